@@ -1,0 +1,29 @@
+# Needs only Python 3.11+ and make. Each target builds .venv if it must.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint schema
+
+demo: .venv/.base
+	@$(BIN)/python docs/demo.py
+
+test: .venv/.test
+	$(BIN)/python -m pytest -q -n auto
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schema: .venv/.base
+	$(BIN)/python -m memd.schema schema
+
+.venv/.base: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+.venv/.%: .venv/.base
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,78 @@
+"""The library's calls, listed once for both its blocking and its trio form.
+
+A call takes the fields of its request, and returns that request's result.
+"""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, Generic, ParamSpec, Protocol, TypeVar, overload
+
+from memd_client.wire import requests
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class _Blocking(Protocol):
+    def call(self, request: requests.Request[R]) -> R: ...
+
+
+class _Async(Protocol):
+    async def call(self, request: requests.Request[R]) -> R: ...
+
+
+class _Call(Generic[P, R]):
+    def __init__(self, request: Callable[P, requests.Request[R]]) -> None:
+        self._request = request
+        self.__doc__ = request.__doc__
+
+    @overload
+    def __get__(self, caller: _Async, owner: type) -> Callable[P, Awaitable[R]]: ...
+    @overload
+    def __get__(self, caller: _Blocking, owner: type) -> Callable[P, R]: ...
+    def __get__(self, caller: Any, owner: type) -> Any:
+        if caller is None:
+            return self
+        return lambda *args, **kwargs: caller.call(self._request(*args, **kwargs))
+
+
+class MemoryCalls:
+    """What a session can do, and the owner's client too, to see every memory at the head."""
+
+    read = _Call(requests.NoteRead)
+    list = _Call(requests.NoteList)
+    query = _Call(requests.EntryQuery)
+    search = _Call(requests.Search)
+    budget = _Call(requests.Budget)
+    history = _Call(requests.History)
+    purge = _Call(requests.Purge)
+
+
+class SessionCalls(MemoryCalls):
+    prompt = _Call(requests.Prompt)
+    write = _Call(requests.NoteWrite)
+    delete = _Call(requests.NoteDelete)
+    archive = _Call(requests.NoteArchive)
+    add_entry = _Call(requests.EntryAdd)
+    replace_entry = _Call(requests.EntryReplace)
+    remove_entry = _Call(requests.EntryRemove)
+    consolidate_entries = _Call(requests.EntryConsolidate)
+    archive_entry = _Call(requests.EntryArchive)
+    seed = _Call(requests.EntrySeed)
+    commit = _Call(requests.SessionCommit)
+    refresh = _Call(requests.SessionRefresh)
+    changes = _Call(requests.SessionChanges)
+    close = _Call(requests.SessionClose)
+    abort = _Call(requests.SessionAbort)
+
+
+class ClientCalls(MemoryCalls):
+    hello = _Call(requests.Hello)
+    status = _Call(requests.Status)
+    inbox = _Call(requests.ReviewList)
+    decide = _Call(requests.ReviewDecide)
+    audit = _Call(requests.AuditList)
+    undo = _Call(requests.Undo)
+    workspaces = _Call(requests.WorkspaceList)
+    link_workspace = _Call(requests.WorkspaceLink)
+    reload = _Call(requests.Reload)
+    shutdown = _Call(requests.Shutdown)

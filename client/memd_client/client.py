@@ -1,0 +1,123 @@
+"""The blocking client."""
+
+import os
+from collections.abc import Generator
+from contextlib import closing, suppress
+from typing import Self, TypeVar
+
+import msgspec
+
+from memd_client import workspace as workspaces
+from memd_client.calls import ClientCalls, SessionCalls
+from memd_client.channel import Channel
+from memd_client.errors import DaemonUnavailable, SessionNotFound
+from memd_client.locations import StrPath, locate
+from memd_client.wire import requests
+from memd_client.wire.shapes import Nudge, ReviewItem
+
+R = TypeVar("R")
+
+# Longer than the gate's default wait, so that a held write hears "held" before it gives up.
+DEFAULT_TIMEOUT = 120.0
+
+
+class Session(SessionCalls):
+    """One agent's run. Leaving its `with` block publishes, even on an exception."""
+
+    def __init__(self, channel: Channel, session_id: str) -> None:
+        self._channel = channel
+        self._ended = False
+        self.id = session_id
+
+    def call(self, request: requests.Request[R]) -> R:
+        """Send any request, in this session."""
+        if isinstance(request, requests.InSession):
+            request = msgspec.structs.replace(request, session=self.id)
+        result = self._channel.call(request)
+        if isinstance(request, requests.SessionClose | requests.SessionAbort):
+            self._ended = True
+            self._channel.attached.discard(self.id)
+        return result
+
+    def take_nudge(self) -> Nudge | None:
+        """The newest nudge that came with an earlier call's reply. Each is given once."""
+        return self._channel.nudges.pop(self.id, None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        if not self._ended:
+            with suppress(SessionNotFound):
+                self.close()
+
+
+class Client(ClientCalls):
+    """A thread-safe link to the daemon, which reconnects by itself. Make one with `connect`."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    def call(self, request: requests.Request[R]) -> R:
+        """Send any request."""
+        return self._channel.call(request)
+
+    def session(
+        self,
+        agent: str,
+        *,
+        workspace: StrPath | None = os.curdir,
+        agent_key: str = "",
+        key: str | None = None,
+        attach: bool = True,
+    ) -> Session:
+        """Open a session in the workspace around a folder, or in none."""
+        request = requests.SessionOpen(agent, agent_key=agent_key, key=key, attach=attach)
+        if workspace is not None:
+            request.workspace, request.remote, _ = workspaces.find(workspace)
+        session = self.resume(self.call(request).session)
+        if attach:
+            self._channel.attached.add(session.id)
+        return session
+
+    def resume(self, session_id: str) -> Session:
+        """A handle on a session that is already open."""
+        return Session(self._channel, session_id)
+
+    def watch(self) -> Generator[ReviewItem, None, None]:
+        """Yield what is in the inbox, and then each new item as it comes. For the owner."""
+        try:
+            with closing(self._channel.connect()) as connection:
+                connection.call(requests.ReviewWatch())
+                waiting = connection.call(requests.ReviewList()).items
+                yield from waiting
+                while True:
+                    item = msgspec.json.decode(connection.next_notification(), type=ReviewItem)
+                    if item not in waiting:
+                        yield item
+        except OSError:
+            raise DaemonUnavailable("memd went away; start watching again") from None
+
+    def close(self) -> None:
+        """Drop the connections, which publishes the sessions that were attached to them."""
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        self.close()
+
+
+def connect(
+    root: StrPath | None = None,
+    *,
+    config: StrPath | None = None,
+    owner: bool = False,
+    autostart: bool = True,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Client:
+    """Connect to a root's daemon, and start it if need be. `timeout` is seconds for each call."""
+    channel = Channel(locate(root, config), owner=owner, autostart=autostart, timeout=timeout)
+    channel.open()
+    return Client(channel)

@@ -1,0 +1,91 @@
+"""Where the root, the configuration and the sockets are. Daemon and clients must agree on it."""
+
+import os
+from typing import Any, NamedTuple
+
+from memd_client.errors import InvalidInput, ParseError
+from memd_client.text import decode
+
+# The shortest sun_path among Unix systems is 104 bytes, with its terminator.
+MAX_SOCKET_PATH = 103
+
+StrPath = str | os.PathLike[str]
+
+
+class Locations(NamedTuple):
+    root: str
+    config: str
+
+    def state(self, name: str = "") -> str:
+        """A path in the folder that memd keeps for itself."""
+        return os.path.join(self.root, ".memd", name)
+
+    def recorded_runtime(self) -> str | None:
+        """The runtime folder that this root's daemon last used."""
+        try:
+            with open(self.state("address"), "rb") as file:
+                return os.fsdecode(file.read().removesuffix(b"\n")) or None
+        except OSError:
+            return None
+
+    def runtime(self, given: StrPath | None = None) -> str:
+        """The runtime folder that a daemon started in this environment would use."""
+        if chosen := given or os.environ.get("MEMD_RUNTIME_DIR"):
+            return _expand(chosen)
+        # A client that finds its daemon running never pays for these imports.
+        import hashlib
+        import warnings
+
+        import platformdirs
+
+        name = hashlib.sha256(os.fsencode(os.path.realpath(self.root))).hexdigest()[:12]
+        with warnings.catch_warnings(action="ignore"):
+            usual = os.path.join(platformdirs.user_runtime_dir("memd"), name)
+        fits = len(os.fsencode(socket_path(usual, owner=False))) <= MAX_SOCKET_PATH
+        return usual if fits else f"/tmp/memd-{os.getuid()}-{name}"
+
+
+def locate(root: StrPath | None = None, config: StrPath | None = None) -> Locations:
+    """Resolve the root and the configuration file from arguments, environment and defaults."""
+    config = _expand(config or os.environ.get("MEMD_CONFIG") or _default("config"))
+    root = root or os.environ.get("MEMD_ROOT") or _configured_root(config)
+    return Locations(_expand(root or os.environ.get("DSH_MEMORY_ROOT") or _default("data")), config)
+
+
+def socket_path(runtime: str, *, owner: bool) -> str:
+    return os.path.join(runtime, "memd.sock" if owner else "agent/memd.sock")
+
+
+def read_config(path: str) -> dict[str, Any]:
+    """The configuration file's table, which is empty when there is no such file."""
+    if not os.path.exists(path):
+        return {}
+    import tomllib
+
+    try:
+        with open(path, "rb") as file:
+            return tomllib.loads(decode(file.read()))
+    except (OSError, ParseError, tomllib.TOMLDecodeError) as error:
+        raise InvalidInput(f"can't read {path}: {error}; mend or remove that file") from None
+
+
+def _configured_root(config: str) -> str | None:
+    root = read_config(config).get("root")
+    if root is None:
+        return None
+    if not isinstance(root, str) or not root:
+        raise InvalidInput(f"{config}: `root` must be a folder's path, in quotes")
+    # Relative to the file, so that the working directory can't choose another memory.
+    return _expand(root, start=os.path.dirname(config))
+
+
+def _default(kind: str) -> str:
+    import platformdirs
+
+    if kind == "data":
+        return platformdirs.user_data_dir("memd")
+    return os.path.join(platformdirs.user_config_dir("memd"), "config.toml")
+
+
+def _expand(path: StrPath, start: str = "") -> str:
+    return os.path.abspath(os.path.join(start, os.path.expanduser(os.path.expandvars(path))))

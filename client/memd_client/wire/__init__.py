@@ -1,0 +1,1 @@
+"""Everything that crosses a socket, defined once. The files in schema/ are generated from it."""

@@ -1,0 +1,333 @@
+"""Each method's name and parameters, tied to the type of its result."""
+
+from typing import Annotated, ClassVar, Generic, Literal, TypeVar
+
+from msgspec import Meta
+
+from memd_client.wire import results
+from memd_client.wire.shapes import Kind, Mode, NewEntry, Scope, Track, Wire
+
+R = TypeVar("R", covariant=True)
+
+Count = Annotated[int, Meta(ge=1, le=2**53)]
+Rev = Annotated[int, Meta(ge=0, le=2**53)]
+Name = Annotated[str, Meta(min_length=1, max_length=256)]
+Path = Annotated[str, Meta(max_length=4096)]
+
+
+class Request(Wire, Generic[R], forbid_unknown_fields=True, omit_defaults=True):
+    method: ClassVar[str]
+
+
+class InSession(Request[R], kw_only=True):
+    session: str | None = None
+
+
+class Write(InSession[R], kw_only=True):
+    op_id: Name | None = None
+
+
+class Read(InSession[R], kw_only=True):
+    view: Literal["snapshot", "live"] = "snapshot"
+
+
+class Hello(Request[results.Greeting]):
+    """Say which daemon this is."""
+
+    method = "hello"
+
+
+class SessionOpen(Request[results.Opened]):
+    """Take a snapshot, or join the open session that has this `key`."""
+
+    method = "session.open"
+    agent: Name
+    workspace: Path | None = None
+    remote: Path | None = None
+    agent_key: Annotated[str, Meta(max_length=256)] = ""
+    key: Name | None = None
+    attach: bool = True
+
+
+class SessionAttach(InSession[results.Done]):
+    """Tie an open session to this connection: it publishes when its last such connection drops."""
+
+    method = "session.attach"
+
+
+class SessionCommit(InSession[results.Published]):
+    """Publish the pending writes. The snapshot stays where it is."""
+
+    method = "session.commit"
+
+
+class SessionClose(InSession[results.Closed]):
+    """Publish the pending writes and end the session."""
+
+    method = "session.close"
+
+
+class SessionAbort(InSession[results.Aborted]):
+    """End the session and drop its pending writes. The ledger keeps their text."""
+
+    method = "session.abort"
+
+
+class SessionRefresh(InSession[results.Refreshed]):
+    """Move the snapshot to the head."""
+
+    method = "session.refresh"
+
+
+class SessionChanges(InSession[results.Changes]):
+    """List what others have published since the snapshot: the newest 1,000, oldest first."""
+
+    method = "session.changes"
+
+
+class Prompt(InSession[results.PromptText]):
+    """Get the frozen block for a system prompt. Under a cap, whole items are left out."""
+
+    method = "prompt"
+    max_chars: Count | None = None
+    max_bytes: Count | None = None
+
+
+class NoteWrite(Write[results.NoteWritten]):
+    """Create a note, replace its body, or append to it."""
+
+    method = "note.write"
+    topic: str
+    content: str
+    summary: str | None = None
+    tags: str | list[str] | None = None
+    budget: Count | None = None
+    scope: Scope | None = None
+    append: bool = False
+    archived: bool | None = None
+    base_rev: Rev | None = None
+
+
+class NoteDelete(Write[results.NoteChanged]):
+    """Delete a note."""
+
+    method = "note.delete"
+    topic: str
+    scope: Scope | None = None
+    base_rev: Rev | None = None
+
+
+class NoteArchive(Write[results.NoteChanged]):
+    """Take a note out of the index and the prompt, or restore it with `archived` false."""
+
+    method = "note.archive"
+    topic: str
+    scope: Scope | None = None
+    archived: bool = True
+
+
+class NoteRead(Read[results.NoteReading]):
+    """Read a note, by topic or by `mm:` URI."""
+
+    method = "note.read"
+    topic: str
+    scope: Scope | None = None
+
+
+class NoteList(Read[results.NotePage]):
+    """List the notes in the index, or the archived ones, by topic."""
+
+    method = "note.list"
+    scope: Scope | None = None
+    archived: bool = False
+    limit: Count | None = None
+    cursor: str | None = None
+
+
+class EntryAdd(Write[results.EntryWritten]):
+    """Add one short fact."""
+
+    method = "entry.add"
+    track: Track
+    scope: Scope
+    text: str
+    tags: list[str] | None = None
+    source: Name | None = None
+    archived: bool = False
+
+
+class EntryReplace(Write[results.EntryReplaced]):
+    """Rewrite the whole of the one entry that contains `match`, or has it as its id."""
+
+    method = "entry.replace"
+    track: Track
+    scope: Scope
+    match: str
+    text: str
+    tags: list[str] | None = None
+    base_rev: Rev | None = None
+
+
+class EntryRemove(Write[results.EntryWritten]):
+    """Delete the one entry that contains `match`, or has it as its id."""
+
+    method = "entry.remove"
+    track: Track
+    scope: Scope
+    match: str
+    base_rev: Rev | None = None
+
+
+class EntryConsolidate(Write[results.EntriesConsolidated]):
+    """Put one entry in the place of up to 20, all or nothing."""
+
+    method = "entry.consolidate"
+    track: Track
+    scope: Scope
+    matches: list[str]
+    text: str
+    tags: list[str] | None = None
+    base_rev: Rev | None = None
+
+
+class EntryArchive(Write[results.EntryWritten]):
+    """Take an entry out of the prompt and the budgets, or restore it with `archived` false."""
+
+    method = "entry.archive"
+    track: Track
+    scope: Scope
+    match: str
+    archived: bool = True
+
+
+class EntrySeed(Write[results.Seeded]):
+    """Add a list of entries, all or nothing."""
+
+    method = "entry.seed"
+    entries: list[NewEntry]
+    archived: bool = False
+
+
+class EntryQuery(Read[results.EntryPage]):
+    """List the entries that contain `text`, the most recalled first."""
+
+    method = "entry.query"
+    text: str | None = None
+    track: Track | None = None
+    scope: Scope | None = None
+    archived: bool = False
+    limit: Count | None = None
+    cursor: str | None = None
+
+
+class Search(Read[results.Found]):
+    """Find notes and entries, archived ones included, the best first."""
+
+    method = "search"
+    query: str
+    mode: Mode | None = None
+    kind: Kind | None = None
+    scope: Scope | None = None
+    tags: str | list[str] | None = None
+    limit: Count | None = None
+
+
+class Budget(InSession[results.BudgetReport]):
+    """Report how full each memory is, with the session's pending writes counted in.
+
+    With no session, the owner gets every memory, or those that `workspace` sees.
+    """
+
+    method = "budget"
+    workspace: Path | None = None
+    remote: Path | None = None
+
+
+class Status(Request[results.StatusReport]):
+    """Report sessions, the inbox, record counts and problems."""
+
+    method = "status"
+
+
+class ReviewList(Request[results.ReviewItems]):
+    """List the inbox, oldest first."""
+
+    method = "review.list"
+
+
+class ReviewWatch(Request[results.Done]):
+    """Get a `review.added` notification on this connection for each new inbox item."""
+
+    method = "review.watch"
+
+
+class ReviewDecide(Request[results.Decided]):
+    """Approve or reject an inbox item. An approval checks it again first."""
+
+    method = "review.decide"
+    id: str
+    approve: bool
+
+
+class AuditList(Request[results.AuditPage]):
+    """Read the ledger, newest first."""
+
+    method = "audit.list"
+    limit: Count | None = None
+    cursor: str | None = None
+    session_id: str | None = None
+    agent: str | None = None
+    topic: str | None = None
+
+
+class AboutRecord(InSession[R]):
+    topic: str | None = None
+    scope: Scope | None = None
+    entry_id: str | None = None
+
+
+class History(AboutRecord[results.Versions]):
+    """List every version of a note or an entry, newest first."""
+
+    method = "history"
+
+
+class Undo(Request[results.Undone]):
+    """Revert one revision, or all that a session did, and keep later changes."""
+
+    method = "undo"
+    rev: Rev | None = None
+    session_id: str | None = None
+
+
+class Purge(AboutRecord[results.Purged]):
+    """Erase a record's text from everywhere under the root. This can't be undone."""
+
+    method = "purge"
+
+
+class WorkspaceList(Request[results.Workspaces]):
+    """List the workspaces that have a memory."""
+
+    method = "workspace.list"
+
+
+class WorkspaceLink(Request[results.Workspaces]):
+    """Make a folder use an existing workspace memory."""
+
+    method = "workspace.link"
+    workspace: Path
+    memory_id: str
+    remote: Path | None = None
+
+
+class Reload(Request[results.Done]):
+    """Read the configuration and the adapters again."""
+
+    method = "reload"
+
+
+class Shutdown(Request[results.Done]):
+    """Stop the daemon. Sessions and their queues carry on at its next start."""
+
+    method = "shutdown"

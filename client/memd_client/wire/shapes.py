@@ -1,0 +1,251 @@
+"""The values that requests and results are made of."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Scope = Literal["user-global", "workspace"]
+Track = Literal["user", "agent"]
+Kind = Literal["note", "entry"]
+Mode = Literal["auto", "fts5", "scan"]
+Reason = Literal["approval", "screened", "conflict"]
+
+
+class Wire(Struct, rename="camel"):
+    """Fields are snake_case in Python and camelCase on the wire."""
+
+
+class Note(Wire):
+    """A note, in the shape that version 1 of the Memory Standard Protocol gives it."""
+
+    topic: str
+    memory_id: str
+    uri: str
+    summary: str
+    tags: list[str]
+    file: str
+    updated: str
+    body_chars: int
+    write_budget: int
+    entry_body: str
+    body: str
+    missing_file: bool
+
+
+class NoteListing(Wire):
+    """A note without its body."""
+
+    topic: str
+    memory_id: str
+    uri: str
+    summary: str
+    tags: list[str]
+    file: str
+    updated: str
+    body_chars: int
+    write_budget: int
+    missing_file: bool
+    scope: Scope
+    archived: bool
+
+
+class Entry(Wire):
+    """An entry, as version 1 of dsh-memory-protocol gives it. Times are epoch milliseconds."""
+
+    id: str
+    track: Track
+    scope: Scope
+    workspace_key: str
+    agent_key: str
+    text: str
+    source: str
+    tags: list[str]
+    version: int
+    created_at: int
+    updated_at: int
+    last_recalled: int | None
+    recall_count: int
+    session_id: str | None
+    archived: bool
+
+
+class NewEntry(Wire, forbid_unknown_fields=True, omit_defaults=True):
+    """An entry that has yet to be stored."""
+
+    track: Track
+    scope: Scope
+    text: str
+    source: str | None = None
+    tags: list[str] | None = None
+    workspace_key: str | None = None
+    agent_key: str | None = None
+    archived: bool = False
+
+
+class IndexUsage(Wire):
+    entries: int
+    lines: int
+    line_cap: int
+    bytes: int
+    byte_cap: int
+    over_budget: bool
+    overflow_lines: int
+    overflow_bytes: int
+
+
+class WriteUsage(Wire):
+    body_chars: int
+    write_budget: int
+    overflow: int
+    note_bytes: int
+    note_max_bytes: int
+    index: IndexUsage
+
+
+class TrackUsage(Wire):
+    """What a track holds and may hold, in UTF-16 units."""
+
+    track: Track
+    scope: Scope
+    used: int
+    limit: int
+
+
+class TopicUsage(Wire):
+    topic: str
+    uri: str
+    body_chars: int
+    note_bytes: int
+    write_budget: int
+    budget_used_pct: float
+
+
+class FileProblem(Wire):
+    """A file that memd leaves alone until its owner mends it. The path is relative to the root."""
+
+    path: str
+    line: int | None
+    code: str
+    message: str
+
+
+class Anomalies(Wire):
+    dangling_entries: int
+    orphan_files: list[str]
+    unreadable_files: list[FileProblem]
+
+
+class MemoryBudget(Wire):
+    memory_id: str
+    scope: Scope
+    index: IndexUsage
+    per_topic: list[TopicUsage]
+    entries: list[TrackUsage]
+    anomalies: Anomalies
+
+
+class Match(Wire, omit_defaults=True):
+    """A search hit. A note has `topic` and `uri`, and an entry has `id`."""
+
+    kind: Kind
+    scope: Scope
+    archived: bool
+    score: float
+    snippet: str
+    highlights: list[tuple[int, int]]
+    updated: str
+    topic: str | None = None
+    uri: str | None = None
+    id: str | None = None
+
+
+class PublishedChange(Wire, omit_defaults=True):
+    rev: int
+    kind: Kind
+    scope: Scope
+    action: Literal["created", "updated", "deleted"]
+    agent: str
+    topic: str | None = None
+    uri: str | None = None
+    id: str | None = None
+
+
+class Nudge(Wire):
+    """What a session should hear about, and what it could do about it."""
+
+    session: str
+    pending_writes: int
+    index_over_budget: bool
+    inbox: int
+    changes: int
+    suggested_actions: list[str]
+
+
+class SessionInfo(Wire):
+    session: str
+    agent: str
+    agent_key: str
+    key: str | None
+    workspace: str | None
+    rev: int
+    pending_writes: int
+    attached: int
+    last_call_at: int
+
+
+class ReviewItem(Wire):
+    """A change that waits for the owner. `text` and `diff` each show all of it."""
+
+    id: str
+    reason: Reason
+    why: str
+    action: str
+    agent: str
+    session_id: str
+    created_at: int
+    text: str
+    diff: str
+
+
+class AuditRow(Wire):
+    """One line of the ledger.
+
+    `rev` is the revision that published the change, if any did, and `record` is the note or
+    entry as that revision left it.
+    """
+
+    seq: int
+    ts: int
+    action: str
+    track: Track | None
+    scope: Scope | None
+    entry_id: str | None
+    text: str
+    outcome: str
+    source: str
+    session_id: str | None
+    agent: str
+    uri: str | None
+    rev: int | None
+    record: dict[str, Any] | None
+
+
+class RecordVersion(Wire):
+    """A record as one revision left it. A deletion has no text."""
+
+    rev: int
+    ts: int
+    action: Literal["created", "updated", "deleted"]
+    agent: str
+    source: str
+    session_id: str | None
+    text: str | None
+    summary: str | None
+    tags: list[str]
+    archived: bool
+
+
+class Workspace(Wire):
+    memory_id: str
+    paths: list[str]
+    remote: str | None

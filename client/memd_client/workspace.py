@@ -1,0 +1,70 @@
+"""Which workspace a folder belongs to. Reads git's files, because running git costs too much."""
+
+import os
+import re
+from typing import NamedTuple
+
+from memd_client.locations import StrPath
+
+
+class Workspace(NamedTuple):
+    path: str
+    remote: str | None
+    is_repository: bool
+
+
+def find(folder: StrPath) -> Workspace:
+    """The main checkout of the repository around `folder`, or else the folder itself."""
+    start = checkout = os.path.realpath(folder)
+    while (git := _git_dir(checkout)) is None:
+        if checkout == os.path.dirname(checkout):
+            return Workspace(_printable(start), None, False)
+        checkout = os.path.dirname(checkout)
+    if common := _read(git, "commondir").strip():
+        git = os.path.realpath(os.path.join(git, common))
+        checkout = os.path.dirname(git) if os.path.basename(git) == ".git" else git
+    return Workspace(_printable(checkout), _origin(_read(git, "config")), True)
+
+
+def normalise_remote(url: str) -> str:
+    """`host/path`, the same for a repository's ssh and https forms, and without credentials."""
+    url = url.strip()
+    if parts := re.fullmatch(r"[\w+.-]+://(?:[^/]*@)?([^/]*?)(?::\d*)?(/[^?#]*)?(?:[?#].*)?", url):
+        url = parts[1].lower() + (parts[2] or "")
+    elif parts := re.fullmatch(r"(?:[^/]*@)?([^/:]+):/?(.*)", url):
+        url = f"{parts[1].lower()}/{parts[2]}"
+    return url.rstrip("/").removesuffix(".git")
+
+
+def _git_dir(checkout: str) -> str | None:
+    git = os.path.join(checkout, ".git")
+    if os.path.isdir(git):
+        return git
+    pointer = _read(checkout, ".git")
+    if pointer.startswith("gitdir:"):
+        return os.path.join(checkout, pointer.removeprefix("gitdir:").strip())
+    return None
+
+
+def _origin(config: str) -> str | None:
+    in_origin = False
+    for line in map(str.strip, config.splitlines()):
+        name, _, value = line.partition("=")
+        if line.startswith("["):
+            in_origin = line.lower().startswith('[remote "origin"]')
+        elif in_origin and name.strip().lower() == "url":
+            return normalise_remote(value.strip().strip('"')) or None
+    return None
+
+
+def _read(folder: str, name: str) -> str:
+    try:
+        with open(os.path.join(folder, name), "rb") as file:
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""
+
+
+def _printable(path: str) -> str:
+    """JSON can't carry a file name that isn't UTF-8, so its odd bytes are spelled out."""
+    return os.fsencode(path).decode(errors="backslashreplace")
