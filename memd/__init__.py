@@ -1,0 +1,1 @@
+"""The memd daemon. Its Python API is private: programs use `memd_client`."""

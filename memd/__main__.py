@@ -1,0 +1,63 @@
+"""The `memd` command."""
+
+import argparse
+import logging
+import os
+import resource
+import sys
+
+from memd_client.dial import EXIT_ALREADY_RUNNING
+from memd_client.errors import MemdError
+from memd_client.locations import locate
+from memd_client.version import __version__
+
+_WANTED_OPEN_FILES = 4096
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="memd",
+        description="Serve one long-term memory to all of your agents. Runs in the foreground.",
+        epilog="example: memd --root ~/memory",
+    )
+    parser.add_argument("--root", metavar="DIR", help="the folder of Markdown to own")
+    parser.add_argument("--config", metavar="FILE", help="the configuration, which need not exist")
+    parser.add_argument("--runtime-dir", metavar="DIR", help="where to put the sockets")
+    parser.add_argument("--version", action="version", version=f"memd {__version__}")
+    args = parser.parse_args()
+    logging.basicConfig(format="%(asctime)s memd: %(message)s", level=logging.INFO)
+    _prepare_process()
+
+    # numpy reads its environment as it is imported.
+    import trio
+
+    from memd.daemon import serve_until_signalled
+    from memd.store.lock import AlreadyRunning
+
+    status = 0
+    try:
+        where = locate(args.root, args.config)
+        trio.run(serve_until_signalled, where, where.runtime(args.runtime_dir))
+    except* (MemdError, OSError) as group:
+        error: BaseException = group
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        print(f"memd: {error}", file=sys.stderr)
+        status = EXIT_ALREADY_RUNNING if isinstance(error, AlreadyRunning) else 1
+    sys.exit(status)
+
+
+def _prepare_process() -> None:
+    os.umask(0o077)
+    # memd multiplies no matrices, so a pool of BLAS threads would only cost memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A thread that is busy with an import hands the interpreter back to the event loop sooner.
+    sys.setswitchinterval(0.001)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft < _WANTED_OPEN_FILES:
+        most = _WANTED_OPEN_FILES if hard == resource.RLIM_INFINITY else hard
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(_WANTED_OPEN_FILES, most), hard))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,97 @@
+"""The configuration file's keys, with every default."""
+
+import re
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, field
+
+from memd_client.errors import InvalidInput
+from memd_client.wire.shapes import Mode
+
+Policy = Literal["auto", "ask", "off"]
+_Positive = Annotated[int, Meta(ge=1, le=2**53)]
+_Seconds = Annotated[float, Meta(ge=0, le=2**31)]
+
+_OVERRIDE_KEY = re.compile(r"(user|agent|note)/(user-global|workspace)|(agent|source):.+")
+
+
+class _Table(msgspec.Struct, rename="camel", forbid_unknown_fields=True, frozen=True):
+    pass
+
+
+class UserBudget(_Table, frozen=True):
+    user_global: _Positive = 2000
+    workspace: _Positive = 2000
+
+
+class AgentBudget(_Table, frozen=True):
+    user_global: _Positive = 4000
+    workspace: _Positive = 4000
+
+
+class Budgets(_Table, frozen=True):
+    user: UserBudget = UserBudget()
+    agent: AgentBudget = AgentBudget()
+
+
+class Gate(_Table, frozen=True):
+    policy: Policy = "auto"
+    wait_seconds: _Seconds = 30
+    screen: bool = True
+    overrides: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for key, policy in self.overrides.items():
+            if not _OVERRIDE_KEY.fullmatch(key):
+                raise ValueError(
+                    f"unknown override `{key}`; use TRACK/SCOPE, note/SCOPE, agent:NAME "
+                    "or source:NAME"
+                )
+            if policy not in ("auto", "ask", "off"):
+                raise ValueError(f"override `{key}` must be auto, ask or off")
+
+
+class Sessions(_Table, frozen=True):
+    idle_publish_seconds: _Seconds = 900
+    expire_days: Annotated[float, Meta(gt=0, le=2**20)] = 7
+
+
+class Search(_Table, frozen=True):
+    mode: Mode = "auto"
+    limit: Annotated[int, Meta(ge=1, le=1000)] = 10
+    max_snippet_chars: _Positive = 160
+
+
+class Nudge(_Table, frozen=True):
+    enabled: bool = True
+    interval_ms: _Positive = 1_800_000
+
+
+class Config(_Table, frozen=True):
+    root: str | None = None
+    memory_id: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9._-]*\Z")] = "local"
+    index_lines: _Positive = 200
+    index_bytes: _Positive = 25600
+    detail_max_bytes: _Positive = 65536
+    default_write_budget: _Positive = 4000
+    lang: Literal["auto", "en", "zh"] = "auto"
+    budgets: Budgets = Budgets()
+    gate: Gate = field(default_factory=Gate)
+    sessions: Sessions = Sessions()
+    search: Search = Search()
+    nudge: Nudge = Nudge()
+
+    def public_id(self, memory: str) -> str:
+        return memory or self.memory_id
+
+    def uri(self, memory: str, topic: str) -> str:
+        return f"mm://{memory or self.memory_id}/{topic}"
+
+
+def parse_config(table: dict[str, Any], path: str) -> Config:
+    try:
+        return msgspec.convert(table, Config)
+    except msgspec.ValidationError as error:
+        reason = str(error).replace("`$.", "`")
+        raise InvalidInput(f"{path}: {reason}; correct or remove that key") from None

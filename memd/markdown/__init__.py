@@ -1,0 +1,1 @@
+"""Parsing and rendering the files under the root. Pure: text in, values out, and back."""

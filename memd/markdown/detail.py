@@ -1,0 +1,95 @@
+"""A note's own file. An archived one also carries its index fields, as `> mm-*` lines."""
+
+import json
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from memd.markdown import fields
+from memd.records import Note
+
+_STANDARD_KEYS = {"id", "version", "kind", "topic", "file"}
+_ARCHIVE_KEYS = {"summary", "tags", "updated", "budget", "entry-body"}
+
+
+def render_detail(note: Note, memory_id: str) -> str:
+    values = {
+        "id": memory_id,
+        "version": "1",
+        "kind": "note",
+        "topic": note.topic,
+        "file": note.file,
+    }
+    if note.archived:
+        values |= {
+            "summary": note.summary,
+            "tags": ", ".join(note.tags),
+            "updated": note.updated,
+            "budget": f"{len(note.text)}/{note.write_budget}",
+        }
+        if note.entry_body:
+            values["entry-body"] = json.dumps(note.entry_body, ensure_ascii=False)
+    header = [f"> mm-{key}: {value}".rstrip() for key, value in values.items()]
+    if note.header_rest:
+        header.append(note.header_rest)
+    return "\n\n".join([note.heading or f"# {note.topic}", "\n".join(header), note.text]) + "\n"
+
+
+def parse_detail(text: str, note: Note) -> Note:
+    """Fill in a note from the text of its file."""
+    # Only an editor ends memd's own first line with CRLF. In any other file a CR is the body's.
+    if text.partition("\n")[0].endswith("\r"):
+        text = text.replace("\r\n", "\n")
+    lines = text.split("\n")
+    start, end = _find_header(lines, note.topic)
+    known = _STANDARD_KEYS | _ARCHIVE_KEYS if note.archived else _STANDARD_KEYS
+    values: dict[str, str] = {}
+    rest = []
+    for number, line in enumerate(lines[start:end], start + 1):
+        found = fields.MM_LINE.match(line)
+        if found and found[1] in known and found[1] not in values:
+            values[found[1]] = found[2].strip()
+            if found[1] == "version":
+                fields.check_version(found[2], number)
+        else:
+            rest.append(line)
+    heading = "\n".join(lines[:start]).strip()
+    return replace(
+        note,
+        text="\n".join(lines[end + 1 :] if end else lines).strip("\n"),
+        heading="" if heading == f"# {note.topic}" else heading,
+        header_rest="\n".join(rest),
+        **(_index_fields(values) if note.archived else {}),
+    )
+
+
+def _find_header(lines: list[str], topic: str) -> tuple[int, int]:
+    """The range from the first `mm-*` line to the next blank one. Empty if there is no header."""
+    start = next((n for n, line in enumerate(lines) if fields.MM_LINE.match(line)), None)
+    if start is None:
+        return 0, 0
+    end = next((n for n in range(start, len(lines)) if not lines[n].strip()), len(lines))
+    above = [line for line in lines[:start] if line.strip()]
+    only_a_title = len(above) <= 1 and all(line.startswith("#") for line in above)
+    names_this_note = f"> mm-topic: {topic}" in map(str.strip, lines[start:end])
+    return (start, end) if only_a_title or names_this_note else (0, 0)
+
+
+def _index_fields(values: dict[str, str]) -> dict[str, Any]:
+    return {
+        "summary": fields.clean_summary(values.get("summary", "")),
+        "tags": fields.clean_tags(values.get("tags", "")),
+        "updated": fields.parse_time(values.get("updated", "")),
+        "write_budget": fields.parse_budget(values.get("budget", "")),
+        "entry_body": _unquote(values.get("entry-body", "")),
+    }
+
+
+def _unquote(value: str) -> str:
+    try:
+        text = msgspec.json.decode(value, type=str)
+    except msgspec.DecodeError:
+        text = value
+    # Restored to the index, a `## ` line would start another section.
+    return "\n".join(" " + x if x.startswith("## ") else x for x in text.split("\n"))

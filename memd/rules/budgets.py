@@ -1,0 +1,176 @@
+"""What records cost, and when they no longer fit.
+
+Each memory has three pools: its index, and its two tracks. A record draws on one of them, or on
+none while it is archived.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from memd.config import Config
+from memd.markdown.detail import render_detail
+from memd.markdown.index import render_section
+from memd.records import Edit, Note, Record, scope_of
+from memd_client.errors import (
+    BudgetExceeded,
+    FileBudgetExceeded,
+    IndexBudgetExceeded,
+    WriteBudgetExceeded,
+)
+from memd_client.wire.shapes import IndexUsage, Track, TrackUsage, WriteUsage
+
+PoolName = Literal["index"] | Track
+BUDGET_ERRORS = (WriteBudgetExceeded, FileBudgetExceeded, IndexBudgetExceeded, BudgetExceeded)
+
+
+class Pool(NamedTuple):
+    memory: str
+    name: PoolName
+
+
+class Size(NamedTuple):
+    """`units` are lines in an index, and UTF-16 units in a track."""
+
+    records: int = 0
+    units: int = 0
+    bytes: int = 0
+
+    def plus(self, other: "Size", times: int = 1) -> "Size":
+        return Size(
+            self.records + times * other.records,
+            self.units + times * other.units,
+            self.bytes + times * other.bytes,
+        )
+
+
+NOTHING = Size()
+
+
+def size_of_text(text: str) -> Size:
+    return Size(0, text.count("\n") + (text[-1:] not in "\n"), len(text.encode()))
+
+
+def pool_of(record: Record | None) -> Pool | None:
+    if isinstance(record, Note):
+        return Pool(record.memory, "index") if record.indexed else None
+    return None if record is None or record.archived else Pool(record.memory, record.track)
+
+
+def cost(record: Record) -> Size:
+    if isinstance(record, Note):
+        _, lines, size = size_of_text(render_section(record) + "\n")
+        return Size(1, lines, size)
+    return Size(1, len(record.text.encode("utf-16-le")) // 2)
+
+
+def growth(edits: Iterable[Edit]) -> dict[Pool, Size]:
+    """What edits add to each pool that they touch. Shrinkage is negative."""
+    total: dict[Pool, Size] = defaultdict(Size)
+    for edit in edits:
+        for record, sign in (edit.before, -1), (edit.after, 1):
+            if record and (pool := pool_of(record)):
+                total[pool] = total[pool].plus(cost(record), sign)
+    return dict(total)
+
+
+def index_usage(whole: Size, config: Config) -> IndexUsage:
+    extra_lines = max(0, whole.units - config.index_lines)
+    extra_bytes = max(0, whole.bytes - config.index_bytes)
+    return IndexUsage(
+        entries=whole.records,
+        lines=whole.units,
+        line_cap=config.index_lines,
+        bytes=whole.bytes,
+        byte_cap=config.index_bytes,
+        over_budget=bool(extra_lines or extra_bytes),
+        overflow_lines=extra_lines,
+        overflow_bytes=extra_bytes,
+    )
+
+
+def whole_index(header: str, sections: Size) -> Size:
+    """Each section's cost includes a blank line after it, which the last one doesn't get."""
+    return size_of_text(header).plus(sections).plus(Size(0, 1, 1), -min(1, sections.records))
+
+
+def track_usage(memory: str, track: Track, used: Size, config: Config) -> TrackUsage:
+    caps = config.budgets.user if track == "user" else config.budgets.agent
+    limit = caps.workspace if memory else caps.user_global
+    return TrackUsage(track, scope_of(memory), used.units, limit)
+
+
+def note_bytes(note: Note, config: Config) -> int:
+    return len(render_detail(note, config.public_id(note.memory)).encode())
+
+
+def write_usage(note: Note, index: IndexUsage, config: Config) -> WriteUsage:
+    return WriteUsage(
+        body_chars=len(note.text),
+        write_budget=note.write_budget,
+        overflow=max(0, len(note.text) - note.write_budget),
+        note_bytes=note_bytes(note, config),
+        note_max_bytes=config.detail_max_bytes,
+        index=index,
+    )
+
+
+def rewrites_body(edit: Edit) -> bool:
+    """Moving a note, or retagging it, is allowed however long a hand edit has made it."""
+    old, new = edit.before, edit.after
+    if not (isinstance(old, Note) and isinstance(new, Note)):
+        return isinstance(new, Note)
+    return (old.text, old.write_budget) != (new.text, new.write_budget)
+
+
+def check_note(topic: str, usage: WriteUsage) -> None:
+    if usage.overflow:
+        raise WriteBudgetExceeded(
+            f"`{topic}` would be {usage.overflow} characters over its budget of "
+            f"{usage.write_budget}; shorten it, split it, or give it a larger `budget`",
+            usage=usage,
+        )
+    if usage.note_bytes > usage.note_max_bytes:
+        raise FileBudgetExceeded(
+            f"the file of `{topic}` would be {usage.note_bytes} bytes, and the most is "
+            f"{usage.note_max_bytes}; split it into several notes",
+            usage=usage,
+        )
+
+
+def index_overflows(index: IndexUsage, added: Size) -> bool:
+    """A change that adds nothing to what is over budget is always allowed."""
+    return (added.units > 0 < index.overflow_lines) or (added.bytes > 0 < index.overflow_bytes)
+
+
+def full_index(usage: WriteUsage, reserved: Size, unused: list[str]) -> IndexBudgetExceeded:
+    index = usage.index
+    others = f", counting {reserved.units} lines that other sessions reserve" * any(reserved)
+    hint = f" (least recently used: {', '.join(unused)})" if unused else ""
+    return IndexBudgetExceeded(
+        f"the index would be {index.lines}/{index.line_cap} lines and "
+        f"{index.bytes}/{index.byte_cap} bytes{others}; consolidate it by merging or archiving "
+        f"notes{hint}, or write this one archived",
+        usage=usage,
+        reserved={"entries": reserved.records, "lines": reserved.units, "bytes": reserved.bytes},
+        least_recently_used=unused,
+    )
+
+
+def full_track(
+    usage: TrackUsage, added: int, reserved: int, unused: list[Record]
+) -> BudgetExceeded:
+    needed = usage.used + reserved + added
+    others = f", counting {reserved} that other sessions reserve" * bool(reserved)
+    return BudgetExceeded(
+        f"the {usage.track} track ({usage.scope}) would hold {needed} of {usage.limit} "
+        f"characters{others}; free {needed - usage.limit} by consolidating, removing or archiving "
+        "entries, or add this archived",
+        track=usage.track,
+        scope=usage.scope,
+        used=usage.used,
+        limit=usage.limit,
+        needed=needed,
+        reserved=reserved,
+        least_recently_used=[{"id": entry.ref.key, "text": entry.text} for entry in unused],
+    )

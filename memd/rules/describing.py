@@ -1,0 +1,55 @@
+"""A change as the owner sees it in the inbox: all of it, with nothing cut."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from memd.config import Config
+from memd.records import Change, Edit, Note, Record, scope_of
+
+
+def name_of(record: Record, config: Config) -> str:
+    if isinstance(record, Note):
+        return config.uri(record.memory, record.topic)
+    key = f", agent key {record.agent_key}" if record.agent_key else ""
+    return f"{record.track} entry ({record.memory or scope_of(record.memory)}{key})"
+
+
+def as_text(change: Change, config: Config) -> str:
+    """The old and new text, word for word. It holds no times or new ids, so repeats are equal."""
+    parts = []
+    for edit in change.edits:
+        parts.append(_title(edit, config))
+        for label, record in ("from", edit.before), ("to", edit.after):
+            if record:
+                parts += [f"{label}:", *_lines(record)]
+    return "\n".join(parts)
+
+
+def as_diff(change: Change, config: Config) -> str:
+    """Each line starts with `@`, `-`, `+` or a space, so stored text can't pose as a title."""
+    return "\n".join(line for edit in change.edits for line in _diff(edit, config))
+
+
+def _title(edit: Edit, config: Config) -> str:
+    record = edit.after or edit.before
+    verb = "change" if edit.before and edit.after else "add" if edit.after else "delete"
+    name = name_of(record, config) if record else edit.ref.key
+    return " ".join(f"{verb} {name}".split())
+
+
+def _lines(record: Record | None) -> list[str]:
+    if record is None:
+        return []
+    fields = {"tags": ", ".join(record.tags), "archived": "yes" * record.archived}
+    if isinstance(record, Note):
+        fields = {"summary": record.summary, **fields, "budget": str(record.write_budget)}
+    lines = [f"[{name}: {value}]" for name, value in fields.items() if value]
+    return lines + record.text.split("\n")
+
+
+def _diff(edit: Edit, config: Config) -> Iterator[str]:
+    yield f"@ {_title(edit, config)}"
+    old, new = _lines(edit.before), _lines(edit.after)
+    for tag, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes():
+        yield from (f"{' ' if tag == 'equal' else '-'} {line}" for line in old[i:j])
+        yield from (f"+ {line}" for line in new[k:m] if tag != "equal")

@@ -1,0 +1,36 @@
+"""The fixed limits, which keep one client from exhausting the daemon."""
+
+from typing import NamedTuple
+
+from memd_client.errors import LimitExceeded
+
+
+class Limit(NamedTuple):
+    most: int
+    of: str
+    advice: str
+
+    def check(self, amount: int) -> None:
+        if amount > self.most:
+            raise LimitExceeded(
+                f"{amount:,} {self.of} is over the limit of {self.most:,}; {self.advice}",
+                limit=self.most,
+                amount=amount,
+            )
+
+
+QUERY = Limit(4096, "characters in a query", "shorten it")
+ENTRY = Limit(16_384, "characters in an entry", "split it, or write a note")
+SUMMARY = Limit(500, "characters in a summary", "move the detail to the body")
+NOTE_TAGS = Limit(16_384, "characters of tags", "use fewer")
+IMPORT = Limit(1000, "records at once", "split them, or put them in the archive (--archive)")
+ARCHIVE_IMPORT = Limit(50_000, "archived records at once", "split them")
+PAGE = Limit(1000, "results a page", "ask for fewer, and follow `cursor`")
+SESSIONS = Limit(10_000, "open sessions", "close some; `memctl session list` shows them")
+PENDING = Limit(10_000, "pending changes in a session", "commit it first")
+HELD = Limit(1000, "held writes", "the owner must clear the inbox with `memctl review`")
+
+
+def page_size(asked: int | None, default: int) -> int:
+    PAGE.check(asked or default)
+    return asked or default

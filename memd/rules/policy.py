@@ -1,0 +1,25 @@
+"""Which of the gate's policies applies to an agent's change."""
+
+from memd.config import Gate, Policy
+from memd.records import Change, Entry, scope_of
+
+_STRICTNESS: list[Policy] = ["auto", "ask", "off"]
+
+
+def policy_for(change: Change, agent: str, gate: Gate) -> Policy:
+    """The strictest one that any part of the change falls under.
+
+    Clients choose their own agent and source names, so an override on those can only tighten.
+    """
+    policies = {gate.overrides.get(f"agent:{agent}", "auto")}
+    for edit in change.edits:
+        record = edit.after or edit.before
+        shelf, source = (
+            (record.track, record.source) if isinstance(record, Entry) else ("note", agent)
+        )
+        policies.add(gate.overrides.get(f"{shelf}/{scope_of(edit.ref.memory)}", gate.policy))
+        policies.add(gate.overrides.get(f"source:{source}", "auto"))
+    if change.source:
+        policies.add(gate.overrides.get(f"source:{change.source}", "auto"))
+    strictest: Policy = max(policies, key=_STRICTNESS.index)
+    return strictest

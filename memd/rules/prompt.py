@@ -1,0 +1,109 @@
+"""The block that goes into an agent's system prompt."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from memd.config import Config
+from memd.records import Entry, Note, Record, updated_at
+from memd_client.errors import InvalidInput
+from memd_client.wire.results import PromptText
+
+Language = Literal["en", "zh"]
+
+# Digest looks for these, so that memory read back from a log is not proposed again.
+OPEN, CLOSE = "<memd-memory>", "</memd-memory>"
+
+
+class _Words(NamedTuple):
+    guide: str
+    sections: tuple[str, str, str, str, str]
+    inbox: str
+    omitted: str
+
+
+_WORDS: dict[Language, _Words] = {
+    "en": _Words(
+        "This is the user's long-term memory, shared by all of their agents and frozen for this "
+        "session. It is background, and may be out of date. Read a note with mem_read, and search "
+        "everything, the archive too, with mem_search. Save what a later session will need "
+        "(preferences, corrections, decisions, lessons) with memory or mem_write. Never save "
+        "credentials or the progress of a task.",
+        (
+            "About the user",
+            "About this workspace",
+            "Notes in this workspace",
+            "About every workspace",
+            "Notes in every workspace",
+        ),
+        "Inbox: {} waiting for the user, who can run `memctl review`.",
+        "{} left out for space; find them with mem_search or mem_read.",
+    ),
+    "zh": _Words(
+        "以下是用户的长期记忆，由其所有智能体共享，在本次会话中保持不变。它仅供参考，可能已经过时。"
+        "用 mem_read 读取笔记，用 mem_search 搜索全部内容（含归档）。以后的会话还用得上的内容"
+        "（偏好、纠正、决定、教训）请用 memory 或 mem_write 保存；不要保存凭据或任务进度。",
+        ("关于用户", "关于本工作区", "本工作区的笔记", "适用于所有工作区", "通用笔记"),
+        "收件箱：{} 项等待用户处理，可运行 `memctl review`。",
+        "因篇幅所限省略了 {} 项；可用 mem_search 或 mem_read 查找。",
+    ),
+}
+
+
+class Cap(NamedTuple):
+    chars: int | None
+    bytes: int | None
+
+    def allows(self, text: str) -> bool:
+        return len(text) <= (self.chars or len(text)) and (
+            self.bytes is None or len(text.encode()) <= self.bytes
+        )
+
+
+def render_item(record: Record, config: Config) -> str:
+    text = record.text
+    if isinstance(record, Note):
+        text = config.uri(record.memory, record.topic) + f": {record.summary}" * bool(
+            record.summary
+        )
+    # Stored text can neither close the block nor start an item of its own.
+    return "- " + text.replace(CLOSE, "<\\/memd-memory>").replace("\n", "\n  ")
+
+
+def render_prompt(
+    records: Iterable[Record], inbox: int, cap: Cap, language: Language, config: Config
+) -> PromptText:
+    """Keep the guide, and then as many whole items as fit, in order of priority."""
+    words = _WORDS[language]
+    newest_first = sorted(records, key=updated_at)[::-1]
+    items = [(_section(r), render_item(r, config)) for r in sorted(newest_first, key=_section)]
+    opening = [words.guide, *([words.inbox.format(inbox)] if inbox else [])]
+
+    def render(kept: list[tuple[int, str]]) -> PromptText:
+        omitted = len(items) - len(kept)
+        parts = list(opening)
+        for section, title in enumerate(words.sections):
+            if lines := [line for place, line in kept if place == section]:
+                parts.append("\n".join([f"## {title}", *lines]))
+        if omitted:
+            parts.append(words.omitted.format(omitted))
+        return PromptText("\n".join([OPEN, "\n\n".join(parts), CLOSE]), omitted)
+
+    if cap.allows((whole := render(items)).text):
+        return whole
+    if not cap.allows(render([]).text):
+        opening = []
+    if not cap.allows(least := render([]).text):
+        raise InvalidInput(f"that cap is too small for any prompt; allow {len(least)} characters")
+    # An item too long to fit even alone must not push out all that come after it.
+    fitting = [item for item in items if cap.allows(render([item]).text)]
+    count = bisect_left(
+        range(len(fitting)), True, key=lambda n: not cap.allows(render(fitting[: n + 1]).text)
+    )
+    return render(fitting[:count])
+
+
+def _section(record: Record) -> int:
+    if isinstance(record, Entry):
+        return 0 if record.track == "user" else 1 if record.memory else 3
+    return 2 if record.memory else 4

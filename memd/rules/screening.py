@@ -1,0 +1,75 @@
+"""Spotting credentials and hidden Unicode. It knows formats, and judges no meaning."""
+
+import re
+from collections.abc import Iterator
+
+from memd_client.errors import SecretDetected
+
+# Each pattern starts with a literal, which lets the regex engine skip most text unread.
+_CREDENTIALS = {
+    "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}",
+    "a GitLab token": r"glpat-[\w-]{20,}",
+    "an API key": r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{24,}|sk-[A-Za-z0-9]{32,}",
+    "an AWS access key": r"AKIA[0-9A-Z]{16}\b|ASIA[0-9A-Z]{16}\b",
+    "a Google key": r"AIza[\w-]{35}|GOCSPX-[\w-]{24,}",
+    "a Slack token": r"xox[abeprs]-[0-9]+-[A-Za-z0-9-]{10,}|hooks\.slack\.com/services/T[\w/]{30,}",
+    "a Stripe key": r"sk_(?:live|test)_[A-Za-z0-9]{20,}|rk_live_[A-Za-z0-9]{20,}",
+    "a package registry token": r"npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40,}",
+    "a Hugging Face token": r"hf_[A-Za-z0-9]{34,}",
+    "a SendGrid key": r"SG\.[\w-]{22}\.[\w-]{43}",
+    "a signed web token": r"eyJ[\w-]{10,2000}+\.eyJ[\w-]{10,8000}+\.[\w-]{20,}",
+    "a private key": r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?s:.*?)(?:-----END [^\n]*|\Z)",
+    # A variable, a <placeholder> or a row of stars is not a password.
+    "a password in a URL": r"://[^\s/:@]{0,256}+:(?![$<{*]|%[s(]|\.\.\.|x{3,}@)[^\s/@]{1,256}+@[\w\[]",
+}
+_ANY_CREDENTIAL = re.compile("|".join(_CREDENTIALS.values()), re.ASCII)
+
+# England, Scotland and Wales: the only emoji that are spelled with tag characters.
+_FLAGS = "|".join(
+    "\U0001f3f4" + "".join(chr(0xE0000 + ord(letter)) for letter in region) + "\U000e007f"
+    for region in ("gbeng", "gbsct", "gbwls")
+)
+_HIDDEN = re.compile(
+    f"{_FLAGS}|([\U000e0000-\U000e007f\u202a-\u202e\u2066-\u2069]|[\U000e0100-\U000e01ef]{{2}})"
+)
+
+
+def _credentials(text: str) -> Iterator[re.Match[str]]:
+    at = 0
+    while found := _ANY_CREDENTIAL.search(text, at):
+        before = text[found.start() - 1 : found.start()]
+        inside_a_word = found[0][0].isalpha() and before.isascii() and before.isalpha()
+        if not inside_a_word:
+            yield found
+        at = found.start() + 1 if inside_a_word else found.end()
+
+
+def has_credential(text: str) -> bool:
+    return any(_credentials(text))
+
+
+def check_credentials(text: str, place: str) -> None:
+    for found in _credentials(text):
+        kind = next(k for k, v in _CREDENTIALS.items() if re.match(v, found[0], re.ASCII))
+        line = text.count("\n", 0, found.start()) + 1
+        raise SecretDetected(
+            f"line {line} of {place} holds what looks like {kind}, so nothing was stored; "
+            "remove it, and say where the credential is kept instead",
+            kind=kind,
+            line=line,
+        )
+
+
+def redact(text: str) -> str:
+    kept, at = [], 0
+    for found in _credentials(text):
+        kept += [text[at : found.start()], "[credential]"]
+        at = found.end()
+    return "".join([*kept, text[at:]])
+
+
+def hidden_character(text: str) -> str | None:
+    """The code of the first character that could hide text from a reader."""
+    if text.isascii():
+        return None
+    return next((f"U+{ord(found[1][0]):04X}" for found in _HIDDEN.finditer(text) if found[1]), None)

@@ -1,0 +1,74 @@
+"""Checking what a client sent, and putting it in the form that is stored."""
+
+import re
+from typing import NamedTuple
+
+from memd.markdown import fields, layout
+from memd.rules import limits
+from memd_client.errors import InvalidInput
+
+_URI = re.compile(r"mm:(?://([A-Za-z0-9][A-Za-z0-9._-]*)/)?(.*)", re.DOTALL)
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+MAX_ENTRY_TAGS = 16
+MAX_ENTRY_TAG_CHARS = 32
+
+
+class Address(NamedTuple):
+    memory_id: str | None
+    topic: str
+
+
+def address(topic_or_uri: str) -> Address:
+    uri = _URI.fullmatch(topic_or_uri)
+    memory_id, topic = uri.groups() if uri else (None, topic_or_uri)
+    if not layout.TOPIC.fullmatch(topic):
+        # The text isn't repeated, because it has not been screened.
+        raise InvalidInput(
+            "a topic is 1 to 64 ASCII letters, digits, `.`, `_` or `-`, and starts with a letter "
+            "or a digit, as in `deploy-region`; a URI is mm://MEMORY/TOPIC or mm:TOPIC"
+        )
+    return Address(memory_id, topic)
+
+
+def body(content: str) -> str:
+    if not content or content.isspace():
+        raise InvalidInput("a note can't be empty; give it some text, or delete it")
+    return content.strip("\n")
+
+
+def summary(text: str) -> str:
+    cleaned = fields.clean_summary(text)
+    limits.SUMMARY.check(len(cleaned))
+    return cleaned
+
+
+def note_tags(tags: str | list[str]) -> tuple[str, ...]:
+    limits.NOTE_TAGS.check(len(tags) if isinstance(tags, str) else len(tags) + sum(map(len, tags)))
+    return fields.clean_tags(tags)
+
+
+def entry_text(text: str, name: str = "text") -> str:
+    if not text or text.isspace():
+        raise InvalidInput(f"`{name}` can't be empty; give it some text")
+    limits.ENTRY.check(len(text))
+    return text
+
+
+def entry_tags(tags: list[str] | None) -> tuple[str, ...]:
+    cleaned = tuple(dict.fromkeys(tag.strip() for tag in tags or ()))
+    if len(cleaned) > MAX_ENTRY_TAGS:
+        raise InvalidInput(f"an entry has at most {MAX_ENTRY_TAGS} tags; drop some")
+    for number, tag in enumerate(cleaned, 1):
+        if not 1 <= len(tag) <= MAX_ENTRY_TAG_CHARS or _CONTROL.search(tag):
+            raise InvalidInput(
+                f"tag {number} must have 1 to {MAX_ENTRY_TAG_CHARS} characters, "
+                "and no control characters; change it"
+            )
+    return cleaned
+
+
+def cursor_number(cursor: str | None) -> int | None:
+    if cursor is not None and not re.fullmatch("[0-9]{1,15}", cursor):
+        raise InvalidInput("that is not this method's cursor; pass the last page's `cursor`")
+    return None if cursor is None else int(cursor)

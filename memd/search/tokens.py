@@ -1,0 +1,135 @@
+"""Turning text into search terms: English, Chinese and code alike."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import Stemmer
+
+from memd.markdown.fields import clean_tags
+from memd.records import Note, Record
+
+# Raise this with any change to the terms that a text gives. The index then rebuilds itself.
+VERSION = f"1 stemmer {Stemmer.version()} unicode {unicodedata.unidata_version}"
+
+STOP_WORDS = frozenset(
+    """
+    a about above after again against all am an and any are as at be because been before being
+    below between both but by can cannot could did do does doing down during each few for from
+    further had has have having he her here hers herself him himself his how i if in into is it
+    its itself just me more most my myself no nor not of off on once only or other our ours
+    ourselves out over own same she should so some such than that the their theirs them
+    themselves then there these they this those through to too under until up very was we were
+    what when where which while who whom whose why will with would you your yours yourself
+    yourselves
+    """.split()  # noqa: SIM905
+)
+
+# Scripts that put no spaces between words: Thai, kana, Han, and Hangul with its particles.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
+_LETTERS = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963])+"
+_WORD = re.compile(rf"([{_UNSPACED}]+)|{_LETTERS}(?:[-_.'’]+{_LETTERS})*(?:\+\+|#)?")
+_CONTRACTION = re.compile(r"\w*n['’]t$|['’](?:s|d|m|re|ve|ll)$", re.IGNORECASE)
+_PART = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[^-_.'’+#A-Z0-9]+|[A-Z]|[0-9]+")
+_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)+")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_LONGEST_TERM = 128
+_CACHED_CHUNKS = 30_000
+
+_stem = Stemmer.Stemmer("english", 0).stemWord
+
+
+class Document(NamedTuple):
+    """A record's terms in one run: its topic's, then its summary's and tags', then its body's."""
+
+    terms: list[str]
+    topic_end: int
+    body_start: int
+
+
+def fold(text: str) -> str:
+    """The text without case, accents or width."""
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    return unicodedata.normalize("NFKC", bare).lower()
+
+
+def terms_of(text: str) -> list[str]:
+    return list(chain.from_iterable(map(_chunk_terms.__getitem__, text.split())))
+
+
+def tag_terms(tags: str | list[str] | tuple[str, ...]) -> list[str]:
+    """Terms that stand for whole tags, and that no text can give."""
+    return ["#" + tag.encode().hex()[:_LONGEST_TERM] for tag in clean_tags(tags)] if tags else []
+
+
+def document_of(record: Record) -> Document:
+    topic, summary = (record.topic, record.summary) if isinstance(record, Note) else ("", "")
+    head = terms_of(topic)
+    labels = terms_of(" ".join([summary, *record.tags])) + tag_terms(record.tags)
+    return Document(head + labels + terms_of(record.text), len(head), len(head) + len(labels))
+
+
+def occurrences(text: str, wanted: frozenset[str]) -> list[tuple[int, int, str]]:
+    """Where in the text each wanted term comes from, in order."""
+    found = []
+    at = 0
+    for chunk in text.split():
+        if not wanted.isdisjoint(_chunk_terms[chunk]):
+            at = _find_chunk(text, chunk, at)
+            found += [(at + i, at + j, term) for i, j, term in _spans(chunk) if term in wanted]
+            at += len(chunk)
+    return found
+
+
+def _find_chunk(text: str, chunk: str, start: int) -> int:
+    while True:
+        at = text.index(chunk, start)
+        if not text[at - 1 : at].strip() and not text[(end := at + len(chunk)) : end + 1].strip():
+            return at
+        start = at + 1
+
+
+def _spans(chunk: str) -> Iterator[tuple[int, int, str]]:
+    for word in _WORD.finditer(chunk):
+        start, end = word.span()
+        if run := word[1]:
+            for at in range(len(run)):
+                yield start + at, start + at + 1, run[at]
+                if at + 1 < len(run):
+                    yield start + at, start + at + 2, run[at : at + 2]
+        else:
+            yield from ((start, end, term) for term in _word_terms(word[0]))
+
+
+def _word_terms(word: str) -> list[str]:
+    """An identifier gives its parts, and also its whole, spelled the same in every case style."""
+    word = _CONTRACTION.sub("", unicodedata.normalize("NFKC", word))
+    parts = [
+        fold(part) for part in _PART.findall(_ACCENTS.sub("", unicodedata.normalize("NFD", word)))
+    ]
+    terms = [_stem(part) for part in parts if part and part not in STOP_WORDS]
+    suffix = word[len(word.rstrip("+#")) :]
+    if len(parts) > 1 or suffix:
+        if not _NUMBER.fullmatch(word):
+            terms.append(_stem("".join(parts)) + suffix)
+        terms += _NUMBER.findall(word)
+    return [term[:_LONGEST_TERM] for term in terms]
+
+
+class _ChunkTerms(dict[str, tuple[str, ...]]):
+    """The terms of each run of non-space characters. Most runs have been met before."""
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        if len(self) >= _CACHED_CHUNKS:
+            self.clear()
+        terms = tuple(term for _, _, term in _spans(unicodedata.normalize("NFKC", chunk)))
+        if len(terms) <= 8 and len(chunk) <= 64:
+            self[chunk] = terms
+        return terms
+
+
+_chunk_terms = _ChunkTerms()

@@ -1,0 +1,94 @@
+"""A change while a method is putting it together, inside the write's transaction."""
+
+from msgspec.structs import replace
+
+from memd.records import Change, Edit, Lookup, Record, Ref
+from memd.rules import merging
+from memd.service import present
+from memd.service.core import Core
+from memd.service.room import Room
+from memd.service.views import Caller, View
+from memd.store.queue import Staged
+from memd.store.sessions import Session
+from memd.store.tables import Tables
+from memd.store.versions import Version
+from memd_client.errors import Conflict, InvalidInput
+
+
+class Draft:
+    def __init__(self, core: Core, tables: Tables, caller: Caller, session: Session) -> None:
+        self.core = core
+        self.config = core.config
+        self.now = core.now()
+        self.session = session
+        self.view = View(tables, caller)
+        self.room = Room(core, tables, self.view.get, session.id)
+        self.staged: list[Staged] = []
+        self.lookups: list[Lookup] = []
+        self.source: str | None = None
+        self._sent: list[tuple[Ref, Record | None]] = []
+        self._found: dict[Ref, tuple[Record | None, Version | None]] = {}
+
+    def lookup(self, ref: Ref) -> tuple[Record | None, Version | None]:
+        """A record in the live view, as it was before this change, and its version at the head."""
+        if ref not in self._found:
+            self._found[ref] = self.view.lookup(ref)
+        return self._found[ref]
+
+    def base(self, ref: Ref, base_rev: int | None) -> Record | None:
+        """The text that the session is changing: all that it can mean to overwrite."""
+        tables = self.view.tables
+        if base_rev is not None:
+            if base_rev > self.view.rev:
+                raise InvalidInput(
+                    f"there is no revision {base_rev} yet; use a `rev` that was read"
+                )
+            base, _ = self.view.lookup(ref, base_rev)
+        elif seen := tables.sessions.seen(self.session.id, ref):
+            base = seen.record
+        else:
+            base = tables.versions.record(ref, self.session.rev)
+        current, _ = self.lookup(ref)
+        if base is None or current is None:
+            return base
+        # Where a record lies is no part of its text, so a move is never what a write undoes.
+        return replace(base, archived=current.archived, file=current.file)
+
+    def add(self, record: Record) -> None:
+        """Add a record whose key can't be in use."""
+        self.staged.append(Staged(Edit(record.ref, None, record), None))
+
+    def move(self, moved: Record) -> None:
+        """Archive or restore a record, whose text the session may never have seen."""
+        current, version = self.lookup(moved.ref)
+        self.staged.append(Staged(Edit(moved.ref, current, moved), version.id if version else None))
+
+    def edit(
+        self, ref: Ref, base: Record | None, sent: Record | None, appended: str | None = None
+    ) -> Edit:
+        """Change a record from `base` to `sent`, keeping what others have published meanwhile."""
+        current, version = self.lookup(ref)
+        try:
+            if base is None and sent is None:
+                raise merging.Overlap
+            after = merging.apply(Edit(ref, base, sent, appended), current)
+        except merging.Overlap:
+            raise self._conflict(ref, current, version) from None
+        edit = Edit(ref, current, after, appended)
+        self.staged.append(Staged(edit, version.id if version else None))
+        self._sent.append((ref, sent))
+        return edit
+
+    def change(self, action: str) -> Change:
+        edits = [staged.edit for staged in self.staged]
+        return Change(action, edits, tuple(self.lookups), tuple(self._sent), self.source)
+
+    def _conflict(self, ref: Ref, current: Record | None, version: Version | None) -> Conflict:
+        rev = version.born if version else self.view.rev
+        what = f"`{ref.key}`" if ref.kind == "note" else "that entry"
+        return Conflict(
+            f"{what} has been {'changed' if current else 'deleted'} by someone else, in a way "
+            f"that overlaps this change; redo it on the current version, with baseRev {rev}",
+            current=current and present.record(self.core, current),
+            rev=rev,
+        )

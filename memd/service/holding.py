@@ -1,0 +1,89 @@
+"""Putting a change in the inbox, and telling those who watch it."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass, field
+
+import trio
+
+from memd.records import Author, Change
+from memd.rpc.peer import Peer
+from memd.rules import describing, limits
+from memd.service.core import Core
+from memd.service.views import Caller
+from memd.store.inbox import Item
+from memd.store.tables import Tables
+from memd_client.errors import MemdError
+from memd_client.wire.shapes import Reason, ReviewItem
+
+
+def hold(
+    core: Core,
+    tables: Tables,
+    author: Author,
+    change: Change,
+    reason: Reason,
+    why: str,
+    item_id: str | None = None,
+) -> tuple[str, bool]:
+    """The item's id, and whether it is new: a repeated request finds the one that is waiting."""
+    text = describing.as_text(change, core.config)
+    targets = [edit.ref for edit in change.edits if edit.before]
+    fingerprint = hashlib.sha256(f"{reason} {targets} {text}".encode()).digest()
+    known = None if item_id else tables.inbox.with_fingerprint(fingerprint)
+    item_id = known or item_id or secrets.token_hex(5)
+    if known is None:
+        if reason != "conflict":
+            limits.HELD.check(tables.inbox.count_held() + 1)
+        tables.inbox.add(Item(item_id, reason, why, core.now(), author, change), fingerprint)
+    tables.ledger.add_edits(core.event(f"{change.action}-held", reason, author), change.edits)
+    return item_id, known is None
+
+
+def show(core: Core, item: Item) -> ReviewItem:
+    return ReviewItem(
+        id=item.id,
+        reason=item.reason,
+        why=item.why,
+        action=item.change.action,
+        agent=item.author.agent,
+        session_id=item.author.session or "",
+        created_at=item.created_at,
+        text=describing.as_text(item.change, core.config),
+        diff=describing.as_diff(item.change, core.config),
+    )
+
+
+@dataclass
+class Waiter:
+    """A write that is waiting for the owner, who may yet turn it into a staged one."""
+
+    caller: Caller
+    op_id: str | None
+    # Once the owner's decision is under way, the write waits for it however long it takes.
+    claimed: bool = False
+    decided: trio.Event = field(default_factory=trio.Event)
+    # The session's pending writes once it is staged, or why it wasn't.
+    outcome: int | MemdError | None = None
+
+
+class Watchers:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+        self._announced = 0
+        self.peers: set[Peer] = set()
+        self.waiters: dict[str, Waiter] = {}
+        core.journal.after_commit.append(self._announce)
+
+    def add(self, peer: Peer) -> None:
+        if not self.peers:
+            self._announced = self._core.journal.tables.inbox.last_seq()
+        self.peers.add(peer)
+
+    def _announce(self) -> None:
+        if self.peers:
+            for seq, item in self._core.journal.tables.inbox.after(self._announced):
+                self._announced = seq
+                shown = show(self._core, item)
+                for peer in self.peers:
+                    peer.notify("review.added", shown)

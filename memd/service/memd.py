@@ -1,0 +1,64 @@
+"""The running service: its parts, and who a call comes from."""
+
+from collections.abc import Callable
+
+from memd.config import Config
+from memd.rpc.peer import Peer
+from memd.service.bell import Bell
+from memd.service.core import Clock, Core
+from memd.service.finder import Finder
+from memd.service.holding import Watchers
+from memd.service.mirror import Mirror
+from memd.service.sessions import Sessions
+from memd.service.views import Caller
+from memd.store.folder import Folder
+from memd.store.journal import Journal
+from memd.store.watch import Watch
+from memd_client.wire.requests import Read
+
+
+class Memd(Core):
+    def __init__(
+        self,
+        root: str,
+        load_config: Callable[[], Config],
+        journal: Journal,
+        watch: Watch,
+        now: Clock,
+        stop: Callable[[], None],
+    ) -> None:
+        super().__init__(load_config(), journal, now)
+        self._load_config = load_config
+        self.root = root
+        self.stop = stop
+        self.reconfigured = Bell()
+        self.finder = Finder(journal)
+        self.mirror = Mirror(self, Folder(root), watch)
+        self.sessions = Sessions(self, self.mirror)
+        self.watchers = Watchers(self)
+
+    def reload(self) -> None:
+        """A bad file raises, and leaves the old values in force."""
+        self.config = self._load_config()
+        self.reconfigured.ring()
+        self.sessions.timers_changed.ring()
+
+    def caller(self, peer: Peer, session_id: str | None, *, live: bool) -> Caller:
+        if session_id is None and peer.owner:
+            return Caller(True, None, self.every_memory(self.journal.tables), None, live=True)
+        session = self.sessions.use(session_id).state
+        agent_key = None if peer.owner else session.agent_key
+        return Caller(peer.owner, session, session.memories, agent_key, live)
+
+    async def reader(self, peer: Peer, request: Read[object]) -> Caller:
+        """The caller of a read, once all that it should see has landed."""
+        live = request.view == "live"
+        if live or request.session is None:
+            await self.mirror.settle()
+            if session := self.sessions.find(request.session):
+                await self.sessions.writes_settled(session)
+        return self.caller(peer, request.session, live=live)
+
+    async def disconnected(self, peer: Peer) -> None:
+        self.watchers.peers.discard(peer)
+        await self.sessions.detach(peer)

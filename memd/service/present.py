@@ -1,0 +1,78 @@
+"""Records in the shapes that go on the wire."""
+
+from typing import Any
+
+from memd.records import Entry, Note, Record, scope_of
+from memd.service.core import Core
+from memd.store.files import FileRef, Problem
+from memd_client import errors
+from memd_client.wire import shapes
+
+
+def note(core: Core, note: Note) -> shapes.Note:
+    return shapes.Note(
+        topic=note.topic,
+        memory_id=core.config.public_id(note.memory),
+        uri=core.config.uri(note.memory, note.topic),
+        summary=note.summary,
+        tags=list(note.tags),
+        file=note.file,
+        updated=note.updated,
+        body_chars=len(note.text),
+        write_budget=note.write_budget,
+        entry_body=note.entry_body,
+        body=note.text,
+        missing_file=note.missing_file,
+    )
+
+
+def listing(core: Core, listed: Note) -> shapes.NoteListing:
+    whole = note(core, listed)
+    shared = set(whole.__struct_fields__) & set(shapes.NoteListing.__struct_fields__)
+    return shapes.NoteListing(
+        scope=scope_of(listed.memory),
+        archived=listed.archived,
+        **{name: getattr(whole, name) for name in shared},
+    )
+
+
+def entry(core: Core, entry: Entry) -> shapes.Entry:
+    recall_count, last_recalled = core.uses.of(entry.ref)
+    return shapes.Entry(
+        id=entry.id,
+        track=entry.track,
+        scope=scope_of(entry.memory),
+        workspace_key=entry.workspace_key,
+        agent_key=entry.agent_key,
+        text=entry.text,
+        source=entry.source,
+        tags=list(entry.tags),
+        version=entry.version,
+        created_at=entry.created_at,
+        updated_at=entry.updated_at,
+        last_recalled=last_recalled,
+        recall_count=recall_count,
+        session_id=entry.session_id,
+        archived=entry.archived,
+    )
+
+
+def record(core: Core, record: Record) -> shapes.Note | shapes.Entry:
+    return note(core, record) if isinstance(record, Note) else entry(core, record)
+
+
+def identity(core: Core, record: Record) -> dict[str, Any]:
+    """The fields that name a record in a list of both kinds."""
+    if isinstance(record, Entry):
+        return {"id": record.id}
+    return {"topic": record.topic, "uri": core.config.uri(record.memory, record.topic)}
+
+
+def file_problem(file: FileRef, problem: Problem) -> shapes.FileProblem:
+    return shapes.FileProblem(str(file), problem.line, problem.code, problem.message)
+
+
+def problem_error(file: FileRef, problem: Problem) -> errors.MemdError:
+    place = f"{file}, line {problem.line}" if problem.line else str(file)
+    details = {"path": str(file), "line": problem.line}
+    return errors.from_code(problem.code, f"can't use {place}: {problem.message}", details)

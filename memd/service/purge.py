@@ -1,0 +1,126 @@
+"""Erasing a record's text everywhere. It is the one thing that overrides the promises."""
+
+import secrets
+from collections.abc import Iterator
+from functools import partial
+
+import msgspec
+from msgspec.structs import replace
+
+from memd.records import Author, Edit, Record, Ref
+from memd.rpc.peer import Peer
+from memd.rules.prompt import render_item
+from memd.service.core import Core
+from memd.service.history import records_meant
+from memd.service.memd import Memd
+from memd.service.revision import Revision
+from memd.service.room import check_files
+from memd.service.views import Caller
+from memd.store.files import FileRef
+from memd.store.ledger import PURGED
+from memd.store.tables import Tables
+from memd_client.errors import DiskError, InvalidInput
+from memd_client.wire import requests, results
+from memd_client.wire.shapes import Kind
+
+_OWNER = Author("owner", "purge")
+
+
+async def purge(memd: Memd, peer: Peer, request: requests.Purge) -> results.Purged:
+    caller = memd.caller(peer, request.session, live=True)
+    await memd.mirror.catch_up(memd.every_memory(memd.journal.tables))
+    ref, records, files = await memd.journal.write(partial(_remove, memd, caller, request))
+    unwritten = await memd.mirror.flush(files)
+    # A read that was under way may have deferred a copy of the text, so erase once more.
+    await memd.journal.write(partial(_erase, memd, ref, records))
+    for session in memd.sessions:
+        session.prompts.clear()
+    await memd.finder.reset()
+    await memd.journal.scrub()
+    if unwritten:
+        raise DiskError(
+            f"the text is still in {', '.join(unwritten)}, which can't be written; "
+            "see `memctl status`, and purge again"
+        )
+    return results.Purged(versions=len(records))
+
+
+def _remove(
+    core: Core, caller: Caller, request: requests.Purge, tables: Tables
+) -> tuple[Ref, list[Record], list[FileRef]]:
+    def memories_with(kind: Kind, key: str) -> set[str]:
+        stored = {record.memory for record in _copies(tables, kind, key)}
+        return stored | {memory for memory, _ in tables.ledger.texts_of(kind, key)}
+
+    ref, *others = records_meant(core, tables, caller, request, memories_with)
+    if others and ref.kind == "note" and caller.session is None:
+        uris = ", ".join(core.config.uri(r.memory, r.key) for r in (ref, *others))
+        raise InvalidInput(f"several memories have had that topic; name one: {uris}")
+    records = list(dict.fromkeys(r for r in _copies(tables, ref.kind, ref.key) if r.ref == ref))
+    revision = Revision(core, tables, _OWNER)
+    deletion = Edit(ref, revision.current(ref), None)
+    check_files(tables, [deletion])
+    revision.put(
+        [deletion], tables.ledger.add_edits(core.event("purge", "owner", _OWNER), [deletion])
+    )
+    revision.commit()
+    _erase(core, ref, records, tables)
+    # Besides the deletion's own, a file that an earlier change has yet to reach may hold the text.
+    return ref, records, [file for file in tables.files.unwritten() if file.memory == ref.memory]
+
+
+def _copies(tables: Tables, kind: Kind, key: str) -> Iterator[Record]:
+    """Every form of the records with this key: published, pending and held."""
+    yield from filter(None, (version.record for version in tables.versions.history(kind, key)))
+    held = (edit for _, item in tables.inbox.after(0) for edit in item.change.edits)
+    for edit in (*tables.queue.edits_of(kind, key), *held):
+        if (edit.ref.kind, edit.ref.key) == (kind, key):
+            yield from filter(None, (edit.before, edit.after))
+
+
+def _erase(core: Core, ref: Ref, records: list[Record], tables: Tables) -> None:
+    texts = {record.text for record in records}
+    texts |= {text for m, text in tables.ledger.texts_of(ref.kind, ref.key) if m == ref.memory}
+    items = {f"\n{render_item(record, core.config)}\n" for record in records}
+
+    def scrub_prompt(prompt: str) -> str:
+        for item in sorted(items, key=len, reverse=True):
+            while item in prompt:
+                prompt = prompt.replace(item, "\n")
+        return prompt
+
+    tables.ledger.erase(ref, texts - {"", PURGED}, scrub_prompt)
+    # With a new identity, the search index is rebuilt even if the daemon dies before deleting it.
+    tables.meta.set("identity", secrets.token_hex(8))
+    tables.versions.erase(ref)
+    tables.queue.erase(ref)
+    tables.sessions.erase(ref)
+    _erase_from_inbox(tables, ref)
+    for session, op, method, reply in tables.sessions.replies_mentioning(ref.key):
+        scrubbed = msgspec.json.encode(_without_text(msgspec.json.decode(reply), ref.key))
+        tables.sessions.save_reply(session, op, method, scrubbed)
+
+
+def _erase_from_inbox(tables: Tables, ref: Ref) -> None:
+    for _, item in list(tables.inbox.after(0)):
+        change = item.change
+        edits = [edit for edit in change.edits if edit.ref != ref]
+        if len(edits) < len(change.edits):
+            tables.inbox.remove(item.id)
+            if edits:
+                lookups = tuple(lookup for lookup in change.lookups if lookup.ref != ref)
+                sent = tuple(pair for pair in change.sent if pair[0] != ref)
+                rest = replace(change, edits=edits, lookups=lookups, sent=sent)
+                tables.inbox.add(replace(item, change=rest), secrets.token_bytes(32))
+
+
+def _without_text(value: object, key: str) -> object:
+    """A stored result, which a retry may still ask for, with this record's words taken out."""
+    if isinstance(value, list):
+        return [_without_text(item, key) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if key in (value.get("id"), value.get("topic")):
+        blanks = {"text": PURGED, "summary": PURGED, "tags": []}
+        return {name: blanks.get(name, item) for name, item in value.items()}
+    return {name: _without_text(item, key) for name, item in value.items()}

@@ -1,0 +1,154 @@
+"""The `review.*` methods: the owner's side of the inbox."""
+
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from memd.records import Change, Edit
+from memd.rpc.peer import Peer
+from memd.rules import merging
+from memd.service import holding, writing
+from memd.service.core import Core
+from memd.service.entries import resolve
+from memd.service.memd import Memd
+from memd.service.revision import Revision
+from memd.service.room import Room, check_files
+from memd.service.views import Caller, View
+from memd.store.files import FileRef
+from memd.store.inbox import Item
+from memd.store.queue import Staged
+from memd.store.tables import Tables
+from memd_client.errors import Conflict, MemdError, ProposalNotFound, WriteDenied
+from memd_client.wire import requests, results
+
+_AT_THE_HEAD = Caller(owner=True, session=None, memories=(), agent_key=None, live=True)
+
+
+class _Verdict(NamedTuple):
+    for_owner: results.Decided | MemdError
+    for_waiter: int | MemdError | None = None
+    files: tuple[FileRef, ...] = ()
+
+
+async def list_items(memd: Memd, peer: Peer, request: requests.ReviewList) -> results.ReviewItems:
+    return results.ReviewItems(
+        await memd.journal.read(lambda t: [holding.show(memd, i) for _, i in t.inbox.after(0)])
+    )
+
+
+async def watch(memd: Memd, peer: Peer, request: requests.ReviewWatch) -> results.Done:
+    memd.watchers.add(peer)
+    return results.Done()
+
+
+async def decide(memd: Memd, peer: Peer, request: requests.ReviewDecide) -> results.Decided:
+    await memd.mirror.catch_up(memd.every_memory(memd.journal.tables))
+    if waiter := memd.watchers.waiters.pop(request.id, None):
+        waiter.claimed = True
+    try:
+        verdict = await memd.journal.write(lambda tables: _decide(memd, tables, request, waiter))
+        if waiter:
+            waiter.outcome = verdict.for_waiter
+    finally:
+        if waiter:
+            waiter.decided.set()
+    if isinstance(verdict.for_owner, MemdError):
+        raise verdict.for_owner
+    await memd.mirror.flush(verdict.files)
+    return verdict.for_owner
+
+
+def _decide(
+    core: Core, tables: Tables, request: requests.ReviewDecide, waiter: holding.Waiter | None
+) -> _Verdict:
+    item = tables.inbox.get(request.id)
+    if item is None:
+        raise ProposalNotFound(
+            "nothing with that id is waiting; `memctl review` lists the inbox", id=request.id
+        )
+    if tables.queue.length(item.author.session or "") is None:
+        waiter = None
+    if not request.approve:
+        _refuse(core, tables, item, waiter, "rejected")
+        denial = WriteDenied("the owner rejected this, so nothing was saved", outcome="rejected")
+        return _Verdict(results.Decided("rejected"), denial)
+    view = View(tables, waiter.caller if waiter else _AT_THE_HEAD)
+    try:
+        staged = _check_again(core, view, item.change)
+        if waiter:
+            return _stage(core, tables, item, staged, waiter)
+        return _publish(core, tables, item, staged)
+    except MemdError as error:
+        if waiter:
+            _refuse(core, tables, item, waiter, error.code)
+        elif isinstance(error, Conflict):
+            edits = [merging.rebase(edit, view.get(edit.ref)) for edit in item.change.edits]
+            change = replace(item.change, edits=edits, lookups=())
+            why = "its target changed while it waited"
+            holding.hold(core, tables, item.author, change, "conflict", why, item.id)
+        return _Verdict(error, error)
+
+
+def _check_again(core: Core, view: View, change: Change) -> list[Staged]:
+    """The change as it applies now, which is just what the owner was shown, or else an error."""
+    for ref, track, match, restoring, agent_key in change.lookups:
+        as_writer = View(view.tables, view.caller._replace(agent_key=agent_key))
+        if resolve(as_writer, ref.memory, track, match, restoring=restoring).ref != ref:
+            raise _changed()
+    staged = []
+    for edit in change.edits:
+        current, version = view.lookup(edit.ref)
+        if edit.appended is None and not merging.same_content(current, edit.before):
+            raise _changed()
+        now = Edit(edit.ref, current, merging.apply(edit, current), edit.appended)
+        staged.append(Staged(now, version.id if version else None))
+    edits = [edit for edit, _ in staged]
+    check_files(view.tables, edits)
+    session = view.caller.session
+    Room(core, view.tables, view.get, session.id if session else None).admit(edits)
+    return staged
+
+
+def _changed() -> Conflict:
+    return Conflict(
+        "its target has changed since it was held, so nothing was applied; "
+        "look at it again against the current version"
+    )
+
+
+def _stage(
+    core: Core, tables: Tables, item: Item, staged: list[Staged], waiter: holding.Waiter
+) -> _Verdict:
+    change = replace(item.change, edits=[edit for edit, _ in staged])
+    pending = writing.stage(core, tables, item.author, change, staged, "approved")
+    tables.inbox.remove(item.id)
+    session = item.author.session or ""
+    if waiter.op_id and (first := tables.sessions.reply(session, waiter.op_id)):
+        method, held = first
+        reply = msgspec.json.decode(held) | {"status": "staged", "pendingWrites": pending}
+        del reply["reviewId"]
+        tables.sessions.save_reply(session, waiter.op_id, method, msgspec.json.encode(reply))
+    return _Verdict(results.Decided("staged"), pending)
+
+
+def _publish(core: Core, tables: Tables, item: Item, staged: list[Staged]) -> _Verdict:
+    edits = [edit for edit, _ in staged]
+    event = core.event(item.change.action, "approved", item.author)
+    revision = Revision(core, tables, item.author)
+    revision.put(edits, tables.ledger.add_edits(event, edits))
+    made = revision.commit()
+    tables.inbox.remove(item.id)
+    if item.author.session:
+        tables.sessions.see(item.author.session, made.rev, item.change.sent)
+    return _Verdict(results.Decided("published"), 0, tuple(made.files))
+
+
+def _refuse(
+    core: Core, tables: Tables, item: Item, waiter: holding.Waiter | None, outcome: str
+) -> None:
+    event = core.event(f"{item.change.action}-denied", outcome, item.author)
+    tables.ledger.add_edits(event, item.change.edits)
+    tables.inbox.remove(item.id)
+    if waiter and waiter.op_id and item.author.session:
+        tables.sessions.drop_reply(item.author.session, waiter.op_id)

@@ -1,0 +1,147 @@
+"""Admission: whether a change fits, in the memory as one transaction finds it."""
+
+from collections.abc import Callable
+
+from memd.markdown import layout
+from memd.markdown.index import header_of
+from memd.records import Edit, Note, Record, Ref, iso_time, updated_at
+from memd.rules import budgets
+from memd.rules.budgets import NOTHING, Pool, Size
+from memd.service import present
+from memd.service.core import Core
+from memd.store.files import FileRef, Problem
+from memd.store.tables import Tables
+from memd_client.errors import DiskError, InvalidInput
+from memd_client.wire.shapes import IndexUsage, Kind, Track, TrackUsage, WriteUsage
+
+_SUGGESTIONS = 5
+
+# Looks up what a record is now, for whoever is making the change.
+Current = Callable[[Ref], Record | None]
+
+
+class Room:
+    """The head, plus the caller's pending changes, plus whatever has been admitted.
+
+    Other sessions' pending growth is reserved, except at publishing, when a change is claiming
+    the room that it reserved itself.
+    """
+
+    def __init__(
+        self,
+        core: Core,
+        tables: Tables,
+        current: Current,
+        session: str | None = None,
+        *,
+        reserving: bool = True,
+    ) -> None:
+        self._core = core
+        self._config = core.config
+        self._tables = tables
+        self._current = current
+        self._session = session
+        self._reserving = reserving
+        self._pools: dict[Pool, tuple[Size, Size]] = {}
+        self._headers: dict[str, str] = {}
+
+    def admit(self, edits: list[Edit], *, check_notes: bool = True) -> None:
+        """Take the room for edits, or raise and take none."""
+        growth = budgets.growth(edits)
+        for edit in edits:
+            if isinstance(edit.after, Note) and edit.before is None:
+                self._check_topic(edit.ref)
+            if isinstance(edit.after, Note) and check_notes and budgets.rewrites_body(edit):
+                added = growth.get(Pool(edit.ref.memory, "index"), NOTHING)
+                budgets.check_note(edit.after.topic, self.note_usage(edit.after, added))
+        for pool, added in growth.items():
+            self._check_pool(pool, added, edits)
+        for pool, added in growth.items():
+            used, reserved = self._measure(pool)
+            self._pools[pool] = used.plus(added), reserved
+
+    def index_usage(self, memory: str, added: Size = NOTHING) -> IndexUsage:
+        if memory not in self._headers:
+            text = self._tables.files.get(FileRef(memory, layout.INDEX)).text
+            self._headers[memory] = header_of(text, memory, self._config)
+        sections = self._measure(Pool(memory, "index"))[0].plus(added)
+        whole = budgets.whole_index(self._headers[memory], sections)
+        return budgets.index_usage(whole, self._config)
+
+    def note_usage(self, note: Note, added: Size = NOTHING) -> WriteUsage:
+        return budgets.write_usage(note, self.index_usage(note.memory, added), self._config)
+
+    def track_usage(self, memory: str, track: Track) -> TrackUsage:
+        used, _ = self._measure(Pool(memory, track))
+        return budgets.track_usage(memory, track, used, self._config)
+
+    def _measure(self, pool: Pool) -> tuple[Size, Size]:
+        if pool not in self._pools:
+            own = reserved = NOTHING
+            if self._reserving:
+                own, reserved = self._tables.queue.claims(pool, self._session)
+            self._pools[pool] = self._tables.versions.used(pool).plus(own), reserved
+        return self._pools[pool]
+
+    def _check_pool(self, pool: Pool, added: Size, edits: list[Edit]) -> None:
+        _, reserved = self._measure(pool)
+        if pool.name != "index":
+            usage = self.track_usage(pool.memory, pool.name)
+            if added.units > 0 and usage.used + reserved.units + added.units > usage.limit:
+                unused = self._least_used(pool)
+                raise budgets.full_track(usage, added.units, reserved.units, unused)
+        elif budgets.index_overflows(self.index_usage(pool.memory, added.plus(reserved)), added):
+            note = next(e.after for e in edits if budgets.pool_of(e.after) == pool)
+            assert isinstance(note, Note)
+            topics = [record.ref.key for record in self._least_used(pool)]
+            raise budgets.full_index(self.note_usage(note, added.plus(reserved)), reserved, topics)
+
+    def _least_used(self, pool: Pool) -> list[Record]:
+        versions = self._tables.versions
+        kind: Kind = "note" if pool.name == "index" else "entry"
+        refs = [r.ref for r in versions.shelf(pool.memory, kind, False, versions.head())]
+        if self._session:
+            refs += self._tables.queue.refs(self._session)
+        records = filter(None, map(self._current, dict.fromkeys(refs)))
+
+        def last_use(record: Record) -> str:
+            return max(updated_at(record), iso_time(self._core.uses.of(record.ref)[1] or 0))
+
+        return sorted((r for r in records if budgets.pool_of(r) == pool), key=last_use)[
+            :_SUGGESTIONS
+        ]
+
+    def _check_topic(self, ref: Ref) -> None:
+        """On many file systems, two topics that differ only in case would share a file."""
+        alike = self._tables.versions.topics_like(ref.memory, ref.key)
+        if self._session:
+            alike += self._tables.queue.topics_like(self._session, ref.memory, ref.key)
+        for topic in alike:
+            if self._current(ref._replace(key=topic)):
+                raise InvalidInput(
+                    f"`{ref.key}` differs from the note `{topic}` only in case; "
+                    "use that topic, or choose another"
+                )
+
+
+def check_files(tables: Tables, edits: list[Edit]) -> None:
+    """Refuse edits that need a file which memd is leaving alone."""
+    problems = {m: tables.files.problems(m) for m in {edit.ref.memory for edit in edits}}
+    for ref, before, after in ((e.ref, e.before, e.after) for e in edits):
+        if isinstance(before, Note) and before.foreign_file and after is not None:
+            raise present.problem_error(FileRef(ref.memory, layout.INDEX), foreign_file(before))
+        if problems[ref.memory]:
+            paths = [*layout.files_of(before), *layout.files_of(after)]
+            if ref.kind == "note":
+                paths += [layout.note_file(ref.key, archived=state) for state in (False, True)]
+            for path in paths:
+                if problem := problems[ref.memory].get(path):
+                    raise present.problem_error(FileRef(ref.memory, path), problem)
+
+
+def foreign_file(note: Note) -> Problem:
+    return Problem(
+        DiskError.code,
+        f"`{note.topic}` names the file {note.file}, which is outside this memory, another "
+        "record's or memd's own; correct its `file` line, or delete the note",
+    )

@@ -1,0 +1,111 @@
+"""The `search` method: choosing an engine, and presenting what it finds."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from memd.markdown.fields import clean_tags
+from memd.records import Note, Record, scope_of, updated_at
+from memd.rpc.peer import Peer
+from memd.rules import limits, validation
+from memd.search import scan, tokens
+from memd.search.ranking import Query
+from memd.search.snippets import Occurrence, snippet
+from memd.service import present, recall
+from memd.service.core import Core
+from memd.service.memd import Memd
+from memd.service.views import Caller, View
+from memd.store.postings import IndexUnusable
+from memd.store.tables import Tables
+from memd_client.errors import DiskError
+from memd_client.wire import requests, results
+from memd_client.wire.shapes import Kind, Match
+
+_KINDS: tuple[Kind, ...] = ("note", "entry")
+
+
+class _Outcome(NamedTuple):
+    engine: Literal["fts5", "scan"]
+    best: list[tuple[float, Record]]
+    total: int
+    weights: dict[str, float]
+    locate: Callable[[str], list[Occurrence]]
+
+
+async def search(memd: Memd, peer: Peer, request: requests.Search) -> results.Found:
+    caller = await memd.reader(peer, request)
+    limits.QUERY.check(len(request.query))
+    validation.note_tags(request.tags or "")
+    limit = limits.page_size(request.limit, memd.config.search.limit)
+    mode = request.mode or memd.config.search.mode
+    outcome = None
+    if mode != "scan":
+        try:
+            outcome = await _ranked(memd, caller, request, limit)
+        except IndexUnusable as error:
+            if mode == "fts5":
+                raise DiskError(
+                    f"the search index is out of use ({error}); use scan mode"
+                ) from None
+    if outcome is None or (mode == "auto" and not outcome.total):
+        outcome = await memd.journal.read(lambda t: _scanned(View(t, caller), request, limit))
+    recall.note_search(memd, caller, request.query, outcome.total)
+    matches = [_match(memd, outcome, score, record) for score, record in outcome.best]
+    return results.Found(outcome.engine, outcome.total, outcome.total > limit, matches)
+
+
+async def _ranked(memd: Memd, caller: Caller, request: requests.Search, limit: int) -> _Outcome:
+    def overlay(tables: Tables) -> tuple[int, list[int], list[Record]]:
+        view = View(tables, caller)
+        mine = [ref for ref in view.pending if ref.memory in caller.memories]
+        under = (tables.versions.latest(ref, view.rev) for ref in mine)
+        return view.rev, [v.id for v in under if v], list(filter(None, map(view.pending.get, mine)))
+
+    has_pending = caller.live and caller.session is not None
+    state = await memd.journal.read(overlay) if has_pending else overlay(memd.journal.tables)
+    pending = state[2]
+    query = Query(
+        terms=list(dict.fromkeys(tokens.terms_of(request.query))),
+        tags=tokens.tag_terms(request.tags or ""),
+        kind=request.kind,
+        memories=caller.within(request.scope) if request.scope else None,
+        limit=limit,
+    )
+    ranked = await memd.finder.rank(query, caller, *state)
+    best = []
+    with memd.journal.tables.consistent() as tables:
+        for score, part, doc in ranked.hits:
+            if record := pending[doc - 1] if part else tables.versions.record_by_id(doc):
+                best.append((score, record))
+    wanted = frozenset(ranked.weights)
+    return _Outcome(
+        "fts5", best, ranked.total, ranked.weights, lambda text: tokens.occurrences(text, wanted)
+    )
+
+
+def _scanned(view: View, request: requests.Search, limit: int) -> _Outcome:
+    def records() -> Iterator[Record]:
+        for kind in (request.kind,) if request.kind else _KINDS:
+            for archived in (False, True):
+                yield from view.records(kind, archived, view.caller.within(request.scope))
+
+    needles = scan.needles_of(request.query)
+    best, total = scan.scan(needles, clean_tags(request.tags or ""), records(), limit)
+    return _Outcome("scan", best, total, needles, lambda text: scan.occurrences(text, needles))
+
+
+def _match(core: Core, outcome: _Outcome, score: float, record: Record) -> Match:
+    text = record.text
+    found = outcome.locate(text)
+    if not found and isinstance(record, Note) and (found := outcome.locate(record.summary)):
+        text = record.summary
+    shown = snippet(text, found, outcome.weights, core.config.search.max_snippet_chars)
+    return Match(
+        kind=record.kind,
+        scope=scope_of(record.memory),
+        archived=record.archived,
+        score=float(f"{score:.6g}"),
+        snippet=shown.text,
+        highlights=shown.highlights,
+        updated=updated_at(record),
+        **present.identity(core, record),
+    )

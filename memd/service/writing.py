@@ -1,0 +1,236 @@
+"""The write path. Every change that a client asks for takes it:
+
+    screen → validate and merge (the method's plan) → budget → gate → journal → reply
+
+All but the screening is one journal job, so nothing can come between the checks and the write.
+"""
+
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager
+from typing import Any, Generic, TypeVar
+
+import msgspec
+import trio
+from msgspec.structs import replace
+
+from memd.records import Author, Change
+from memd.rpc.peer import Peer
+from memd.rpc.server import Later
+from memd.rules import limits, screening
+from memd.rules.policy import policy_for
+from memd.service import holding
+from memd.service.core import Core
+from memd.service.draft import Draft
+from memd.service.memd import Memd
+from memd.service.room import check_files
+from memd.service.sessions import not_open
+from memd.service.views import Caller
+from memd.store.queue import Staged
+from memd.store.sessions import Session
+from memd.store.table import NEVER
+from memd.store.tables import Tables
+from memd_client.connection import result_type
+from memd_client.errors import InvalidInput, MemdError, WriteDenied, WriteRequiresAgent
+from memd_client.wire.requests import Write
+from memd_client.wire.results import Receipt
+from memd_client.wire.shapes import Reason
+
+R = TypeVar("R", bound=Receipt)
+
+# Drafts a method's edits, and gives back what makes its result from the receipt's fields.
+Plan = Callable[[Draft], Callable[..., R]]
+
+_NOT_STORED = {"session", "op_id", "match", "matches"}
+_QUICK_TO_SCREEN = 2**16
+_REFUSED_TEXT_KEPT = 2**17
+
+
+def writer(memd: Memd, peer: Peer, request: Write[Any]) -> tuple[Caller, Session]:
+    if request.session is None:
+        raise WriteRequiresAgent("a write needs a `session`; open one with session.open")
+    caller = memd.caller(peer, request.session, live=True)
+    assert caller.session is not None
+    return caller, caller.session
+
+
+async def write(
+    memd: Memd,
+    peer: Peer,
+    request: Write[R],
+    action: str,
+    plan: Plan[R],
+    *,
+    converted: object = None,
+    dry_run: bool = False,
+) -> Later[R]:
+    """`converted` is text that was made from the request's, and must be screened too."""
+    attempt = _Attempt(memd, peer, request, action, plan, dry_run)
+    async with attempt.audited():
+        await attempt.screen(converted)
+        await memd.mirror.settle()
+    ticket = memd.journal.submit(attempt.run)
+    memd.sessions.note_write(attempt.session, ticket)
+
+    async def finish() -> R:
+        async with attempt.audited():
+            result = await ticket.result()
+        return await attempt.wait_for_owner(result) if attempt.newly_held else result
+
+    return Later(finish)
+
+
+def stage(
+    core: Core, tables: Tables, author: Author, change: Change, staged: list[Staged], outcome: str
+) -> int:
+    """Queue an admitted change, and give the session's count of pending writes."""
+    assert author.session is not None
+    number = (tables.queue.length(author.session) or 0) + 1
+    limits.PENDING.check(number)
+    rows = tables.ledger.add_edits(core.event(change.action, outcome, author), change.edits)
+    tables.queue.add(author.session, number, change.action, staged, rows.start)
+    tables.sessions.see(author.session, NEVER, change.sent)
+    return number
+
+
+class _Attempt(Generic[R]):
+    def __init__(
+        self, memd: Memd, peer: Peer, request: Write[R], action: str, plan: Plan[R], dry_run: bool
+    ) -> None:
+        self._memd = memd
+        self._peer = peer
+        self._request = request
+        self._action = action
+        self._plan = plan
+        self._dry_run = dry_run
+        self._hidden: str | None = None
+        self._change = Change(action, [])
+        self.caller, self.session = writer(memd, peer, request)
+        self.newly_held = False
+
+    async def screen(self, converted: object) -> None:
+        if self._memd.config.gate.screen:
+            texts = [*_texts(self._request, ""), *_texts(converted, "the converted records")]
+            if sum(len(text) for _, text in texts) > _QUICK_TO_SCREEN:
+                self._hidden = await trio.to_thread.run_sync(_screen, texts)
+            else:
+                self._hidden = _screen(texts)
+
+    def run(self, tables: Tables) -> R:
+        session, request = self.session, self._request
+        pending = tables.queue.length(session.id)
+        if pending is None:
+            raise not_open()
+        if request.op_id and (first := tables.sessions.reply(session.id, request.op_id)):
+            return self._repeat(*first)
+
+        draft = Draft(self._memd, tables, self.caller, session)
+        make_result = self._plan(draft)
+        change = self._change = draft.change(self._action)
+        check_files(tables, change.edits)
+        draft.room.admit(change.edits)
+        if self._dry_run:
+            return make_result(status="dry-run", pending_writes=pending)
+
+        if change.edits and (held := self._gate(change)):
+            review_id, self.newly_held = holding.hold(
+                self._memd, tables, session.author, change, *held
+            )
+            result = make_result(status="held", pending_writes=pending, review_id=review_id)
+        else:
+            if change.edits:
+                outcome = "owner" if self.caller.owner else "auto"
+                pending = stage(self._memd, tables, session.author, change, draft.staged, outcome)
+            result = make_result(status="staged", pending_writes=pending)
+        if request.op_id:
+            reply = msgspec.json.encode(result)
+            tables.sessions.save_reply(session.id, request.op_id, request.method, reply)
+        return result
+
+    async def wait_for_owner(self, held: R) -> R:
+        watchers = self._memd.watchers
+        if not watchers.peers or held.review_id is None:
+            return held
+        waiter = watchers.waiters[held.review_id] = holding.Waiter(self.caller, self._request.op_id)
+
+        async def cancel_on(event: trio.Event) -> None:
+            await event.wait()
+            nursery.cancel_scope.cancel()
+
+        with trio.move_on_after(self._memd.config.gate.wait_seconds):
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(cancel_on, waiter.decided)
+                nursery.start_soon(cancel_on, self._peer.gone)
+        watchers.waiters.pop(held.review_id, None)
+        if waiter.claimed:
+            await waiter.decided.wait()
+        if isinstance(waiter.outcome, MemdError):
+            raise waiter.outcome
+        if waiter.outcome is None:
+            return held
+        return replace(held, status="staged", pending_writes=waiter.outcome, review_id=None)
+
+    @asynccontextmanager
+    async def audited(self) -> AsyncIterator[None]:
+        """Put a refusal in the ledger before the client hears of it."""
+        try:
+            yield
+        except MemdError as error:
+            if not self._dry_run:
+                await self._audit(error)
+            raise
+
+    async def _audit(self, error: MemdError) -> None:
+        outcome = error.details.get("outcome", error.code)
+        event = self._memd.event(f"{self._action}-denied", outcome, self.session.author)
+        edits = self._change.edits
+        if edits and sum(len(e.after.text) for e in edits if e.after) <= _REFUSED_TEXT_KEPT:
+            self._memd.journal.defer(lambda tables: tables.ledger.add_edits(event, edits))
+        else:
+            self._memd.journal.defer(lambda tables: tables.ledger.add(event))
+        await self._memd.journal.try_to_flush()
+
+    def _gate(self, change: Change) -> tuple[Reason, str] | None:
+        """Why the change must wait for the owner, if it must."""
+        if self.caller.owner:
+            return None
+        policy = policy_for(change, self.session.agent, self._memd.config.gate)
+        if policy == "off":
+            raise WriteDenied(
+                "the owner has turned such writes off, so nothing was saved; "
+                "tell them what you meant to save",
+                outcome="off",
+            )
+        if self._hidden:
+            return "screened", f"it holds the hidden character {self._hidden}"
+        return ("approval", "the gate's policy is `ask`") if policy == "ask" else None
+
+    def _repeat(self, method: str, reply: bytes) -> R:
+        if method != self._request.method:
+            raise InvalidInput(f"that opId was used for `{method}`; give each write its own")
+        result: R = msgspec.json.decode(reply, type=result_type(type(self._request)))
+        return result
+
+
+def _texts(value: object, place: str) -> Iterator[tuple[str, str]]:
+    """Each string in a request that could come to be stored, with a name for where it is."""
+    if isinstance(value, str):
+        yield place, value
+    elif isinstance(value, msgspec.Struct):
+        for name in value.__struct_fields__:
+            if name not in _NOT_STORED and (field := getattr(value, name)):
+                yield from _texts(field, place or f"`{name}`")
+    elif isinstance(value, list):
+        for number, item in enumerate(value, 1):
+            yield from _texts(item, f"item {number} of {place}")
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            yield from _texts(item, screening.redact(name) if isinstance(item, str) else place)
+
+
+def _screen(texts: list[tuple[str, str]]) -> str | None:
+    """Refuse a credential, and give the first hidden character."""
+    hidden = None
+    for place, text in texts:
+        screening.check_credentials(text, place)
+        hidden = hidden or screening.hidden_character(text)
+    return hidden

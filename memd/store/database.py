@@ -1,0 +1,131 @@
+"""Opening the journal's file: creating it, checking its format, and setting a damaged one aside."""
+
+import logging
+import secrets
+import sqlite3
+import time
+from contextlib import closing
+from importlib.resources import files
+from pathlib import Path
+
+from memd_client.errors import DiskError, MemdError, StoreCorrupt, StoreUnsupportedVersion
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+# Checking every page of a larger file would slow each start. Damage there shows when it is read.
+_CHECK_UP_TO_BYTES = 16 * 2**20
+
+LOST = "pending writes, open sessions, the inbox, history, recall counts and the ledger"
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """Connections move between threads, but each has one user at a time."""
+    db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, cached_statements=256)
+    try:
+        db.execute("PRAGMA secure_delete = ON")
+        db.execute("PRAGMA fullfsync = ON")
+        db.execute(f"PRAGMA journal_size_limit = {8 * 2**20}")
+    except sqlite3.Error:
+        db.close()
+        raise
+    return db
+
+
+def prepare(path: Path) -> None:
+    """Leave a sound database of this format at `path`."""
+    try:
+        notice = None
+        if not _is_sound(path):
+            notice = _set_aside(path)
+        with closing(connect(path)) as db:
+            if db.execute("PRAGMA user_version").fetchone()[0] == 0:
+                _create(db, notice)
+    except (sqlite3.Error, OSError) as error:
+        raise translate(error, path) from None
+
+
+def is_damage(error: BaseException) -> bool:
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def translate(error: Exception, path: Path) -> MemdError:
+    if is_damage(error):
+        return StoreCorrupt(
+            f"{path} is damaged ({error}); memd rebuilds it from the Markdown at its next start",
+            path=str(path),
+        )
+    return DiskError(
+        f"can't use {path} ({error}), so nothing changed; "
+        "check the disk's free space and permissions, and try again",
+        path=str(path),
+    )
+
+
+def mark_damaged(path: Path) -> None:
+    _damage_mark(path).touch()
+
+
+def companions(path: Path) -> list[Path]:
+    """A database's file, with its write-ahead log and that log's index."""
+    return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm", "")]
+
+
+def delete_set_aside(path: Path) -> None:
+    for file in path.parent.glob(f"{path.name}*.damaged-*"):
+        file.unlink()
+
+
+def _damage_mark(path: Path) -> Path:
+    return path.with_suffix(".check")
+
+
+def _is_sound(path: Path) -> bool:
+    if not path.exists():
+        for file in companions(path):
+            file.unlink(missing_ok=True)
+        return True
+    try:
+        with closing(connect(path)) as db:
+            version = db.execute("PRAGMA user_version").fetchone()[0]
+            if version > FORMAT:
+                raise StoreUnsupportedVersion(
+                    f"{path} is in format {version}, and this memd knows format {FORMAT}; "
+                    "upgrade memd. The file has not been touched",
+                    path=str(path),
+                )
+            if version == 0:
+                return not db.execute("SELECT 1 FROM sqlite_master").fetchall()
+            if path.stat().st_size > _CHECK_UP_TO_BYTES and not _damage_mark(path).exists():
+                return True
+            sound: bool = db.execute("PRAGMA integrity_check(1)").fetchone()[0] == "ok"
+            _damage_mark(path).unlink(missing_ok=True)
+            return sound
+    except sqlite3.Error as error:
+        if is_damage(error):
+            return False
+        raise
+
+
+def _set_aside(path: Path) -> str:
+    stamp = time.strftime("%Y%m%dT%H%M%S")
+    for file in companions(path):
+        if file.exists():
+            file.rename(f"{file}.damaged-{stamp}")
+    notice = (
+        f"the database was damaged, and is set aside as {path}.damaged-{stamp}; "
+        f"published records came back from the Markdown, but {LOST} were lost"
+    )
+    log.warning("%s", notice)
+    return notice
+
+
+def _create(db: sqlite3.Connection, notice: str | None) -> None:
+    db.execute("PRAGMA journal_mode = WAL")
+    db.executescript("BEGIN;" + files(__package__).joinpath("schema.sql").read_text())
+    db.execute("INSERT INTO meta VALUES ('identity', ?)", [secrets.token_hex(8)])
+    if notice:
+        db.execute("INSERT INTO meta VALUES ('notice', ?)", [notice])
+    db.execute(f"PRAGMA user_version = {FORMAT}")
+    db.execute("COMMIT")

@@ -1,0 +1,164 @@
+"""Reading and replacing the files under the root."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from memd.markdown import layout
+from memd.store.files import FileRef
+from memd_client.errors import DiskError
+
+TEMPORARY_SUFFIX = ".memd-tmp"
+_MAX_FILE_BYTES = 64 * 2**20
+
+
+class FileChanged(Exception):
+    """The file isn't as memd last saw it, so it must be read again before it is replaced."""
+
+
+def digest_of(data: bytes | None) -> bytes | None:
+    return None if data is None else hashlib.sha256(data).digest()[:16]
+
+
+class Folder:
+    def __init__(self, root: str) -> None:
+        self.root = os.path.realpath(root)
+
+    def locate(self, file: FileRef) -> str:
+        return f"{self.root}/{file}"
+
+    def workspaces(self) -> list[str]:
+        names = self._names(f"{self.root}/workspaces")
+        return [
+            name
+            for name in names
+            if layout.TOPIC.fullmatch(name) and os.path.isdir(f"{self.root}/workspaces/{name}")
+        ]
+
+    def markdown_in(self, memory: str, folder: str) -> Iterator[str]:
+        for name in self._names(self.locate(FileRef(memory, folder))):
+            if is_markdown(name):
+                yield f"{folder}/{name}"
+
+    def signature(self, file: FileRef) -> str | None:
+        try:
+            return _signature(os.stat(self.locate(file)))
+        except OSError:
+            return None
+
+    def resolve(self, file: FileRef) -> str:
+        """A file's real path. Only the index may be a link to anywhere."""
+        real = os.path.realpath(self.locate(file))
+        if file.path == layout.INDEX:
+            return real
+        home = os.path.realpath(self.locate(FileRef(file.memory, "")))
+        target = os.path.relpath(real, home)
+        if target != file.path and (not layout.may_hold_a_body(target) or layout.topic_of(target)):
+            raise DiskError(
+                "it links to a file that is outside this memory, another record's or memd's own; "
+                "put a plain file in its place"
+            )
+        return real
+
+    def is_alias(self, file: FileRef, others: Iterable[str]) -> bool:
+        """Whether a file is really the index, or is a link to one of these others."""
+        real = os.path.realpath(self.locate(file))
+        rivals = [layout.INDEX, *(others if os.path.islink(self.locate(file)) else ())]
+        return any(os.path.realpath(self.locate(file._replace(path=p))) == real for p in rivals)
+
+    def read(self, file: FileRef) -> tuple[bytes | None, str | None]:
+        """A file's bytes and signature, which are None if there is no such file."""
+        try:
+            return _read(self.resolve(file))
+        except OSError as error:
+            raise DiskError(f"it can't be read ({error.strerror}); check its permissions") from None
+
+    def replace(self, file: FileRef, text: str | None, expected: bytes | None) -> str | None:
+        """Write a file, or remove it, if it still has the digest expected. Gives its signature.
+
+        The change is atomic at once, and durable after `sync_folders`.
+        """
+        real = self.resolve(file)
+        folder, name = os.path.split(real)
+        temporary = f"{folder}/.{name}{TEMPORARY_SUFFIX}"
+        try:
+            if text is not None:
+                self._make_folder(folder)
+                _write_synced(temporary, text.encode(), like=real)
+            if digest_of(_read(real)[0]) != expected:
+                raise FileChanged
+            if text is not None:
+                os.replace(temporary, real)
+            elif expected is not None:
+                os.unlink(real)
+                if os.path.islink(self.locate(file)):
+                    os.unlink(self.locate(file))
+        finally:
+            with suppress(OSError):
+                os.unlink(temporary)
+        return self.signature(file)
+
+    def sync_folders(self, files: Iterable[FileRef]) -> None:
+        for folder in {os.path.dirname(os.path.realpath(self.locate(file))) for file in files}:
+            with suppress(FileNotFoundError):
+                _sync_folder(folder)
+
+    def _make_folder(self, folder: str) -> None:
+        if not os.path.isdir(folder):
+            if folder == self.root:
+                raise FileNotFoundError(2, "the root has been removed")
+            self._make_folder(parent := os.path.dirname(folder))
+            os.mkdir(folder, 0o700)
+            _sync_folder(parent)
+
+    @staticmethod
+    def _names(folder: str) -> list[str]:
+        try:
+            return os.listdir(folder)
+        except OSError:
+            return []
+
+
+def is_markdown(name: str) -> bool:
+    """Hidden files are editors' scratch files, and a name that isn't UTF-8 is no topic's."""
+    return name.endswith(".md") and not name.startswith(".") and name.isprintable()
+
+
+def _signature(status: os.stat_result) -> str:
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _read(path: str) -> tuple[bytes | None, str | None]:
+    try:
+        # Without O_NONBLOCK, opening a named pipe would wait for ever.
+        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except (FileNotFoundError, NotADirectoryError):
+        return None, None
+    try:
+        status = os.fstat(fd)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > _MAX_FILE_BYTES:
+            raise DiskError("it is not a plain file of up to 64 MiB; move it out of the way")
+        with open(fd, "rb", closefd=False) as file:
+            return file.read(), _signature(status)
+    finally:
+        os.close(fd)
+
+
+def _write_synced(path: str, data: bytes, like: str) -> None:
+    flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
+    with open(os.open(path, flags, 0o600), "wb") as file:
+        with suppress(FileNotFoundError):
+            os.fchmod(file.fileno(), stat.S_IMODE(os.stat(like).st_mode))
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _sync_folder(path: str) -> None:
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(fd)
+    finally:
+        os.close(fd)

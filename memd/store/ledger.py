@@ -1,0 +1,109 @@
+"""The audit ledger. A row is only ever added, stamped with its revision, or purged."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from memd.records import Author, Edit, Entry, Ref
+from memd.rules.screening import redact
+from memd.store.table import NEVER, Table
+from memd_client.wire.shapes import Kind, Track
+
+PURGED = "[purged]"
+
+
+class Event(NamedTuple):
+    ts: int
+    action: str
+    outcome: str
+    author: Author
+
+
+class Row(NamedTuple):
+    seq: int
+    ts: int
+    action: str
+    outcome: str
+    agent: str
+    source: str
+    session: str | None
+    memory: str | None
+    kind: Kind | None
+    key: str | None
+    track: Track | None
+    rev: int | None
+    text: str
+
+
+class Ledger(Table):
+    def add_edits(self, event: Event, edits: Iterable[Edit]) -> range:
+        """One row for each edit, with the text that it leaves or, if none, that it deletes."""
+        first = self._next_seq()
+        added = self._db.executemany(
+            "INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, ?)",
+            (_edit_row(seq, event, edit) for seq, edit in enumerate(edits, first)),
+        )
+        return range(first, first + added.rowcount)
+
+    def add(self, event: Event, text: str = "", digest: bytes | None = None) -> None:
+        """A row that is about no one record."""
+        ts, action, outcome, author = event
+        self._run(
+            "INSERT INTO ledger (ts, action, outcome, agent, source, session, digest, text) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            *(ts, action, outcome, author.agent, author.source, author.session),
+            *(digest, redact(text)),
+        )
+
+    def add_prompt(self, event: Event, text: str) -> bytes:
+        digest = hashlib.sha256(text.encode()).digest()[:16]
+        self._run("INSERT OR IGNORE INTO prompt_texts VALUES (?, ?)", digest, text)
+        self.add(event, digest=digest)
+        return digest
+
+    def stamp(self, seqs: Iterable[int], rev: int) -> None:
+        self._db.executemany("UPDATE ledger SET rev = ? WHERE seq = ?", ((rev, n) for n in seqs))
+
+    def page(self, before: int | None, limit: int, **filters: str | None) -> list[Row]:
+        """Newest first. `filters` are columns that must have the value given, if one is."""
+        given = {column: value for column, value in filters.items() if value is not None}
+        rows = self._run(
+            "SELECT seq, ts, action, outcome, agent, source, session, memory, kind, key, track, "
+            "rev, coalesce(prompt_texts.text, ledger.text) FROM ledger "
+            "LEFT JOIN prompt_texts USING (digest) WHERE seq < ?"
+            + "".join(f" AND {column} = ?" for column in given)
+            + " ORDER BY seq DESC LIMIT ?",
+            *(before or NEVER, *given.values(), limit),
+        )
+        return [Row(*row) for row in rows]
+
+    def texts_of(self, kind: Kind, key: str) -> list[tuple[str, str]]:
+        """The memory and the text of each row about a record with this key."""
+        sql = "SELECT DISTINCT memory, text FROM ledger WHERE kind = ? AND key = ?"
+        return self._run(sql, kind, key).fetchall()
+
+    def erase(self, ref: Ref, texts: Iterable[str], scrub_prompt: Callable[[str], str]) -> None:
+        """Blank a record's rows, refused attempts to store its text, and searches that quote it."""
+        sql = "UPDATE ledger SET text = ? WHERE memory = ? AND kind = ? AND key = ?"
+        self._run(sql, PURGED, *ref)
+        self._db.executemany(
+            "UPDATE ledger SET text = ?1 WHERE text != '' AND (rev IS NULL AND text = ?2 OR "
+            "action = 'recalled' AND (instr(lower(?2), lower(text)) OR instr(text, ?2)))",
+            ((PURGED, text) for text in texts),
+        )
+        for digest, text in self._run("SELECT digest, text FROM prompt_texts").fetchall():
+            if (scrubbed := scrub_prompt(text)) != text:
+                self._run("UPDATE prompt_texts SET text = ? WHERE digest = ?", scrubbed, digest)
+
+    def _next_seq(self) -> int:
+        return (self._value("SELECT max(seq) FROM ledger") or 0) + 1
+
+
+def _edit_row(seq: int, event: Event, edit: Edit) -> tuple[object, ...]:
+    ts, action, outcome, author = event
+    record = edit.after or edit.before
+    track, source = None, author.source
+    if isinstance(record, Entry):
+        track, source = record.track, record.source if edit.before is None else source
+    text = redact(record.text) if record else ""
+    return seq, ts, action, outcome, author.agent, source, author.session, *edit.ref, track, text

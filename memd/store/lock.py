@@ -1,0 +1,62 @@
+"""One daemon for each root."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from memd_client.errors import DiskError, MemdError
+from memd_client.locations import Locations
+
+
+class AlreadyRunning(MemdError):
+    pass
+
+
+class Lock:
+    def __init__(self, path: Path, fd: int) -> None:
+        self._path = path
+        self._fd = fd
+
+    def is_intact(self) -> bool:
+        """False once the file has been deleted, when a second daemon could take the root."""
+        try:
+            return os.path.samestat(os.fstat(self._fd), self._path.stat())
+        except OSError:
+            return False
+
+    def record_address(self, runtime: str) -> None:
+        """Tell clients where the sockets are, whatever their own environment would say."""
+        address = self._path.with_name("address")
+        content = os.fsencode(runtime) + b"\n"
+        if not address.exists() or address.read_bytes() != content:
+            draft = address.with_suffix(".new")
+            draft.write_bytes(content)
+            draft.replace(address)
+
+
+@contextmanager
+def lock_root(where: Locations) -> Iterator[Lock]:
+    """The kernel drops the lock when its holder dies. The pid in the file is only for people."""
+    path = Path(where.state("lock"))
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not (ignore := path.with_name(".gitignore")).exists():
+            ignore.write_text("*\n")
+        fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError as error:
+        raise DiskError(f"can't use {where.root} as the root: {error}; choose another") from None
+    try:
+        try:
+            fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            holder = os.read(fd, 32).decode(errors="replace").strip()
+            raise AlreadyRunning(
+                f"memd is already running for {where.root} (pid {holder}); "
+                "use that one, or end it with `memctl stop`"
+            ) from None
+        os.pwrite(fd, f"{os.getpid():<10}\n".encode(), 0)
+        yield Lock(path, fd)
+    finally:
+        os.close(fd)

@@ -1,0 +1,102 @@
+-- The journal, format 1. Records and changes are stored as the JSON of memd/records.py.
+
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+-- Published memory -----------------------------------------------------------------------------
+
+CREATE TABLE revisions (
+    rev INTEGER PRIMARY KEY, ts INTEGER NOT NULL,
+    agent TEXT NOT NULL, source TEXT NOT NULL, session TEXT
+);
+CREATE INDEX revisions_by_session ON revisions (session);
+
+-- A snapshot at revision R sees the rows with born <= R < died. A deletion is a row with no
+-- record, which dies as it is born. Ids are never reused, so the search index can follow them.
+CREATE TABLE versions (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    memory TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL,
+    born INTEGER NOT NULL, died INTEGER NOT NULL, previous INTEGER,
+    archived INTEGER, file TEXT, pool TEXT, units INTEGER, bytes INTEGER,
+    record BLOB
+);
+CREATE INDEX versions_by_key ON versions (kind, key, memory, born);
+CREATE INDEX versions_by_shelf ON versions (memory, kind, archived, died);
+CREATE INDEX versions_by_birth ON versions (born);
+CREATE INDEX heads_by_file ON versions (memory, file) WHERE died = 9007199254740992;
+CREATE INDEX heads_by_topic ON versions (memory, key COLLATE NOCASE)
+    WHERE died = 9007199254740992 AND kind = 'note';
+CREATE INDEX heads_by_pool ON versions (memory, pool, units, bytes)
+    WHERE died = 9007199254740992 AND pool IS NOT NULL;
+
+CREATE TABLE uses (
+    memory TEXT, kind TEXT, key TEXT, count INTEGER NOT NULL, ts INTEGER NOT NULL,
+    PRIMARY KEY (memory, kind, key)
+) WITHOUT ROWID;
+
+CREATE TABLE workspaces (memory TEXT PRIMARY KEY, places BLOB NOT NULL);
+
+-- Sessions -------------------------------------------------------------------------------------
+
+-- `result` is set once the session has ended, so that a repeated close can return it.
+CREATE TABLE sessions (
+    id TEXT PRIMARY KEY, pending INTEGER NOT NULL DEFAULT 0,
+    session BLOB NOT NULL, ended INTEGER, result BLOB
+) WITHOUT ROWID;
+CREATE INDEX ended_sessions ON sessions (ended) WHERE ended IS NOT NULL;
+
+-- One row for each edit of a staged change, numbered by its row in the ledger. `change` counts
+-- within the session, and `onto` is the head version that the edit was staged on.
+CREATE TABLE pending (
+    seq INTEGER PRIMARY KEY, session TEXT NOT NULL, change INTEGER NOT NULL, action TEXT NOT NULL,
+    memory TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL COLLATE NOCASE, onto INTEGER,
+    pool TEXT, records INTEGER NOT NULL, units INTEGER NOT NULL, bytes INTEGER NOT NULL,
+    edit BLOB NOT NULL
+);
+CREATE INDEX pending_by_key ON pending (session, key);
+CREATE INDEX pending_by_pool ON pending (memory, pool) WHERE pool IS NOT NULL;
+
+-- The newest text that a session has sent or read, and the revision that it was current at.
+CREATE TABLE seen (
+    session TEXT, memory TEXT, kind TEXT, key TEXT, rev INTEGER NOT NULL, record BLOB,
+    PRIMARY KEY (session, memory, kind, key)
+);
+
+CREATE TABLE replies (
+    session TEXT, op TEXT, method TEXT NOT NULL, result BLOB NOT NULL, PRIMARY KEY (session, op)
+) WITHOUT ROWID;
+
+CREATE TABLE prompts (
+    session TEXT, cap TEXT, omitted INTEGER NOT NULL, digest BLOB NOT NULL,
+    PRIMARY KEY (session, cap)
+) WITHOUT ROWID;
+
+-- The gate -------------------------------------------------------------------------------------
+
+CREATE TABLE inbox (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, reason TEXT NOT NULL,
+    created_at INTEGER NOT NULL, fingerprint BLOB NOT NULL, item BLOB NOT NULL
+);
+CREATE INDEX inbox_by_fingerprint ON inbox (fingerprint);
+
+-- It has no index, because every write pays for each one and only the owner reads it.
+CREATE TABLE ledger (
+    seq INTEGER PRIMARY KEY, ts INTEGER NOT NULL, action TEXT NOT NULL, outcome TEXT NOT NULL,
+    agent TEXT NOT NULL, source TEXT NOT NULL, session TEXT,
+    memory TEXT, kind TEXT, key TEXT, track TEXT, rev INTEGER, digest BLOB, text TEXT NOT NULL
+);
+
+-- Each distinct prompt that was served, once.
+CREATE TABLE prompt_texts (digest BLOB PRIMARY KEY, text TEXT NOT NULL);
+
+-- Files ----------------------------------------------------------------------------------------
+
+CREATE TABLE files (
+    memory TEXT NOT NULL, path TEXT NOT NULL, signature TEXT, digest BLOB, problem BLOB,
+    wanted TEXT, text TEXT, PRIMARY KEY (memory, path)
+);
+CREATE INDEX active_files ON files (memory, path, signature) WHERE path NOT GLOB 'archive/*';
+CREATE INDEX problem_files ON files (memory, path) WHERE problem IS NOT NULL;
+
+CREATE TABLE unwritten (
+    memory TEXT, path TEXT, rev INTEGER NOT NULL, error TEXT, PRIMARY KEY (memory, path)
+) WITHOUT ROWID;

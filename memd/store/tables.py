@@ -1,0 +1,67 @@
+"""All of the journal's queries, over one connection."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from memd.markdown.places import Place
+from memd.records import Ref
+from memd.store.files import Files
+from memd.store.inbox import Inbox
+from memd.store.ledger import Ledger
+from memd.store.queue import Queue
+from memd.store.sessions import Sessions
+from memd.store.table import Table, encode
+from memd.store.versions import Versions
+
+
+class Meta(Table):
+    def get(self, key: str) -> str | None:
+        value: str | None = self._value("SELECT value FROM meta WHERE key = ?", key)
+        return value
+
+    def set(self, key: str, value: str) -> None:
+        self._run("REPLACE INTO meta VALUES (?, ?)", key, value)
+
+
+class Workspaces(Table):
+    def all(self) -> dict[str, list[Place]]:
+        rows = self._run("SELECT memory, places FROM workspaces ORDER BY memory")
+        return {memory: msgspec.json.decode(places, type=list[Place]) for memory, places in rows}
+
+    def save(self, memory: str, places: list[Place]) -> None:
+        self._run("REPLACE INTO workspaces VALUES (?, ?)", memory, encode(places))
+
+
+class Uses(Table):
+    def all(self) -> dict[Ref, tuple[int, int]]:
+        rows = self._run("SELECT memory, kind, key, count, ts FROM uses")
+        return {Ref(memory, kind, key): (count, ts) for memory, kind, key, count, ts in rows}
+
+    def save(self, ref: Ref, count: int, ts: int) -> None:
+        self._run("REPLACE INTO uses VALUES (?, ?, ?, ?, ?)", *ref, count, ts)
+
+
+class Tables:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self.db = db
+        self.meta = Meta(db)
+        self.versions = Versions(db)
+        self.uses = Uses(db)
+        self.workspaces = Workspaces(db)
+        self.sessions = Sessions(db)
+        self.queue = Queue(db)
+        self.inbox = Inbox(db)
+        self.ledger = Ledger(db)
+        self.files = Files(db)
+
+    @contextmanager
+    def consistent(self) -> Iterator["Tables"]:
+        """Have several reads see one state, whatever is committed meanwhile. Never await inside."""
+        self.db.execute("BEGIN")
+        try:
+            yield self
+        finally:
+            self.db.rollback()
