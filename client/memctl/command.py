@@ -1,0 +1,143 @@
+"""What a command is, and what it is given to work with."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import memd_client
+from memctl import terminal
+from memd_client import Client, MemdError, Session
+from memd_client.locations import Locations, locate
+from memd_client.wire.results import Published, Receipt
+from memd_client.wire.shapes import Scope, Track
+
+W = TypeVar("W", bound=Receipt)
+Argument = tuple[tuple[str, ...], dict[str, Any]]
+
+
+class Failure(MemdError):
+    """Something that went wrong in memctl itself, and not in the daemon."""
+
+    code = "FAILED"
+
+
+class Context:
+    def __init__(
+        self, parser: argparse.ArgumentParser, args: argparse.Namespace, *, owner: bool
+    ) -> None:
+        self.parser = parser
+        self.args = args
+        self.owner = owner
+        self.given_session = os.environ.get("MEMD_SESSION") or None
+        self.has_printed = False
+        self._clients: list[Client] = []
+
+    @cached_property
+    def where(self) -> Locations:
+        return locate(self.args.root, self.args.config)
+
+    @cached_property
+    def client(self) -> Client:
+        return self.connect(owner=self.owner)
+
+    def connect(self, **options: Any) -> Client:
+        self._clients.append(
+            memd_client.connect(self.args.root, config=self.args.config, **options)
+        )
+        return self._clients[-1]
+
+    def close(self) -> None:
+        for client in self._clients:
+            client.close()
+
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        """The one that $MEMD_SESSION names, or a short one in this folder's workspace."""
+        if self.given_session:
+            yield self.client.resume(self.given_session)
+            return
+        agent = os.environ.get("MEMD_AGENT") or ("memctl" if self.owner else "shell")
+        with self.client.session(agent, agent_key=os.environ.get("MEMD_AGENT_KEY", "")) as session:
+            yield session
+
+    def show(self, result: object, lines: Iterable[str]) -> None:
+        """Print a result as JSON, or as these lines, in which stored text is already escaped."""
+        self.has_printed = True
+        if self.args.json:
+            terminal.print_json(result)
+        else:
+            for line in lines:
+                print(line)
+
+    def write(self, send: Callable[[Session], W], describe: Callable[[W], str]) -> None:
+        with self.session() as session:
+            self.report_write(session, result := send(session), describe(result))
+
+    def report_write(self, session: Session, result: Receipt, what: str) -> None:
+        """Publish a short session's write, and say what became of it."""
+        if result.status == "held":
+            what = f"held for the owner's review as {result.review_id}, not saved yet: {what}"
+        elif self.given_session:
+            what = f"staged: {what} ({result.pending_writes} pending in this session)"
+        else:
+            check_published(session.close())
+            what = f"published: {what}"
+        self.show(result, [terminal.escape(what)])
+
+    def confirm(self, question: str) -> None:
+        if self.args.yes:
+            return
+        if not sys.stdin.isatty():
+            raise Failure("there is no terminal to ask in, so nothing changed; pass --yes")
+        if terminal.ask(f"{question} [y/N] ").lower() not in ("y", "yes"):
+            raise Failure("cancelled, so nothing changed")
+
+
+def check_published(result: Published) -> None:
+    if result.unwritten:
+        files = ", ".join(result.unwritten[:5])
+        terminal.say(f"saved, but not yet written to {files}; `memctl status` says why")
+    if result.conflicts:
+        raise memd_client.errors.Conflict(
+            f"a conflict: kept whole in the inbox as {', '.join(result.conflicts)}; "
+            "run `memctl review`",
+            conflicts=result.conflicts,
+        )
+
+
+class Command(NamedTuple):
+    run: Callable[[Context], None]
+    example: str
+    arguments: tuple[Argument, ...]
+
+
+def command(example: str, *arguments: Argument) -> Callable[[Callable[[Context], None]], Command]:
+    return lambda run: Command(run, example, arguments)
+
+
+def option(*flags: str, **options: Any) -> Argument:
+    return flags, options
+
+
+def flag(name: str, help: str) -> Argument:
+    return option(name, action="store_true", help=help)
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def default_scope(track: Track) -> Scope:
+    """Facts about the person hold everywhere, and facts about the work hold here."""
+    return "user-global" if track == "user" else "workspace"
+
+
+SCOPE = option("--scope", choices=["user-global", "workspace"], help="which memory")
+TRACK = option("--track", choices=["user", "agent"], help="user: the person; agent: the work")
+YES = option("--yes", "-y", action="store_true", help="don't ask first")

@@ -1,0 +1,108 @@
+"""Looking at the daemon, and telling it what to do."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+
+from memctl import terminal
+from memctl.command import Context, Failure, command, option
+from memctl.commands.sessions import session_table
+from memctl.terminal import count, escape, style
+from memd_client import workspace
+from memd_client.connection import Connection
+from memd_client.dial import dial
+from memd_client.locations import Locations
+from memd_client.wire.requests import Shutdown
+from memd_client.wire.results import StatusReport, Workspaces
+
+_STOP_SECONDS = 30
+
+
+@command("--json")
+def status(context: Context) -> None:
+    report = context.client.status()
+    context.show(report, _status(report))
+
+
+@command("--root ~/memory")
+def stop(context: Context) -> None:
+    stopped = stop_daemon(context.where)
+    context.show(
+        {"ok": True, "stopped": stopped}, ["stopped" if stopped else "memd is not running"]
+    )
+
+
+@command("--root ~/memory")
+def reload(context: Context) -> None:
+    context.show(context.client.reload(), ["reloaded"])
+
+
+@command("--json")
+def list_workspaces(context: Context) -> None:
+    result = context.client.workspaces()
+    context.show(result, _workspaces(result))
+
+
+@command(
+    "shop-1a2b3c4d",
+    option("memory_id", help="from `memctl workspace list`"),
+    option("folder", nargs="?", default=os.curdir, help="default: this one"),
+)
+def link_workspace(context: Context) -> None:
+    if not os.path.isdir(context.args.folder):
+        raise Failure(f"{context.args.folder} is not a folder; give one that exists")
+    here = workspace.find(context.args.folder)
+    result = context.client.link_workspace(here.path, context.args.memory_id, here.remote)
+    context.show(result, _workspaces(result))
+
+
+def stop_daemon(where: Locations) -> bool:
+    """Whether one was running. It skips the library's greeting, so it can stop any version."""
+    sock = dial(where, owner=True, autostart=False, timeout=_STOP_SECONDS)
+    if sock is None:
+        return False
+    connection = Connection(sock, _STOP_SECONDS)
+    try:
+        connection.call(Shutdown())
+    finally:
+        connection.close()
+    deadline = time.monotonic() + _STOP_SECONDS
+    while _is_locked(where):
+        if time.monotonic() > deadline:
+            raise Failure(f"memd is still stopping after {_STOP_SECONDS} s; see `memctl doctor`")
+        time.sleep(0.01)
+    return True
+
+
+def _is_locked(where: Locations) -> bool:
+    try:
+        with open(where.state("lock"), "rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _status(report: StatusReport) -> Iterator[str]:
+    records = report.records
+    yield escape(f"memd {report.version} (pid {report.pid}) at rev {report.rev}, in {report.root}")
+    yield f"Notes: {records.notes}, and {records.archived_notes} archived"
+    yield f"Entries: {records.entries}, and {records.archived_entries} archived"
+    if report.inbox_age_seconds is None:
+        yield "Inbox: 0"
+    else:
+        age = terminal.duration(report.inbox_age_seconds)
+        yield style(
+            f"Inbox: {report.inbox} waiting, for up to {age}; run `memctl review`", "yellow"
+        )
+    pending = sum(session.pending_writes for session in report.sessions)
+    yield f"Sessions: {len(report.sessions)}, with {count(pending, 'pending write')}"
+    yield from (f"  {line}" for line in session_table(report.sessions))
+    yield from (style(escape(f"! {problem}"), "yellow") for problem in report.problems)
+
+
+def _workspaces(result: Workspaces) -> Iterator[str]:
+    return terminal.table(
+        [(w.memory_id, w.remote or "-", ", ".join(w.paths)) for w in result.workspaces]
+    )

@@ -1,0 +1,96 @@
+"""`memctl doctor`: checking each thing that can go wrong, and mending what is safe to mend."""
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Literal, NamedTuple
+
+from memctl.command import Context, Failure, command, flag
+from memctl.commands.budget import anomalies
+from memctl.commands.daemon import stop_daemon
+from memctl.terminal import count, one_line, style
+from memd_client import MemdError, __version__
+from memd_client.errors import IndexBudgetExceeded
+from memd_client.locations import read_config
+from memd_client.wire.shapes import Anomalies
+
+_COLOURS = {"ok": "green", "fixed": "green", "note": "yellow", "problem": "red"}
+
+
+class Finding(NamedTuple):
+    state: Literal["ok", "note", "problem", "fixed"]
+    text: str
+    fix: Callable[[], object] | None = None
+
+
+@command("--fix", flag("--fix", "mend what can be mended without losing anything"))
+def doctor(context: Context) -> None:
+    findings = []
+    try:
+        for check in (_setup, _daemon, _memory):
+            for finding in check(context):
+                if finding.fix and context.args.fix:
+                    finding.fix()
+                    finding = Finding("fixed", finding.text)
+                findings.append(finding)
+    except MemdError as error:
+        findings.append(Finding("problem", str(error)))
+    problems = [finding for finding in findings if finding.state == "problem"]
+    context.show(
+        {"ok": not problems, "checks": [{"state": f.state, "text": f.text} for f in findings]},
+        (f"{style(f'{f.state:<8}', _COLOURS[f.state])}{one_line(f.text)}" for f in findings),
+    )
+    if problems:
+        fixable = sum(problem.fix is not None for problem in problems)
+        advice = f"; `memctl doctor --fix` mends {fixable}" if fixable else ""
+        raise Failure(count(len(problems), "problem") + advice)
+
+
+def _setup(context: Context) -> Iterator[Finding]:
+    where = context.where
+    read_config(where.config)
+    yield Finding(
+        "ok",
+        f"configuration: {where.config}" + " (none; defaults)" * (not os.path.exists(where.config)),
+    )
+    yield Finding("ok", f"root: {where.root}")
+    state = where.state()
+    if os.path.isdir(state) and stat.S_IMODE(os.stat(state).st_mode) & 0o077:
+        yield Finding("problem", f"other users can open {state}", partial(os.chmod, state, 0o700))
+
+
+def _daemon(context: Context) -> Iterator[Finding]:
+    for owner in (True, False):
+        greeting = context.connect(owner=owner).hello()
+        yield Finding("ok", f"the {'owner' if owner else 'agent'} socket answers")
+    if greeting.version != __version__:
+        text = f"the daemon is version {greeting.version}, and memctl is {__version__}"
+        yield Finding("problem", text, partial(stop_daemon, context.where))
+
+
+def _memory(context: Context) -> Iterator[Finding]:
+    status = context.client.status()
+    yield Finding("ok", f"rev {status.rev}, {count(len(status.sessions), 'open session')}")
+    if status.inbox:
+        yield Finding("note", f"{status.inbox} waiting in the inbox; run `memctl review`")
+    for problem in status.problems:
+        about_a_file = problem.startswith(
+            (*status.unwritten, *(f.path for f in status.unreadable_files))
+        )
+        yield Finding("problem" if about_a_file else "note", problem)
+    for memory in context.client.budget().memories:
+        for path in memory.anomalies.orphan_files:
+            uri = f"mm://{memory.memory_id}/{os.path.basename(path).removesuffix('.md')}"
+            text = f"orphan {path} ({uri}) is not in the index"
+            yield Finding("problem", text, partial(_adopt, context, uri))
+        memory.anomalies = Anomalies(memory.anomalies.dangling_entries, [], [])
+        yield from (Finding("problem", f"{memory.memory_id}: {text}") for text in anomalies(memory))
+
+
+def _adopt(context: Context, uri: str) -> None:
+    with context.client.session("memctl") as session:
+        try:
+            session.archive(uri, archived=False)
+        except IndexBudgetExceeded:
+            session.archive(uri)

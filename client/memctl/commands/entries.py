@@ -1,0 +1,116 @@
+"""`memctl entry …`"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from memctl import terminal
+from memctl.command import SCOPE, TRACK, Context, command, default_scope, flag, option, positive
+from memctl.terminal import escape, style
+from memd_client.wire.results import EntryPage, EntryWritten
+from memd_client.wire.shapes import Scope, Track
+
+_PAGE = 1000
+_TEXT = option("text", help="the whole fact")
+_MATCH = option("match", help="part of the entry's text, or its id")
+_TAGS = option(
+    "--tags", type=lambda tags: tags.split(",") if tags else [], help="separated by commas"
+)
+_PLACE = (
+    option(*TRACK[0], **TRACK[1], default="user"),
+    option(*SCOPE[0], **SCOPE[1] | {"help": "default: user-global for user, workspace for agent"}),
+)
+
+
+@command(
+    "'Prefers tabs' --track user",
+    _TEXT,
+    *_PLACE,
+    _TAGS,
+    flag("--archive", "keep it out of the prompt and the budget"),
+)
+def add(context: Context) -> None:
+    args = context.args
+    context.write(
+        lambda s: s.add_entry(*_place(args), args.text, args.tags, archived=args.archive),
+        lambda result: _described("added", result),
+    )
+
+
+@command("tabs 'Prefers spaces'", _MATCH, _TEXT, *_PLACE, _TAGS)
+def replace(context: Context) -> None:
+    args = context.args
+    context.write(
+        lambda session: session.replace_entry(*_place(args), args.match, args.text, args.tags),
+        lambda result: _described("replaced", result),
+    )
+
+
+@command("tabs", _MATCH, *_PLACE)
+def remove(context: Context) -> None:
+    args = context.args
+    context.write(
+        lambda session: session.remove_entry(*_place(args), args.match),
+        lambda result: _described("removed", result),
+    )
+
+
+@command(
+    "tabs 'dark mode' --text 'Likes tabs and dark mode'",
+    option("match", nargs="+", help="part of each entry's text, or its id"),
+    option("--text", required=True, help="the entry to put in their place"),
+    *_PLACE,
+    _TAGS,
+)
+def consolidate(context: Context) -> None:
+    args = context.args
+    context.write(
+        lambda s: s.consolidate_entries(*_place(args), args.match, args.text, args.tags),
+        lambda result: _described(f"consolidated {len(result.removed)} into", result),
+    )
+
+
+@command("tabs", _MATCH, *_PLACE, flag("--restore", "bring it back from the archive"))
+def archive(context: Context) -> None:
+    args = context.args
+    context.write(
+        lambda session: session.archive_entry(*_place(args), args.match, not args.restore),
+        lambda result: _described("restored" if args.restore else "archived", result),
+    )
+
+
+@command(
+    "--track user",
+    option("text", nargs="?", help="only entries that contain this"),
+    TRACK,
+    SCOPE,
+    flag("--archived", "list the archive instead"),
+    option("--limit", type=positive, default=_PAGE, help="the most to show"),
+)
+def list_entries(context: Context) -> None:
+    args = context.args
+    with context.session() as session:
+        page = session.query(args.text, args.track, args.scope, args.archived, args.limit)
+    context.show(page, _listed(page))
+
+
+def _place(args: Any) -> tuple[Track, Scope]:
+    return args.track, args.scope or default_scope(args.track)
+
+
+def _described(verb: str, result: EntryWritten) -> str:
+    usage = result.usage
+    return (
+        f"{verb} entry {result.entry.id} ({usage.track}/{usage.scope}: {usage.used}/{usage.limit})"
+    )
+
+
+def _listed(page: EntryPage) -> Iterator[str]:
+    for entry in page.entries:
+        key = f"key {entry.agent_key}" if entry.agent_key else ""
+        facts = [entry.id, f"{entry.track}/{entry.scope}", key, ", ".join(entry.tags)]
+        yield style(terminal.one_line("  ".join(filter(None, facts))), "dim")
+        yield "  " + escape(entry.text).replace("\n", "\n  ")
+    if page.truncated:
+        terminal.say(f"{len(page.entries)} of {page.total}; narrow it down, or use `memctl export`")
+    if not page.entries:
+        terminal.say("No entries.")

@@ -1,0 +1,123 @@
+"""The past: the ledger, versions, undo and purge."""
+
+import re
+from collections.abc import Iterator
+from difflib import unified_diff
+from typing import Any
+
+from memctl import terminal
+from memctl.command import SCOPE, YES, Context, Failure, command, option, positive
+from memctl.terminal import count, one_line, style
+from memd_client.wire.results import AuditPage
+from memd_client.wire.shapes import AuditRow, RecordVersion
+
+_PAGE = 1000
+_SHOWN_CHARS = 200
+_RECORD = (
+    option("topic", nargs="?", help="a note's topic or URI, or an entry's id"),
+    option("--entry", metavar="ID", help="an entry's id"),
+    SCOPE,
+)
+
+
+@command(
+    "--agent codex --limit 20",
+    option("--limit", type=positive, default=50, help="the most rows to show"),
+    option("--session", metavar="ID", help="only this session's"),
+    option("--agent", help="only this agent's"),
+    option("--topic", help="only those about this note"),
+)
+def audit(context: Context) -> None:
+    args, whole = context.args, AuditPage([], None)
+    while len(whole.rows) < args.limit:
+        size = min(_PAGE, args.limit - len(whole.rows))
+        page = context.client.audit(size, whole.cursor, args.session, args.agent, args.topic)
+        whole = AuditPage(whole.rows + page.rows, page.cursor)
+        if page.cursor is None:
+            break
+    context.show(whole, (line for row in whole.rows for line in _row(row)))
+
+
+@command("deploy-region", *_RECORD)
+def history(context: Context) -> None:
+    target = _target(context)
+    with context.session() as session:
+        result = session.history(**target)
+    context.show(result, _versions(result.versions))
+
+
+@command(
+    "--session 5f0c1d…",
+    option("revision", nargs="?", type=positive, help="from `memctl history` or `memctl audit`"),
+    option("--rev", type=positive, help="the same"),
+    option("--session", metavar="ID", help="revert all that this session did"),
+)
+def undo(context: Context) -> None:
+    args = context.args
+    rev = args.rev or args.revision
+    if (rev is None) == (args.session is None):
+        context.parser.error("give a revision, or --session")
+    result = context.client.undo(rev, args.session)
+    lines = [f"reverted {count(result.reverted, 'record')}; rev {result.rev}"]
+    lines += [f"{name} no longer fits, so it is back as archived" for name in result.archived]
+    context.show(result, lines)
+    if result.conflicts:
+        overlapping = count(len(result.conflicts), "record")
+        raise Failure(f"later changes overlap for {overlapping}; decide with `memctl review`")
+
+
+@command("old-passwords --yes", *_RECORD, YES)
+def purge(context: Context) -> None:
+    target = _target(context)
+    name = target.get("topic") or target["entry_id"]
+    context.confirm(f"Erase all text of {name}, and its history? This can't be undone.")
+    with context.session() as session:
+        result = session.purge(**target)
+    context.show(result, [one_line(f"purged {name}")])
+
+
+def _target(context: Context) -> dict[str, Any]:
+    args = context.args
+    if (args.topic is None) == (args.entry is None):
+        context.parser.error("give a topic, or an entry's id")
+    if args.entry or re.fullmatch("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", args.topic):
+        return {"entry_id": args.entry or args.topic}
+    return {"topic": args.topic, "scope": args.scope}
+
+
+def _row(row: AuditRow) -> Iterator[str]:
+    target = row.uri or (f"entry {row.entry_id}" if row.entry_id else "")
+    yield one_line(f"{terminal.when(row.ts)}  {row.agent}  {row.action}  {target}".rstrip())
+    facts = [
+        row.outcome,
+        row.rev and f"rev {row.rev}",
+        row.session_id and f"session {row.session_id}",
+    ]
+    yield style(one_line("  " + ", ".join(fact for fact in facts if fact)), "dim")
+    if row.text:
+        rest = len(row.text) - _SHOWN_CHARS
+        more = f"… ({rest} more; see --json)" if rest > 0 else ""
+        yield f"  {one_line(row.text[:_SHOWN_CHARS])}{more}"
+
+
+def _versions(newest_first: list[RecordVersion]) -> Iterator[str]:
+    for version, older in zip(newest_first, [*newest_first[1:], None], strict=True):
+        title = (
+            f"rev {version.rev}  {terminal.when(version.ts)}  {version.action} by {version.agent}"
+        )
+        yield style(one_line(title), "bold")
+        diff = list(unified_diff(_lines(older), _lines(version), lineterm=""))[2:]
+        yield from terminal.diff_lines("\n".join([*diff, ""]))
+
+
+def _lines(version: RecordVersion | None) -> list[str]:
+    if version is None or version.text is None:
+        return []
+    fields = {
+        "summary": version.summary,
+        "tags": ", ".join(version.tags),
+        "archived": "yes" * version.archived,
+    }
+    return [f"[{name}: {value}]" for name, value in fields.items() if value] + version.text.split(
+        "\n"
+    )

@@ -1,0 +1,214 @@
+"""Reading, finding and changing notes."""
+
+import os
+import sys
+from collections.abc import Iterator
+
+from memctl import terminal
+from memctl.command import SCOPE, Context, Failure, command, flag, option, positive
+from memctl.terminal import count, escape, one_line, style
+from memd_client import MemdError, Session
+from memd_client.errors import NoteNotFound
+from memd_client.text import decode
+from memd_client.wire.results import Found, NotePage, NoteWritten
+from memd_client.wire.shapes import Match, Scope
+
+_TOPIC = option("topic", help="a topic, or an mm:// URI")
+_LIVE = option(
+    "--live",
+    dest="view",
+    action="store_const",
+    const="live",
+    default="snapshot",
+    help="in $MEMD_SESSION, see the head and the pending writes",
+)
+
+
+@command("deploy-region", option("topic", nargs="?", help="a topic, or an mm:// URI"), SCOPE, _LIVE)
+def read(context: Context) -> None:
+    args = context.args
+    if args.topic is None:
+        _list(context, archived=False)
+        return
+    with context.session() as session:
+        reading = session.read(args.topic, scope=args.scope, view=args.view)
+    note = reading.note
+    facts = [note.uri, f"rev {reading.rev}", note.updated, "archived" * reading.archived]
+    facts += ["its file is missing" * note.missing_file, note.summary, ", ".join(note.tags)]
+    if not args.json:
+        terminal.say(" | ".join(filter(None, facts)))
+    context.show(reading, [escape(note.body)])
+
+
+@command("--archived", SCOPE, flag("--archived", "list the archive instead"), _LIVE)
+def list_notes(context: Context) -> None:
+    _list(context, archived=context.args.archived)
+
+
+@command(
+    "where do we deploy",
+    option("query", nargs="+", help="words, or a question"),
+    option("--mode", choices=["auto", "fts5", "scan"], help="scan also finds any substring"),
+    option("--limit", type=positive, help="the most matches to show"),
+    option("--kind", choices=["note", "entry"]),
+    option("--tags", help="only records with all of these, separated by commas"),
+    SCOPE,
+    _LIVE,
+)
+def search(context: Context) -> None:
+    args = context.args
+    with context.session() as session:
+        found = session.search(
+            " ".join(args.query),
+            args.mode,
+            args.kind,
+            args.scope,
+            args.tags,
+            args.limit,
+            view=args.view,
+        )
+    context.show(found, _matches(found))
+
+
+@command(
+    "deploy-region --content us-east-1 --summary Region",
+    _TOPIC,
+    option("--content", metavar="TEXT", help="the body; without this, it is read from stdin"),
+    option("--summary", help="one line for the index"),
+    option("--tags", help="separated by commas"),
+    option("--budget", type=positive, metavar="CHARS", help="the most that the body may hold"),
+    SCOPE,
+    flag("--append", "add to the end of the body"),
+    flag("--archive", "keep it out of the index"),
+    option("--base-rev", type=int, metavar="REV", help="the revision that you read and changed"),
+)
+def write(context: Context) -> None:
+    args = context.args
+    if args.content is None and sys.stdin.isatty():
+        terminal.say("Type the note, and end it with Ctrl-D.")
+    content = _text(sys.stdin.buffer.read()) if args.content is None else args.content
+    context.write(
+        lambda session: session.write(
+            args.topic,
+            content,
+            summary=args.summary,
+            tags=args.tags,
+            budget=args.budget,
+            scope=args.scope,
+            append=args.append,
+            archived=args.archive or None,
+            base_rev=args.base_rev,
+        ),
+        lambda result: _written(result, blind=args.base_rev is None),
+    )
+
+
+@command("deploy-region", _TOPIC, SCOPE)
+def edit(context: Context) -> None:
+    import subprocess
+    import tempfile
+
+    args = context.args
+    with context.session() as session:
+        body = _body_to_edit(session, args.topic, args.scope)
+        fd, path = tempfile.mkstemp(prefix="memd-", suffix=".md")
+        with open(fd, "wb") as file:
+            file.write(f"{body}\n".encode() if body else b"")
+        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+        try:
+            if subprocess.call(["sh", "-c", f'{editor} "$1"', "sh", path]):
+                raise Failure(f"`{editor}` failed, so nothing changed; check $EDITOR")
+            with open(path, "rb") as edited:
+                content = _text(edited.read())
+            if content.strip("\n") == body.replace("\r\n", "\n"):
+                context.show({"status": "unchanged"}, ["unchanged"])
+            else:
+                result = session.write(args.topic, content, scope=args.scope)
+                context.report_write(session, result, _written(result, blind=False))
+        except MemdError:
+            terminal.say(f"your text is kept in {path}")
+            raise
+        os.unlink(path)
+
+
+@command("deploy-region", _TOPIC, SCOPE)
+def delete(context: Context) -> None:
+    args = context.args
+    context.write(lambda s: s.delete(args.topic, args.scope), lambda r: f"deleted {r.uri}")
+
+
+@command("deploy-region", _TOPIC, SCOPE)
+def archive(context: Context) -> None:
+    args = context.args
+    context.write(lambda s: s.archive(args.topic, args.scope), lambda r: f"archived {r.uri}")
+
+
+@command("deploy-region", _TOPIC, SCOPE)
+def restore(context: Context) -> None:
+    args = context.args
+    context.write(
+        lambda s: s.archive(args.topic, args.scope, archived=False), lambda r: f"restored {r.uri}"
+    )
+
+
+def _list(context: Context, *, archived: bool) -> None:
+    args, whole = context.args, NotePage([], None)
+    with context.session() as session:
+        while True:
+            page = session.list(args.scope, archived, cursor=whole.cursor, view=args.view)
+            whole = NotePage(whole.notes + page.notes, page.cursor)
+            if page.cursor is None:
+                break
+    if not whole.notes and not args.json:
+        terminal.say(
+            "The archive has no notes." if archived else "No notes yet; see `memctl write`."
+        )
+    rows = [
+        (n.uri, "no file" if n.missing_file else f"{n.body_chars}/{n.write_budget}", n.summary)
+        for n in whole.notes
+    ]
+    context.show(whole, terminal.table(rows))
+
+
+def _matches(found: Found) -> Iterator[str]:
+    for match in found.matches:
+        facts = ", ".join(filter(None, [match.scope, "archived" * match.archived]))
+        yield f"{style(match.uri or f'entry {match.id}', 'bold')}  {style(f'({facts})', 'dim')}"
+        yield f"  {_highlighted(match)}"
+    if found.truncated:
+        terminal.say(
+            f"{len(found.matches)} of {count(found.total, 'match', 'matches')}; see --limit"
+        )
+    if not found.matches:
+        terminal.say("No matches.")
+
+
+def _highlighted(match: Match) -> str:
+    text, at = "", 0
+    for start, end in match.highlights:
+        text += one_line(match.snippet[at:start]) + style(
+            one_line(match.snippet[start:end]), "mark"
+        )
+        at = end
+    return text + one_line(match.snippet[at:])
+
+
+def _written(result: NoteWritten, *, blind: bool) -> str:
+    text = f"{result.action} {result.uri} ({result.usage.body_chars}/{result.usage.write_budget})"
+    if result.merged:
+        return f"{text}, merged with another change"
+    if blind and result.replaces:
+        return f"{text}, replacing rev {result.replaces.rev} by {result.replaces.agent}"
+    return text
+
+
+def _body_to_edit(session: Session, topic: str, scope: Scope | None) -> str:
+    """The read also makes this text the base of the write, so edits made meanwhile are merged."""
+    try:
+        return session.read(topic, scope, view="live").note.body
+    except NoteNotFound:
+        return ""
+
+
+def _text(data: bytes) -> str:
+    return decode(data).replace("\r\n", "\n")

@@ -1,0 +1,88 @@
+"""The inbox: looking through it, and deciding."""
+
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from memctl import terminal
+from memctl.command import Context, Failure, command, flag, option
+from memctl.terminal import count, one_line, style
+from memd_client import MemdError
+from memd_client.errors import DaemonUnavailable
+from memd_client.wire.shapes import ReviewItem
+
+_IDS = option("id", nargs="*", help="from `memctl review`")
+
+
+@command("--watch", flag("--watch", "stay, and show each new item; agents wait for your answer"))
+def review(context: Context) -> None:
+    interactive = sys.stdin.isatty() and sys.stdout.isatty() and not context.args.json
+    items: Iterable[ReviewItem]
+    if context.args.watch:
+        terminal.say("Watching the inbox. Ctrl-C stops.")
+        items = context.client.watch()
+    elif context.args.json:
+        context.show(context.client.inbox(), [])
+        return
+    elif not (items := context.client.inbox().items):
+        terminal.say("The inbox is empty.")
+    for item in items:
+        context.show(item, _shown(item))
+        sys.stdout.flush()
+        if interactive:
+            key = terminal.ask_key("[a]pprove, [r]eject, [s]kip or [q]uit? ", "arsq")
+            if key == "q":
+                return
+            if key != "s":
+                print(_verdict_line(_decide(context, item.id, approve=key == "a")), end="\n\n")
+
+
+@command("3f9c01ab7e", _IDS, flag("--all", "every item that isn't a conflict"))
+def approve(context: Context) -> None:
+    _decide_many(context, approve=True)
+
+
+@command("3f9c01ab7e", _IDS, flag("--all", "every item; the ledger keeps their text"))
+def reject(context: Context) -> None:
+    _decide_many(context, approve=False)
+
+
+def _shown(item: ReviewItem) -> Iterator[str]:
+    age = terminal.duration(time.time() - item.created_at / 1000)
+    yield style(one_line(f"{item.id}  {item.action} by {item.agent}, {age} ago"), "bold")
+    yield style(one_line(f"{item.reason}: {item.why}"), "yellow")
+    yield from terminal.diff_lines(item.diff)
+    yield ""
+
+
+def _decide_many(context: Context, *, approve: bool) -> None:
+    ids = context.args.id
+    if bool(ids) == context.args.all:
+        context.parser.error("give ids, or --all")
+    if not ids:
+        items = context.client.inbox().items
+        # Approving a conflict overwrites someone's text, so that takes a look and an id.
+        ids = [item.id for item in items if not (approve and item.reason == "conflict")]
+        if skipped := len(items) - len(ids):
+            terminal.say(f"skipped {count(skipped, 'conflict')}; run `memctl review`")
+        elif not ids:
+            terminal.say("The inbox is empty.")
+    verdicts = [_decide(context, item_id, approve=approve) for item_id in ids]
+    context.show({"results": verdicts}, map(_verdict_line, verdicts))
+    if failed := sum("error" in verdict for verdict in verdicts):
+        raise Failure(f"{failed} of {len(ids)} failed")
+
+
+def _decide(context: Context, item_id: str, *, approve: bool) -> dict[str, Any]:
+    try:
+        return {"id": item_id, "status": context.client.decide(item_id, approve).status}
+    except DaemonUnavailable:
+        raise
+    except MemdError as error:
+        return {"id": item_id, "status": "failed", "error": error.to_wire()}
+
+
+def _verdict_line(verdict: dict[str, Any]) -> str:
+    reason = f": {verdict['error']['message']}" if "error" in verdict else ""
+    return one_line(f"{verdict['id']} {verdict['status']}{reason}")

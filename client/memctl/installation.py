@@ -1,0 +1,18 @@
+"""How other programs must call this installation."""
+
+import os
+import sys
+import sysconfig
+
+from memd_client.locations import Locations
+
+_MODULES = {"memd": "memd", "memctl": "memctl.main"}
+
+
+def command_line(program: str, where: Locations, *arguments: str) -> list[str]:
+    """With absolute paths throughout, since harnesses and systemd drop the environment."""
+    script = os.path.join(sysconfig.get_path("scripts"), program)
+    start = (
+        [script] if os.access(script, os.X_OK) else [sys.executable, "-P", "-m", _MODULES[program]]
+    )
+    return [*start, *arguments, "--root", where.root, "--config", where.config]

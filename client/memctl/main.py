@@ -1,0 +1,161 @@
+"""Finding the command, running it, and turning its outcome into an exit status."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from memctl import terminal
+from memctl.command import Command, Context, Failure
+from memd_client import MemdError, __version__
+
+# Each command's module and name in memctl.commands, and what it does.
+COMMANDS = {
+    "budget": ("budget.budget", "show how full memory is"),
+    "read": ("notes.read", "show a note, or the index"),
+    "list": ("notes.list_notes", "list the notes"),
+    "search": ("notes.search", "search notes and entries, the archive too"),
+    "write": ("notes.write", "create, replace or append to a note"),
+    "edit": ("notes.edit", "open a note in your editor"),
+    "delete": ("notes.delete", "delete a note"),
+    "archive": ("notes.archive", "take a note out of the index, and keep it searchable"),
+    "restore": ("notes.restore", "put a note back in the index"),
+    "entry add": ("entries.add", "add one short fact"),
+    "entry replace": ("entries.replace", "rewrite the entry that contains some text"),
+    "entry remove": ("entries.remove", "delete the entry that contains some text"),
+    "entry consolidate": ("entries.consolidate", "put one entry in the place of several"),
+    "entry archive": ("entries.archive", "archive an entry, or restore it"),
+    "entry list": ("entries.list_entries", "list the entries"),
+    "session open": ("sessions.open_session", "open a session, for $MEMD_SESSION"),
+    "session commit": ("sessions.commit", "publish a session's pending writes"),
+    "session close": ("sessions.close", "publish a session's pending writes, and end it"),
+    "session abort": ("sessions.abort", "drop a session's pending writes, and end it"),
+    "session list": ("sessions.list_sessions", "list the open sessions"),
+    "prompt": ("sessions.prompt", "show the block that an agent gets"),
+    "review": ("review.review", "go through the inbox"),
+    "approve": ("review.approve", "approve inbox items"),
+    "reject": ("review.reject", "reject inbox items"),
+    "audit": ("history.audit", "show the ledger"),
+    "history": ("history.history", "show a record's versions, as diffs"),
+    "undo": ("history.undo", "revert a revision, or all that a session did"),
+    "purge": ("history.purge", "erase a record's text everywhere, for good"),
+    "status": ("daemon.status", "show sessions, the inbox, counts and problems"),
+    "doctor": ("doctor.doctor", "check that all is well"),
+    "stop": ("daemon.stop", "stop the daemon; sessions carry on at its next start"),
+    "reload": ("daemon.reload", "read the configuration and the adapters again"),
+    "workspace list": ("daemon.list_workspaces", "list the workspaces that have a memory"),
+    "workspace link": ("daemon.link_workspace", "make this folder use an existing memory"),
+    "service install": ("service.install", "run memd as a systemd user service"),
+    "service remove": ("service.remove", "remove that service"),
+}
+
+
+def main() -> NoReturn:
+    name, arguments = _split(sys.argv[1:])
+    _run(name, f"memctl {name}", arguments, owner=True)
+
+
+def mem_read() -> NoReturn:
+    _run_as_agent("read")
+
+
+def mem_write() -> NoReturn:
+    _run_as_agent("write")
+
+
+def mem_search() -> NoReturn:
+    _run_as_agent("search")
+
+
+def mem_budget() -> NoReturn:
+    _run_as_agent("budget")
+
+
+def _run_as_agent(name: str) -> NoReturn:
+    _run(name, f"mem_{name}", sys.argv[1:], owner=False)
+
+
+def _explain_usage(words: list[str], *, asked: bool) -> NoReturn:
+    group = [name for name in COMMANDS if name.split()[:1] == words[:1]]
+    if words and not group:
+        from difflib import get_close_matches
+
+        near = "".join(f"did you mean `{n}`? " for n in get_close_matches(words[0], COMMANDS, 1))
+        terminal.say(f"memctl: there is no command `{words[0]}`; {near}See `memctl --help`.")
+        sys.exit(2)
+    lines = [f"  {name:<19}{COMMANDS[name][1]}" for name in group or COMMANDS]
+    print(
+        "usage: memctl COMMAND [--json] [--root DIR] [--config FILE] ...\n",
+        *lines,
+        f"\nexample: memctl {group[0] if group else 'write'} --help",
+        sep="\n",
+        file=sys.stdout if asked else sys.stderr,
+    )
+    sys.exit(0 if asked else 2)
+
+
+def _split(argv: list[str]) -> tuple[str, list[str]]:
+    """The command's name, and the other arguments. The shared options may come before it."""
+    words: list[str] = []
+    rest: list[str] = []
+    for at, argument in enumerate(argv):
+        if argument.startswith("-") or rest[-1:] in (["--root"], ["--config"]):
+            rest.append(argument)
+        elif (name := " ".join(words := [*words, argument])) in COMMANDS:
+            return name, rest + argv[at + 1 :]
+    if "--version" in rest:
+        print(f"memctl {__version__}")
+        sys.exit(0)
+    _explain_usage(words, asked=bool({"-h", "--help"} & set(rest)))
+
+
+def _run(name: str, program: str, arguments: list[str], *, owner: bool) -> NoReturn:
+    command, parser = parser_for(name, program)
+    sys.exit(_outcome(command, Context(parser, parser.parse_args(arguments), owner=owner), program))
+
+
+def parser_for(name: str, program: str) -> tuple[Command, argparse.ArgumentParser]:
+    place, summary = COMMANDS[name]
+    module, _, attribute = place.partition(".")
+    command: Command = getattr(import_module(f"memctl.commands.{module}"), attribute)
+    parser = argparse.ArgumentParser(
+        prog=program,
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        epilog=f"example: {program} {command.example}".rstrip(),
+        # With a width given, argparse needn't import shutil to ask for one.
+        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=80),
+    )
+    for flags, options in command.arguments:
+        parser.add_argument(*flags, **options)
+    parser.add_argument(
+        "--json", action="store_true", help="print the result, or the error, as JSON"
+    )
+    parser.add_argument("--root", metavar="DIR", help="the memory's folder")
+    parser.add_argument("--config", metavar="FILE", help="the configuration file")
+    return command, parser
+
+
+def _outcome(command: Command, context: Context, program: str) -> int:
+    try:
+        try:
+            command.run(context)
+        finally:
+            context.close()
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python would complain again as it flushed on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (MemdError, OSError) as caught:
+        error = caught if isinstance(caught, MemdError) else Failure(str(caught))
+        if context.args.json and not context.has_printed:
+            terminal.print_json(error.to_wire())
+        terminal.say(f"{program.split()[0]}: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,98 @@
+"""Showing things to a person. Stored text goes through `escape`, so it can't drive the terminal."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+_UNSAFE = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\U000e0000-\U000e007f"
+_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36, "mark": "1;33"}
+
+
+def escape(text: str) -> str:
+    if text.isascii() and text.isprintable():
+        return text
+    return re.sub(f"[\x00-\x08\x0b-\x1f{_UNSAFE}]", lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return escape(text).replace("\n", " ").replace("\t", " ")
+
+
+def is_fancy() -> bool:
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return sys.stdout.isatty() and not plain
+
+
+def style(text: str, name: str | None) -> str:
+    return f"\x1b[{_STYLES[name]}m{text}\x1b[0m" if name and text and is_fancy() else text
+
+
+def say(message: str) -> None:
+    print(escape(message), file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    def spell_out(found: re.Match[str]) -> str:
+        units = found[0].encode("utf-16-be").hex(" ", 2).split()
+        return "".join(f"\\u{unit}" for unit in units)
+
+    text = re.sub(f"[{_UNSAFE}]", spell_out, msgspec.json.encode(value).decode())
+    sys.stdout.buffer.write(text.encode() + b"\n")
+
+
+def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Columns of stored text. The last may be any length."""
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        yield "  ".join(cell.ljust(n) for cell, n in zip(row, widths, strict=True)).rstrip()
+
+
+def diff_lines(diff: str) -> Iterator[str]:
+    colours = {"+": "green", "-": "red", "@": "cyan"}
+    return (style(escape(line), colours.get(line[:1])) for line in diff.split("\n"))
+
+
+def when(epoch_ms: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(epoch_ms / 1000))
+
+
+def duration(seconds: float) -> str:
+    for unit, length in ("day", 86400), ("hour", 3600), ("minute", 60):
+        if seconds >= length:
+            return count(int(seconds // length), unit)
+    return count(max(0, int(seconds)), "second")
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def ask(question: str) -> str:
+    print(escape(question), end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip()
+
+
+def ask_key(question: str, keys: str) -> str:
+    """One of `keys`, with no Enter. The end of input counts as the last of them."""
+    import termios
+    import tty
+
+    fd = sys.stdin.fileno()
+    saved = termios.tcgetattr(fd)
+    try:
+        # This also drops keys pressed earlier, so that none approves what hasn't been shown.
+        tty.setcbreak(fd, termios.TCSAFLUSH)
+        print(question, end="", flush=True)
+        key = ""
+        while key not in list(keys):
+            pressed = os.read(fd, 32).decode("latin-1")
+            key = keys[-1] if pressed in ("", "\x04") else pressed.strip().lower()
+    finally:
+        termios.tcsetattr(fd, termios.TCSADRAIN, saved)
+    print(key)
+    return key
