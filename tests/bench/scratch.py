@@ -1,0 +1,30 @@
+"""A real daemon on a scratch root, for benchmarks."""
+
+import os
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from harness import Daemon
+
+
+@contextmanager
+def scratch_daemon(parent=None):
+    for name in [name for name in os.environ if name.startswith("MEMD_")]:
+        del os.environ[name]
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["MEMD_NO_AUTOSTART"] = "1"
+    with (
+        tempfile.TemporaryDirectory(prefix="memd-bench-", dir=parent) as folder,
+        tempfile.TemporaryDirectory(prefix="memd-run-") as runtime,
+    ):
+        os.environ["MEMD_RUNTIME_DIR"] = runtime
+        daemon = Daemon(Path(folder).resolve())
+        try:
+            daemon.start()
+            yield daemon
+        finally:
+            daemon.close()

@@ -1,0 +1,58 @@
+import os
+import shutil
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import Daemon
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=150,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+_INHERITED = ("MEMD_", "XDG_", "DSH_", "CLAUDE", "CODEX_", "GIT_", "LC_", "NOTIFY_", "DBUS_")
+
+
+@pytest.fixture(autouse=True)
+def home(monkeypatch):
+    """A scratch HOME, with a short path for the sake of sockets. Tests run in its `shop` folder."""
+    home = Path(tempfile.mkdtemp(prefix="memd-test-")).resolve()
+    for name in os.environ:
+        if name.startswith(_INHERITED) or name in ("NO_COLOR", "PYTHONDONTWRITEBYTECODE", "VISUAL"):
+            monkeypatch.delenv(name)
+    for folder in ("run", "shop"):
+        (home / folder).mkdir(0o700)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(home / "run"))
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+    monkeypatch.setenv("LANG", "C.UTF-8")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("MEMD_NO_AUTOSTART", "1")
+    monkeypatch.chdir(home / "shop")
+    yield home
+    shutil.rmtree(home)
+
+
+@pytest.fixture
+def idle_memd(home, monkeypatch):
+    """A root and its environment, with the daemon not started."""
+    daemon = Daemon(home)
+    monkeypatch.setenv("MEMD_ROOT", str(daemon.root))
+    monkeypatch.setenv("MEMD_CONFIG", str(daemon.config))
+    yield daemon
+    daemon.close()
+    assert "Traceback" not in daemon.log()
+
+
+@pytest.fixture
+def memd(idle_memd):
+    idle_memd.start()
+    return idle_memd

@@ -1,0 +1,276 @@
+"""A real daemon on a scratch root, and the ways that tests talk to it."""
+
+import json
+import os
+import pty
+import resource
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+import tomlkit
+
+import memd_client
+from memctl.commands.daemon import stop_daemon
+from memd_client.locations import Locations, socket_path
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+# Put together here, so that no scanner takes this file for a leak.
+FAKE_TOKEN = "gh" + "p_" + "Zq7" * 12
+
+
+def eventually(check, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (value := check()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.02)
+    return value
+
+
+@contextmanager
+def refused(code):
+    with pytest.raises(memd_client.MemdError) as caught:
+        yield caught
+    assert caught.value.code == code, caught.value
+
+
+def run(*command, stdin="", check=True, env=None, **options):
+    done = subprocess.run(
+        list(map(str, command)),
+        input=stdin,
+        capture_output=True,
+        text=isinstance(stdin, str),
+        env=os.environ | (env or {}),
+        timeout=120,
+        **options,
+    )
+    assert not check or done.returncode == 0, done.stderr
+    assert "Traceback" not in str(done.stderr), done.stderr
+    return done
+
+
+def memctl(*arguments, **options):
+    return run("memctl", *arguments, **options)
+
+
+def memctl_json(*arguments, **options):
+    return json.loads(memctl(*arguments, "--json", **options).stdout)
+
+
+def append(path, text):
+    with open(path, "a") as file:
+        file.write(text)
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))
+
+
+class Daemon:
+    def __init__(self, home, root=None):
+        self.root = root or home / "memory"
+        self.config = home / "config.toml"
+        self.where = Locations(str(self.root), str(self.config))
+        self.process = None
+        self._log = home / "daemon.log"
+        self._log.touch()
+        self._to_close = []
+        self._clients = {}
+
+    def start(self, launcher=("-m", "memd"), env=None, wait=True):
+        command = [sys.executable, *launcher, "--root", self.root, "--config", self.config]
+        with open(self._log, "a") as log:
+            self.process = subprocess.Popen(command, stderr=log, env=os.environ | (env or {}))
+        if wait:
+            eventually(self._answers, seconds=300)
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.process.wait(60)
+
+    def restart(self, how=signal.SIGTERM):
+        self.stop(how)
+        self.start()
+
+    def rebuild(self):
+        """Start again from the Markdown alone."""
+        self.stop()
+        for file in (self.root / ".memd").glob("*.db*"):
+            file.unlink()
+        self.start()
+
+    def close(self):
+        if self.process:
+            self.stop(signal.SIGKILL)
+        for thing in self._to_close:
+            thing.close()
+        stop_daemon(self.where)
+
+    def configure(self, **table):
+        self.config.write_text(tomlkit.dumps(table))
+        if self.process and self.process.poll() is None:
+            self.owner.reload()
+
+    def connect(self, **options):
+        self._to_close.append(memd_client.connect(self.root, config=self.config, **options))
+        return self._to_close[-1]
+
+    def client(self, owner):
+        if owner not in self._clients:
+            self._clients[owner] = self.connect(owner=owner)
+        return self._clients[owner]
+
+    @property
+    def owner(self):
+        return self.client(owner=True)
+
+    def session(self, agent="agent", *, owner=False, **options):
+        return self.client(owner).session(agent, **options)
+
+    def write(self, topic, content, **options):
+        """Publish one note."""
+        with self.session("writer") as session:
+            return session.write(topic, content, **options)
+
+    def add(self, text, track="user", scope="user-global", **options):
+        """Publish one entry."""
+        with self.session("writer") as session:
+            return session.add_entry(track, scope, text, **options).entry
+
+    def body(self, topic):
+        return self.owner.read(topic).note.body
+
+    def topics(self, **options):
+        return [note.topic for note in self.owner.list(**options).notes]
+
+    def texts(self, **options):
+        return sorted(entry.text for entry in self.owner.query(limit=1000, **options).entries)
+
+    def socket_path(self, owner=False):
+        return socket_path(self.where.recorded_runtime(), owner=owner)
+
+    def wire(self, owner=False):
+        self._to_close.append(Wire(self.socket_path(owner)))
+        return self._to_close[-1]
+
+    def markdown(self):
+        return {
+            str(path.relative_to(self.root)): path.read_bytes() for path in self.root.rglob("*.md")
+        }
+
+    def files_holding(self, text):
+        files = (path for path in self.root.rglob("*") if path.is_file())
+        return [path.name for path in files if text.encode() in path.read_bytes()]
+
+    def log(self):
+        return self._log.read_text()
+
+    @contextmanager
+    def full_disk(self):
+        """The kernel refuses to let the daemon write to any file, as a full disk would."""
+        limits = resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (0, limits[1]))
+        try:
+            yield
+        finally:
+            resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, limits)
+
+    def _answers(self):
+        assert self.process.poll() is None, self.log()
+        try:
+            memd_client.connect(self.root, autostart=False).close()
+        except memd_client.MemdError:
+            return False
+        return True
+
+
+class Wire:
+    """A bare JSON-RPC client."""
+
+    def __init__(self, path):
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.connect(path)
+        self.socket.settimeout(60)
+        self._lines = self.socket.makefile("rb")
+
+    def send(self, message):
+        self.socket.sendall(
+            message if isinstance(message, bytes) else json.dumps(message).encode() + b"\n"
+        )
+
+    def receive(self):
+        return json.loads(self._lines.readline())
+
+    def exchange(self, message):
+        self.send(message)
+        return self.receive()
+
+    def reply(self, method, **params):
+        return self.exchange(request(method, **params))
+
+    def call(self, method, **params):
+        reply = self.reply(method, **params)
+        assert "result" in reply, reply
+        return reply["result"]
+
+    def open(self, **params):
+        return self.call("session.open", agent="wire", **params)["session"]
+
+    def close(self):
+        self._lines.close()
+        self.socket.close()
+
+
+def request(method, call_id=1, **params):
+    return {"jsonrpc": "2.0", "id": call_id, "method": method, "params": params}
+
+
+class Terminal:
+    """A command on a pseudo-terminal."""
+
+    def __init__(self, *command, env=None):
+        self._fd, child = pty.openpty()
+        self.process = subprocess.Popen(
+            command, stdin=child, stdout=child, stderr=child, env=os.environ | (env or {})
+        )
+        os.close(child)
+        self._seen = b""
+        self._at = 0
+
+    def expect(self, text):
+        while text.encode() not in self._seen[self._at :]:
+            assert self._read(), f"{text!r} never came: {self._seen!r}"
+        self._at = self._seen.index(text.encode(), self._at) + len(text.encode())
+
+    def type(self, keys):
+        os.write(self._fd, keys.encode())
+
+    def finish(self):
+        while self._read():
+            pass
+        self.process.wait(30)
+        return self._seen.decode()
+
+    def _read(self):
+        assert select.select([self._fd], [], [], 30)[0], f"it hangs after {self._seen!r}"
+        try:
+            self._seen += (data := os.read(self._fd, 65536))
+        except OSError:
+            return False
+        return bool(data)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exc_info):
+        self.process.kill()
+        self.process.wait()
+        os.close(self._fd)

@@ -1,0 +1,147 @@
+"""Agents that change the same note lose nothing."""
+
+import pytest
+from harness import refused
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memd.rules.merging import Overlap, merge_lines
+
+
+@pytest.fixture
+def pair(memd):
+    memd.write("plan", "one\ntwo\nthree", summary="S")
+    return memd.session("first"), memd.session("second")
+
+
+@pytest.mark.parametrize("first_publishes_early", [False, True])
+def test_changes_to_different_lines_and_fields_are_both_kept(memd, pair, first_publishes_early):
+    first, second = pair
+    first.write("plan", "ONE\ntwo\nthree", summary="New")
+    if first_publishes_early:
+        first.commit()
+    assert second.write("plan", "one\nTWO\nthree", tags="t").merged == first_publishes_early
+    first.close()
+    assert second.close().conflicts == []
+    note = memd.owner.read("plan").note
+    assert (note.body, note.summary, note.tags) == ("ONE\nTWO\nthree", "New", ["t"])
+
+
+@pytest.mark.parametrize("topic", ["plan", "new-topic"])
+def test_the_second_change_to_one_line_is_in_the_inbox_whole(memd, pair, topic):
+    first, second = pair
+    first.write(topic, "one\nfirst's\nthree")
+    second.write(topic, "one\nsecond's\nthree")
+    second.write("unrelated", "text")
+    first.close()
+    result = second.close()
+    memd.restart()
+    [item] = memd.owner.inbox().items
+    assert (result.published, result.conflicts) == (1, [item.id])
+    assert (item.reason, item.agent) == ("conflict", "second")
+    assert "one\nsecond's\nthree" in item.text and "first's" in memd.body(topic)
+    memd.owner.decide(item.id, True)
+    assert memd.body(topic) == "one\nsecond's\nthree"
+
+
+def test_an_overlap_while_staging_carries_the_current_note(memd, pair):
+    first, second = pair
+    first.write("plan", "one\nfirst's\nthree")
+    first.close()
+    for attempt in (
+        lambda: second.write("plan", "one\nmine\nthree"),
+        lambda: second.delete("plan"),
+    ):
+        with refused("CONFLICT") as caught:
+            attempt()
+    details = caught.value.details
+    assert details["current"]["body"] == "one\nfirst's\nthree"
+    second.write("plan", "one\nboth\nthree", base_rev=details["rev"])
+    assert second.close().conflicts == [] and memd.body("plan") == "one\nboth\nthree"
+
+
+def test_a_note_that_the_session_never_saw_is_not_deleted_or_replaced(memd, pair):
+    session, _ = pair
+    memd.write("later", "theirs")
+    with refused("CONFLICT"):
+        session.delete("later")
+    with refused("CONFLICT"):
+        session.write("later", "mine")
+    session.read("later", view="live")
+    session.write("later", "mine")
+    assert session.close().published == 1
+
+
+def test_appends_always_apply(memd, pair):
+    first, second = pair
+    for session, line in (first, "a"), (second, "b"):
+        session.write("plan", line, append=True)
+        session.write("log", line, append=True)
+    memd.write("plan", "rewritten")
+    first.close()
+    second.close()
+    assert (memd.body("plan"), memd.body("log")) == ("rewritten\na\nb", "a\nb")
+
+
+def test_a_session_never_conflicts_with_itself(memd, pair):
+    session, _ = pair
+    for n in range(3):
+        session.write("plan", f"draft {n}")
+        session.read("plan")
+        session.write("plan", f"final {n}")
+        assert session.commit().conflicts == []
+    session.archive("plan")
+    session.delete("plan")
+    session.write("plan", "reborn")
+    assert session.close().conflicts == [] and memd.body("plan") == "reborn"
+
+
+def test_a_session_never_undoes_lines_that_it_has_not_seen(memd, pair):
+    session, _ = pair
+    session.read("plan")
+    memd.write("plan", "one\ntwo\nthree\ntheirs")
+    session.refresh()
+    session.write("plan", "1\ntwo\nthree")
+    session.commit()
+    memd.restart()
+    session.write("plan", "I\ntwo\nthree")
+    session.commit()
+    assert memd.body("plan") == "I\ntwo\nthree\ntheirs"
+    session.read("plan", view="live")
+    session.write("plan", "I\ntwo\nthree")
+    session.close()
+    assert memd.body("plan") == "I\ntwo\nthree"
+
+
+def test_topics_that_race_and_differ_only_in_case_do_not_share_a_file(memd, pair):
+    first, second = pair
+    first.write("Notes", "a")
+    second.write("notes", "b")
+    first.close()
+    assert len(second.close().conflicts) == 1
+
+
+EDITS = st.lists(st.sampled_from(["keep", "keep", "change", "drop", "add"]), min_size=6, max_size=6)
+
+
+@given(EDITS, EDITS)
+def test_a_merge_keeps_every_line_that_either_side_wrote(our_edits, their_edits):
+    base = [f"line {n}" for n in range(6)]
+
+    def edited(side, edits):
+        outcomes = {
+            "keep": lambda line: [line],
+            "change": lambda line: [f"{side} {line}"],
+            "drop": lambda line: [],
+            "add": lambda line: [line, f"{side} after {line}"],
+        }
+        return [new for line, how in zip(base, edits, strict=True) for new in outcomes[how](line)]
+
+    ours, theirs = ["top", *edited("our", our_edits)], ["top", *edited("their", their_edits)]
+    try:
+        merged = merge_lines(*("\n".join(lines) for lines in (["top", *base], ours, theirs)))
+    except Overlap:
+        assert {"change", "drop"} & {*our_edits, *their_edits}
+        return
+    written = {line for line in ours + theirs if line not in base}
+    assert sorted(merged.split("\n")) == sorted(written | (set(ours) & set(theirs)))

@@ -1,0 +1,178 @@
+"""Starting, finding and stopping the daemon."""
+
+import errno
+import json
+import os
+import shutil
+import signal
+import socket
+import stat
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from harness import Daemon, eventually, memctl, memctl_json, refused, run
+
+import memd_client
+from memd_client.locations import locate
+
+
+@pytest.fixture
+def autostart(idle_memd, monkeypatch):
+    monkeypatch.delenv("MEMD_NO_AUTOSTART")
+    return idle_memd
+
+
+def test_fifty_clients_start_one_daemon(autostart):
+    with ThreadPoolExecutor(50) as pool:
+        pids = set(pool.map(lambda _: memctl_json("status")["pid"], range(50)))
+    assert len(pids) == 1
+    assert (autostart.root / ".memd/daemon.log").read_text().count("\n") == 1
+
+
+def test_a_second_daemon_names_the_first(memd, home):
+    done = run("memd", "--runtime-dir", home / "elsewhere", check=False)
+    assert done.returncode != 0 and str(memd.process.pid) in done.stderr
+    assert memd.owner.hello().root == str(memd.root)
+
+
+def test_a_dead_socket_and_a_reused_pid_are_harmless(memd):
+    memd.stop(signal.SIGKILL)
+    with subprocess.Popen(["sleep", "60"]) as bystander:
+        (memd.root / ".memd/lock").write_text(f"{bystander.pid}\n")
+        assert "not running" in memctl("stop").stdout
+        memd.start()
+        assert bystander.poll() is None
+        bystander.kill()
+
+
+def test_the_runtime_folder_comes_back(memd, home):
+    shutil.rmtree(home / "run")
+    eventually(lambda: memctl("status", check=False).returncode == 0, seconds=10)
+    assert memd.wire().call("hello")
+
+
+def test_differing_environments_meet_one_daemon(autostart, home, monkeypatch):
+    pid = memctl_json("status")["pid"]
+    monkeypatch.delenv("XDG_RUNTIME_DIR")
+    for env in {}, {"TMPDIR": str(home)}, {"MEMD_RUNTIME_DIR": str(home / "other")}:
+        assert memctl_json("status", env=env)["pid"] == pid
+
+
+def test_a_long_root_with_spaces_and_chinese(home):
+    memd = Daemon(home, home / ("我的 记忆 " * 14).strip())
+    try:
+        memd.start()
+        memd.write("plan", "text")
+        assert len(os.fsencode(memd.root)) > 200 > 104 > len(os.fsencode(memd.socket_path()))
+    finally:
+        memd.close()
+
+
+def test_everything_is_private(memd):
+    memd.write("plan", "text", scope="workspace")
+    runtime = Path(memd.where.recorded_runtime())
+    for path in [runtime, *runtime.rglob("*"), memd.root, *memd.root.rglob("*")]:
+        assert stat.S_IMODE(path.stat().st_mode) == (0o700 if path.is_dir() else 0o600), path
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can become another user")
+def test_another_user_is_refused(memd):
+    path = Path(memd.socket_path())
+    path.chmod(0o666)
+    path.parent.chmod(0o755)
+    script = (
+        "import os, socket; os.setuid(65534); s = socket.socket(socket.AF_UNIX); "
+        "s.connect('memd.sock'); print(s.recv(1))"
+    )
+    assert run(sys.executable, "-c", script, cwd=path.parent).stdout == "b''\n"
+
+
+def test_a_sandbox_is_named_and_nothing_is_spawned_or_unlinked(autostart, monkeypatch):
+    def blocked(self, address):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    with monkeypatch.context() as patch, refused("DAEMON_UNAVAILABLE") as caught:
+        patch.setattr(socket.socket, "connect", blocked)
+        memd_client.connect()
+    assert "sandbox" in str(caught.value) and "MCP bridge" in str(caught.value)
+    assert not autostart.root.exists()
+
+
+@pytest.mark.parametrize("protocol", [1, 2])
+def test_another_version_works_or_says_what_to_do(home, monkeypatch, protocol):
+    greeting = {
+        "version": "9.0",
+        "protocol": protocol,
+        "root": "/",
+        "memoryId": "x",
+        "rev": 0,
+        "new": 1,
+    }
+    monkeypatch.setenv("MEMD_SOCKET", str(home / "future.sock"))
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(home / "future.sock"))
+        server.listen()
+
+        def serve():
+            with server.accept()[0] as peer, peer.makefile("rb") as lines:
+                for _ in lines:
+                    peer.sendall(json.dumps({"id": 1, "result": greeting}).encode() + b"\n")
+
+        (thread := threading.Thread(target=serve)).start()
+        if protocol == 1:
+            with memd_client.connect() as client:
+                assert client.hello().version == "9.0"
+        else:
+            with pytest.raises(memd_client.MemdError, match=r"9\.0.*restart the daemon"):
+                memd_client.connect()
+        thread.join()
+
+
+def test_a_call_times_out_when_the_daemon_hangs(memd):
+    client = memd.connect(timeout=0.3)
+    memd.process.send_signal(signal.SIGSTOP)
+    with refused("DAEMON_UNAVAILABLE"):
+        client.hello()
+    memd.process.send_signal(signal.SIGCONT)
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ("indexLine = 3", "indexLine"),
+        ("[gate]\npolicy = 'sometimes'", "gate.policy"),
+        ("[gate.overrides]\n'users/workspace' = 'ask'", "users/workspace"),
+        ("[budgets]\nuser = { workspace = -1 }", "budgets.user.workspace"),
+    ],
+)
+def test_a_bad_configuration_stops_start_up_and_names_the_key(autostart, text, key):
+    autostart.config.write_text(text)
+    for command in ["memd"], ["memctl", "budget"]:
+        done = run(*command, check=False)
+        assert done.returncode == 1 and key in done.stderr
+
+
+def test_sighup_reloads_and_a_bad_file_keeps_the_old_values(memd):
+    memd.config.write_text("indexLines = 50")
+    memd.process.send_signal(signal.SIGHUP)
+    eventually(lambda: memd.owner.budget().memories[0].index.line_cap == 50)
+    memd.config.write_text("indexLines = 'many'")
+    with refused("INVALID_INPUT"):
+        memd.owner.reload()
+    assert memd.owner.budget().memories[0].index.line_cap == 50
+    assert memd.stop(signal.SIGINT) == 0
+
+
+def test_the_root_is_found_in_order(home, monkeypatch):
+    assert locate().root == str(home / ".local/share/memd")
+    monkeypatch.setenv("DSH_MEMORY_ROOT", "~/dsh")
+    assert locate().root == str(home / "dsh")
+    (home / ".config/memd").mkdir(parents=True)
+    (home / ".config/memd/config.toml").write_text("root = '$HOME/configured'")
+    assert locate().root == str(home / "configured")
+    monkeypatch.setenv("MEMD_ROOT", "/from-env")
+    assert (locate().root, locate("/given").root) == ("/from-env", "/given")

@@ -1,0 +1,80 @@
+"""schema/ is current, and describes what the daemon really says."""
+
+import json
+
+from harness import REPOSITORY
+from jsonschema import Draft202012Validator
+
+from memd.schema import documents
+
+
+def test_the_files_are_not_stale():
+    committed = {path.name: path.read_text() for path in (REPOSITORY / "schema").iterdir()}
+    assert committed == documents(), "run `make schema`"
+
+
+def test_every_methods_real_reply_is_valid(memd):
+    document = json.loads((REPOSITORY / "schema/openrpc.json").read_text())
+    methods = {method["name"]: method for method in document["methods"]}
+    wire, called = memd.wire(owner=True), set()
+
+    def check(value, schema):
+        Draft202012Validator(schema | {"components": document["components"]}).validate(value)
+
+    def call(name, **params):
+        declared = {param["name"]: param["schema"] for param in methods[name]["params"]}
+        if "session" in declared:
+            params.setdefault("session", session)
+        for key, value in params.items():
+            check(value, declared[key])
+        check(result := wire.call(name, **params), methods[name]["result"]["schema"])
+        called.add(name)
+        return result
+
+    place = {"track": "user", "scope": "workspace"}
+    session = call("session.open", agent="a", workspace="/shop")["session"]
+    call("note.write", topic="plan", content="text", tags=["a"])
+    call("note.archive", topic="plan", archived=False)
+    call("entry.seed", entries=[place | {"text": "one"}, place | {"text": "two"}])
+    entry = call("entry.add", **place, text="three")["entry"]
+    call("entry.replace", **place, match="one", text="uno")
+    call("entry.consolidate", **place, matches=["uno"], text="un")
+    call("entry.archive", **place, match="un")
+    call("entry.remove", **place, match="two")
+    call("session.commit")
+    memd.write("theirs", "text")
+    memd.configure(gate={"policy": "ask"})
+    held = memd.write("held", "text").review_id
+    for name in (
+        "session.changes",
+        "session.refresh",
+        "session.attach",
+        "prompt",
+        "note.list",
+        "budget",
+    ):
+        call(name)
+    for name in (
+        "entry.query",
+        "hello",
+        "status",
+        "review.list",
+        "audit.list",
+        "reload",
+        "review.watch",
+    ):
+        call(name)
+    note_schema = json.loads((REPOSITORY / "schema/memory.schema.json").read_text())
+    Draft202012Validator(note_schema).validate(call("note.read", topic="plan")["note"])
+    call("search", query="text three")
+    call("review.decide", id=held, approve=True)
+    call("history", topic="plan")
+    call("undo", rev=2)
+    call("purge", entryId=entry["id"])
+    [workspace] = call("workspace.list")["workspaces"]
+    call("workspace.link", workspace="/moved", memoryId=workspace["memoryId"])
+    call("note.delete", topic="plan")
+    call("session.close")
+    call("session.abort", session=wire.open())
+    call("shutdown")
+    assert called == methods.keys()

@@ -1,0 +1,103 @@
+"""Each project has one memory, however it is reached."""
+
+import shutil
+
+import pytest
+from harness import memctl, refused, run
+
+from memd_client.workspace import normalise_remote
+
+
+def repository(path, remote=None):
+    run("git", "init", "-q", path)
+    run(
+        "git",
+        "-C",
+        path,
+        "-c",
+        "user.name=t",
+        "-c",
+        "user.email=t@example.com",
+        "commit",
+        "--allow-empty",
+        "-m",
+        "x",
+    )
+    if remote:
+        run("git", "-C", path, "remote", "add", "origin", remote)
+    return path
+
+
+def remember(memd, folder, text="text"):
+    with memd.session(workspace=folder) as session:
+        return session.write("fact", text, scope="workspace").uri
+
+
+def recall(memd, folder):
+    with memd.session(workspace=folder) as session:
+        return [session.read(note.uri).note.body for note in session.list().notes]
+
+
+def test_similar_names_get_separate_memories(memd, home):
+    names = ["财务", "仓库", "x-y", "x/y"]
+    assert len({remember(memd, home / name, name) for name in names}) == 4
+    memd.rebuild()
+    assert [recall(memd, home / name) for name in names] == [[name] for name in names]
+
+
+def test_a_worktree_shares_the_main_checkouts_memory(memd, home):
+    main = repository(home / "main")
+    run("git", "-C", main, "worktree", "add", home / "linked")
+    remember(memd, home / "linked")
+    run("git", "-C", main, "worktree", "remove", home / "linked")
+    (main / "src/deep").mkdir(parents=True)
+    assert recall(memd, main) == recall(memd, main / "src/deep") == ["text"]
+
+
+def test_a_renamed_clone_keeps_its_memory_and_a_reused_path_does_not(memd, home):
+    remember(memd, repository(home / "old", "https://dev:hunter2@git.example.com/team/shop.git"))
+    (home / "old").rename(home / "new")
+    repository(home / "old", "git@git.example.com:team/other.git")
+    second = repository(home / "second", "git@git.example.com:team/shop")
+    assert recall(memd, home / "new") == recall(memd, second) == ["text"]
+    assert recall(memd, home / "old") == []
+    assert memd.files_holding("hunter2") == []
+
+
+def test_link_rejoins_a_moved_folder(memd, home):
+    remember(memd, repository(home / "old"))
+    shutil.move(home / "old", home / "new")
+    assert recall(memd, home / "new") == []
+    [workspace] = memd.owner.workspaces().workspaces
+    memctl("workspace", "link", workspace.memory_id, cwd=home / "new")
+    memd.rebuild()
+    assert recall(memd, home / "new") == ["text"]
+
+
+def test_one_workspaces_fact_is_absent_from_another(memd, home):
+    uri = remember(memd, home / "a", "walrus")
+    with memd.session(workspace=home / "a") as session:
+        session.add_entry("agent", "workspace", "walrus")
+    other = memd.session(workspace=home / "b")
+    assert (
+        "walrus" not in other.prompt().text and "fact" not in other.prompt().text.split("\n\n")[-1]
+    )
+    assert other.search("walrus").total == other.query().total == 0
+    assert all(not m.per_topic and not m.entries[1].used for m in other.budget().memories)
+    for call in (lambda: other.read(uri), lambda: other.write(uri, "x")):
+        with refused("INVALID_INPUT"):
+            call()
+    assert memd.owner.read(uri).note.body == "walrus"
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://u:p@ss@Example.com/a/b.git/",
+        "ssh://git@example.com:2222/a/b",
+        "git@example.com:a/b.git",
+        "https://example.com/a/b?token=x",
+    ],
+)
+def test_remotes_are_normalised(url):
+    assert normalise_remote(url) == "example.com/a/b"
