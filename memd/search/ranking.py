@@ -118,6 +118,6 @@ def _top(corpus: Corpus, scores: Floats, count: int) -> list[int]:
 
 
 def _tie_break(corpus: Corpus, doc: int) -> tuple[str, int, int]:
-    """Notes by topic. Then entries: the shortest, whose match is most of it, and the newest."""
+    """Notes by topic. Then entries: the one that says the most, and then the newest."""
     topic = corpus.topics[doc]
-    return ("~", int(corpus.body_length[doc]), -doc) if topic is None else (topic, 0, -doc)
+    return ("~", -int(corpus.body_length[doc]), -doc) if topic is None else (topic, 0, -doc)

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from memd.markdown.fields import clean_tags
 from memd.records import Note, Record
 from memd.search.corpus import LABEL_WEIGHT, TOPIC_WEIGHT
-from memd.search.tokens import STOP_WORDS, fold
+from memd.search.english import STOP_WORDS
+from memd.search.tokens import fold
 
 _MOST_WORDS = 32
 

@@ -10,22 +10,10 @@ import Stemmer
 
 from memd.markdown.fields import clean_tags
 from memd.records import Note, Record
+from memd.search.english import BASE_FORMS, STOP_WORDS
 
 # Raise this with any change to the terms that a text gives. The index then rebuilds itself.
 VERSION = f"1 stemmer {Stemmer.version()} unicode {unicodedata.unidata_version}"
-
-STOP_WORDS = frozenset(
-    """
-    a about above after again against all am an and any are as at be because been before being
-    below between both but by can cannot could did do does doing down during each few for from
-    further had has have having he her here hers herself him himself his how i if in into is it
-    its itself just me more most my myself no nor not of off on once only or other our ours
-    ourselves out over own same she should so some such than that the their theirs them
-    themselves then there these they this those through to too under until up very was we were
-    what when where which while who whom whose why will with would you your yours yourself
-    yourselves
-    """.split()  # noqa: SIM905
-)
 
 # Scripts that put no spaces between words: Thai, kana, Han, and Hangul with its particles.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
@@ -111,7 +99,7 @@ def _word_terms(word: str) -> list[str]:
     parts = [
         fold(part) for part in _PART.findall(_ACCENTS.sub("", unicodedata.normalize("NFD", word)))
     ]
-    terms = [_stem(part) for part in parts if part and part not in STOP_WORDS]
+    terms = [_stem(BASE_FORMS.get(part, part)) for part in parts if part and part not in STOP_WORDS]
     suffix = word[len(word.rstrip("+#")) :]
     if len(parts) > 1 or suffix:
         if not _NUMBER.fullmatch(word):
