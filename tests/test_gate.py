@@ -31,6 +31,10 @@ CALLS = {
     "entry.query": {},
     "search": {"query": "fact"},
     "budget": {},
+    "digest": {"text": "REMEMBER: this"},
+    "adapter.list": {},
+    "import": {"payload": [{"memory": "new"}]},
+    "export": {},
     "prompt": {},
     **{
         f"session.{verb}": {}

@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -77,14 +77,18 @@ class Context:
         with self.session() as session:
             self.report_write(session, result := send(session), describe(result))
 
-    def report_write(self, session: Session, result: Receipt, what: str) -> None:
+    def report_write(
+        self, session: Session, result: Receipt, what: str, *, slow: bool = False
+    ) -> None:
         """Publish a short session's write, and say what became of it."""
         if result.status == "held":
             what = f"held for the owner's review as {result.review_id}, not saved yet: {what}"
         elif self.given_session:
             what = f"staged: {what} ({result.pending_writes} pending in this session)"
         else:
-            check_published(session.close())
+            with terminal.progress("Publishing") if slow else nullcontext():
+                closed = session.close()
+            check_published(closed)
             what = f"published: {what}"
         self.show(result, [terminal.escape(what)])
 

@@ -40,6 +40,10 @@ COMMANDS = {
     "history": ("history.history", "show a record's versions, as diffs"),
     "undo": ("history.undo", "revert a revision, or all that a session did"),
     "purge": ("history.purge", "erase a record's text everywhere, for good"),
+    "adapters": ("transfer.adapters", "list the formats that can be imported and exported"),
+    "import": ("transfer.import_", "bring in another tool's memory"),
+    "export": ("transfer.export", "write memory to stdout"),
+    "digest": ("digest.digest", "propose what is worth saving from a session log"),
     "status": ("daemon.status", "show sessions, the inbox, counts and problems"),
     "doctor": ("doctor.doctor", "check that all is well"),
     "stop": ("daemon.stop", "stop the daemon; sessions carry on at its next start"),
@@ -70,6 +74,10 @@ def mem_search() -> NoReturn:
 
 def mem_budget() -> NoReturn:
     _run_as_agent("budget")
+
+
+def mem_digest() -> NoReturn:
+    _run_as_agent("digest")
 
 
 def _run_as_agent(name: str) -> NoReturn:

@@ -43,6 +43,7 @@ class MemoryCalls:
     query = _Call(requests.EntryQuery)
     search = _Call(requests.Search)
     budget = _Call(requests.Budget)
+    export = _Call(requests.Export)
     history = _Call(requests.History)
     purge = _Call(requests.Purge)
 
@@ -58,6 +59,8 @@ class SessionCalls(MemoryCalls):
     consolidate_entries = _Call(requests.EntryConsolidate)
     archive_entry = _Call(requests.EntryArchive)
     seed = _Call(requests.EntrySeed)
+    import_ = _Call(requests.Import)
+    digest = _Call(requests.Digest)
     commit = _Call(requests.SessionCommit)
     refresh = _Call(requests.SessionRefresh)
     changes = _Call(requests.SessionChanges)
@@ -67,6 +70,7 @@ class SessionCalls(MemoryCalls):
 
 class ClientCalls(MemoryCalls):
     hello = _Call(requests.Hello)
+    adapters = _Call(requests.AdapterList)
     status = _Call(requests.Status)
     inbox = _Call(requests.ReviewList)
     decide = _Call(requests.ReviewDecide)

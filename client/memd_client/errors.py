@@ -141,6 +141,14 @@ class StoreUnsupportedVersion(MemdError):
     code = "STORE_UNSUPPORTED_VERSION"
 
 
+class AdapterNotFound(MemdError):
+    code = "ADAPTER_NOT_FOUND"
+
+
+class AdapterPayload(MemdError):
+    code = "ADAPTER_PAYLOAD"
+
+
 class DaemonUnavailable(MemdError):
     """Raised by the client itself: no daemon could be reached, or none answered in time."""
 

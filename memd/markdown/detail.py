@@ -82,14 +82,12 @@ def _index_fields(values: dict[str, str]) -> dict[str, Any]:
         "tags": fields.clean_tags(values.get("tags", "")),
         "updated": fields.parse_time(values.get("updated", "")),
         "write_budget": fields.parse_budget(values.get("budget", "")),
-        "entry_body": _unquote(values.get("entry-body", "")),
+        "entry_body": fields.clean_entry_body(_unquote(values.get("entry-body", ""))),
     }
 
 
 def _unquote(value: str) -> str:
     try:
-        text = msgspec.json.decode(value, type=str)
+        return msgspec.json.decode(value, type=str)
     except msgspec.DecodeError:
-        text = value
-    # Restored to the index, a `## ` line would start another section.
-    return "\n".join(" " + x if x.startswith("## ") else x for x in text.split("\n"))
+        return value

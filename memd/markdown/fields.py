@@ -20,6 +20,12 @@ def clean_tags(tags: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, cleaned)))
 
 
+def clean_entry_body(text: str) -> str:
+    """Text that can stand in a note's section of the index without starting another."""
+    lines = (line.rstrip("\r") if line.strip() else "" for line in text.split("\n"))
+    return "\n".join(" " + line if line.startswith("## ") else line for line in lines).strip("\n")
+
+
 def parse_time(text: str) -> str:
     """A time as memd writes it, or "" when the text is no time. One without a zone is UTC."""
     try:

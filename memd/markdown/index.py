@@ -98,7 +98,7 @@ def _parse_section(memory: str, topic: str, lines: list[str]) -> Note:
         if found and found[1] not in values and _is_understood(found[1], found[2].strip()):
             values[found[1]] = found[2].strip()
         else:
-            rest.append(line.rstrip("\r") if line.strip() else "")
+            rest.append(line)
     file = values.get("file") or layout.note_file(topic, archived=False)
     return Note(
         memory=memory,
@@ -109,7 +109,7 @@ def _parse_section(memory: str, topic: str, lines: list[str]) -> Note:
         tags=fields.clean_tags(values.get("tags", "")),
         updated=fields.parse_time(values.get("updated", "")),
         write_budget=fields.parse_budget(values.get("budget", "")),
-        entry_body="\n".join(rest).strip("\n"),
+        entry_body=fields.clean_entry_body("\n".join(rest)),
     )
 
 

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import unicodedata
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -19,6 +20,12 @@ ARCHIVE_FOLDERS = ("archive", "archive/entries")
 TOPIC = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 _OWN_NAMES = {"memory.md", WORKSPACE_FILE, "entries", "archive", "workspaces", ".memd", ".git"}
+
+
+def topic_from(text: str, room: int = 64) -> str:
+    """A topic made of a text's ASCII words, which is empty if it has none."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return "-".join(re.findall(r"[a-z0-9]+", plain.lower()))[:room].rstrip("-")
 
 
 def note_file(topic: str, *, archived: bool) -> str:

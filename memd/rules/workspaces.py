@@ -1,9 +1,9 @@
 """Which memory a folder belongs to."""
 
 import hashlib
-import re
 from collections.abc import Container, Mapping
 
+from memd.markdown.layout import topic_from
 from memd.markdown.places import Place
 
 
@@ -31,8 +31,7 @@ def with_place(places: list[Place], place: Place) -> list[Place]:
 
 def new_memory_id(place: Place, taken: Container[str]) -> str:
     """The folder's name for people, and a hash so that no two folders share it."""
-    words = re.findall(r"[a-z0-9]+", place.path.rstrip("/").rpartition("/")[2].lower())
-    name = "-".join(words)[:32].rstrip("-") or "workspace"
+    name = topic_from(place.path.rstrip("/").rpartition("/")[2], 32) or "workspace"
     seed = f"{place.path}\0{place.remote or ''}"
     while (memory := f"{name}-{hashlib.sha256(seed.encode()).hexdigest()[:8]}") in taken:
         seed = memory

@@ -28,6 +28,12 @@ class Workspaces:
         self.update(memory, rules.with_place(self.places.get(memory, []), place))
         return memory
 
+    def join(self, places: list[Place]) -> None:
+        """Have these places share a memory, less any that already belong to another."""
+        for place in places:
+            if rules.find_memory(place, self.places) is None:
+                self.link(place, self.memory_for(places[0]))
+
     def link(self, place: Place, memory: str) -> None:
         for other, places in self.places.items():
             kept = [known for known in places if known.path != place.path]

@@ -9,6 +9,7 @@ from memd.service.core import Clock, Core
 from memd.service.finder import Finder
 from memd.service.holding import Watchers
 from memd.service.mirror import Mirror
+from memd.service.plugins import Plugins
 from memd.service.sessions import Sessions
 from memd.service.views import Caller
 from memd.store.folder import Folder
@@ -36,10 +37,12 @@ class Memd(Core):
         self.mirror = Mirror(self, Folder(root), watch)
         self.sessions = Sessions(self, self.mirror)
         self.watchers = Watchers(self)
+        self.plugins = Plugins()
 
     def reload(self) -> None:
         """A bad file raises, and leaves the old values in force."""
         self.config = self._load_config()
+        self.plugins.reload()
         self.reconfigured.ring()
         self.sessions.timers_changed.ring()
 

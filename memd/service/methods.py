@@ -9,10 +9,23 @@ import msgspec
 from memd.markdown.places import Place
 from memd.rpc.peer import Peer
 from memd.rpc.server import Endpoint, Method
-from memd.service import entries, history, notes, prompts, purge, reports, review, searching, undo
+from memd.service import (
+    digesting,
+    entries,
+    history,
+    notes,
+    present,
+    prompts,
+    purge,
+    reports,
+    review,
+    searching,
+    transfer,
+    undo,
+)
 from memd.service.memd import Memd
 from memd_client.errors import InvalidInput
-from memd_client.wire import requests, results, shapes
+from memd_client.wire import requests, results
 
 Handler = Callable[[Memd, Peer, Any], Awaitable[object]]
 
@@ -47,13 +60,8 @@ async def _refresh(memd: Memd, peer: Peer, request: requests.SessionRefresh) -> 
 
 async def _workspaces(memd: Memd, peer: Peer, request: object) -> results.Workspaces:
     await memd.mirror.discover_workspaces()
-    listed = []
-    for memory in memd.workspaces.in_use(memd.journal.tables):
-        places = memd.workspaces.places[memory]
-        remote = next((place.remote for place in reversed(places) if place.remote), None)
-        paths = list(dict.fromkeys(place.path for place in places))
-        listed.append(shapes.Workspace(memory, paths, remote))
-    return results.Workspaces(listed)
+    in_use = memd.workspaces.in_use(memd.journal.tables)
+    return results.Workspaces([present.workspace(memd, memory) for memory in in_use])
 
 
 async def _link(memd: Memd, peer: Peer, request: requests.WorkspaceLink) -> results.Workspaces:
@@ -100,6 +108,10 @@ AGENT_METHODS: dict[type[requests.Request[Any]], Handler] = {
     requests.EntryQuery: entries.query,
     requests.Search: searching.search,
     requests.Budget: reports.budget,
+    requests.Digest: digesting.digest,
+    requests.AdapterList: transfer.list_adapters,
+    requests.Import: transfer.import_,
+    requests.Export: transfer.export,
 }
 
 OWNER_METHODS: dict[type[requests.Request[Any]], Handler] = {

@@ -68,6 +68,12 @@ def identity(core: Core, record: Record) -> dict[str, Any]:
     return {"topic": record.topic, "uri": core.config.uri(record.memory, record.topic)}
 
 
+def workspace(core: Core, memory: str) -> shapes.Workspace:
+    places = core.workspaces.places[memory]
+    remote = next((place.remote for place in reversed(places) if place.remote), None)
+    return shapes.Workspace(memory, list(dict.fromkeys(place.path for place in places)), remote)
+
+
 def file_problem(file: FileRef, problem: Problem) -> shapes.FileProblem:
     return shapes.FileProblem(str(file), problem.line, problem.code, problem.message)
 

@@ -75,6 +75,13 @@ class Room:
         used, _ = self._measure(Pool(memory, track))
         return budgets.track_usage(memory, track, used, self._config)
 
+    def note_like(self, ref: Ref) -> Record | None:
+        """A note whose topic differs only in case, and so could come to share this one's file."""
+        alike = self._tables.versions.topics_like(ref.memory, ref.key)
+        if self._session:
+            alike += self._tables.queue.topics_like(self._session, ref.memory, ref.key)
+        return next(filter(None, (self._current(ref._replace(key=t)) for t in alike)), None)
+
     def _measure(self, pool: Pool) -> tuple[Size, Size]:
         if pool not in self._pools:
             own = reserved = NOTHING
@@ -112,16 +119,11 @@ class Room:
         ]
 
     def _check_topic(self, ref: Ref) -> None:
-        """On many file systems, two topics that differ only in case would share a file."""
-        alike = self._tables.versions.topics_like(ref.memory, ref.key)
-        if self._session:
-            alike += self._tables.queue.topics_like(self._session, ref.memory, ref.key)
-        for topic in alike:
-            if self._current(ref._replace(key=topic)):
-                raise InvalidInput(
-                    f"`{ref.key}` differs from the note `{topic}` only in case; "
-                    "use that topic, or choose another"
-                )
+        if twin := self.note_like(ref):
+            raise InvalidInput(
+                f"`{ref.key}` differs from the note `{twin.ref.key}` only in case; "
+                "use that topic, or choose another"
+            )
 
 
 def check_files(tables: Tables, edits: list[Edit]) -> None:

@@ -1,6 +1,6 @@
 """The `search` method: choosing an engine, and presenting what it finds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from memd.markdown.fields import clean_tags
@@ -18,9 +18,10 @@ from memd.store.postings import IndexUnusable
 from memd.store.tables import Tables
 from memd_client.errors import DiskError
 from memd_client.wire import requests, results
-from memd_client.wire.shapes import Kind, Match
+from memd_client.wire.shapes import Match, Mode
 
-_KINDS: tuple[Kind, ...] = ("note", "entry")
+_SAMPLE_CHARS = 400
+_ALIKE = 10
 
 
 class _Outcome(NamedTuple):
@@ -36,21 +37,34 @@ async def search(memd: Memd, peer: Peer, request: requests.Search) -> results.Fo
     limits.QUERY.check(len(request.query))
     validation.note_tags(request.tags or "")
     limit = limits.page_size(request.limit, memd.config.search.limit)
-    mode = request.mode or memd.config.search.mode
-    outcome = None
-    if mode != "scan":
-        try:
-            outcome = await _ranked(memd, caller, request, limit)
-        except IndexUnusable as error:
-            if mode == "fts5":
-                raise DiskError(
-                    f"the search index is out of use ({error}); use scan mode"
-                ) from None
-    if outcome is None or (mode == "auto" and not outcome.total):
-        outcome = await memd.journal.read(lambda t: _scanned(View(t, caller), request, limit))
+    outcome = await _find(memd, caller, request, limit, request.mode or memd.config.search.mode)
     recall.note_search(memd, caller, request.query, outcome.total)
     matches = [_match(memd, outcome, score, record) for score, record in outcome.best]
     return results.Found(outcome.engine, outcome.total, outcome.total > limit, matches)
+
+
+async def most_like(memd: Memd, caller: Caller, text: str) -> list[Record]:
+    """The few records that share the most with a text. This counts as no recall."""
+    request = requests.Search(text[:_SAMPLE_CHARS])
+    try:
+        outcome = await _ranked(memd, caller, request, _ALIKE)
+    except IndexUnusable:
+        outcome = await _find(memd, caller, request, _ALIKE, "scan")
+    return [record for _, record in outcome.best]
+
+
+async def _find(
+    memd: Memd, caller: Caller, request: requests.Search, limit: int, mode: Mode
+) -> _Outcome:
+    if mode != "scan":
+        try:
+            outcome = await _ranked(memd, caller, request, limit)
+            if outcome.total or mode == "fts5":
+                return outcome
+        except IndexUnusable as error:
+            if mode == "fts5":
+                raise DiskError(f"the search index is out of use ({error}); use scan") from None
+    return await memd.journal.read(lambda tables: _scanned(View(tables, caller), request, limit))
 
 
 async def _ranked(memd: Memd, caller: Caller, request: requests.Search, limit: int) -> _Outcome:
@@ -83,13 +97,9 @@ async def _ranked(memd: Memd, caller: Caller, request: requests.Search, limit: i
 
 
 def _scanned(view: View, request: requests.Search, limit: int) -> _Outcome:
-    def records() -> Iterator[Record]:
-        for kind in (request.kind,) if request.kind else _KINDS:
-            for archived in (False, True):
-                yield from view.records(kind, archived, view.caller.within(request.scope))
-
+    records = view.everything(view.caller.within(request.scope), request.kind)
     needles = scan.needles_of(request.query)
-    best, total = scan.scan(needles, clean_tags(request.tags or ""), records(), limit)
+    best, total = scan.scan(needles, clean_tags(request.tags or ""), records, limit)
     return _Outcome("scan", best, total, needles, lambda text: scan.occurrences(text, needles))
 
 

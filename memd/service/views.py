@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple, cast
+from typing import NamedTuple, cast, get_args
 
 from memd.config import Config
 from memd.records import GLOBAL, Edit, Entry, Note, Record, Ref, scope_of
@@ -85,6 +85,11 @@ class View:
         for record in filter(None, self.pending.values()):
             if (record.kind, record.archived) == (kind, archived) and record.memory in memories:
                 yield record
+
+    def everything(self, memories: tuple[str, ...], kind: Kind | None = None) -> Iterator[Record]:
+        for each in [kind] if kind else get_args(Kind):
+            for archived in (False, True):
+                yield from self.records(each, archived, memories)
 
     def notes(self, archived: bool, memories: tuple[str, ...]) -> Iterator[Note]:
         return cast(Iterator[Note], self.records("note", archived, memories))

@@ -1,11 +1,11 @@
 """Each method's name and parameters, tied to the type of its result."""
 
-from typing import Annotated, ClassVar, Generic, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 
 from msgspec import Meta
 
 from memd_client.wire import results
-from memd_client.wire.shapes import Kind, Mode, NewEntry, Scope, Track, Wire
+from memd_client.wire.shapes import Kind, Message, Mode, NewEntry, Scope, Track, Wire
 
 R = TypeVar("R", covariant=True)
 
@@ -241,6 +241,47 @@ class Budget(InSession[results.BudgetReport]):
     method = "budget"
     workspace: Path | None = None
     remote: Path | None = None
+
+
+class Digest(InSession[results.Digested]):
+    """Propose what is worth saving from a document or a conversation. It writes nothing."""
+
+    method = "digest"
+    text: str | None = None
+    messages: list[Message] | None = None
+    max_items: Count | None = None
+    topic_hint: Name | None = None
+
+
+class AdapterList(Request[results.Adapters]):
+    """List the formats that can be imported and exported."""
+
+    method = "adapter.list"
+
+
+class Import(Write[results.Imported]):
+    """Add another tool's memory, all or nothing. `scope` and `track` override the adapter's.
+
+    The payload is a file's text, a JSON value, or `{"files": {name: text}}` for a folder.
+    """
+
+    method = "import"
+    payload: Any
+    adapter: str | None = None
+    name: Path | None = None
+    scope: Scope | None = None
+    track: Track | None = None
+    archived: bool = False
+    dry_run: bool = False
+
+
+class Export(Read[results.Exported]):
+    """Give the records in view in an adapter's format; by default, `memory-export-v1`."""
+
+    method = "export"
+    adapter: str | None = None
+    scope: Scope | None = None
+    track: Track | None = None
 
 
 class Status(Request[results.StatusReport]):

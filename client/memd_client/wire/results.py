@@ -1,9 +1,13 @@
 """What each method returns. Clients ignore fields that they don't know."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from memd_client.wire.shapes import (
+    AdapterInfo,
     AuditRow,
+    BrokenAdapter,
+    BudgetChange,
+    Candidate,
     Entry,
     FileProblem,
     Match,
@@ -205,3 +209,31 @@ class Purged(Wire):
 
 class Workspaces(Wire):
     workspaces: list[Workspace]
+
+
+class Adapters(Wire):
+    adapters: list[AdapterInfo]
+    broken: list[BrokenAdapter]
+
+
+class Imported(Receipt):
+    """`skipped` counts the records that were there already."""
+
+    adapter: str
+    added: int
+    skipped: int
+    entries: list[Entry]
+    notes: list[NoteListing]
+    budgets: list[BudgetChange]
+
+
+class Exported(Wire):
+    """The counts are of records in view that the filters or the format left out."""
+
+    payload: Any
+    omitted_notes: int
+    omitted_entries: int
+
+
+class Digested(Wire):
+    candidates: list[Candidate]

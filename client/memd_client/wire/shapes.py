@@ -249,3 +249,56 @@ class Workspace(Wire):
     memory_id: str
     paths: list[str]
     remote: str | None
+
+
+class AdapterInfo(Wire):
+    id: str
+    name: str
+    description: str
+    version: str
+    import_formats: list[str]
+    export_format: str
+
+
+class BrokenAdapter(Wire):
+    name: str
+    error: str
+
+
+class BudgetChange(Wire):
+    """What an import does to an index (in lines) or to a track (in UTF-16 units)."""
+
+    memory_id: str
+    scope: Scope
+    budget: Literal["index", "user", "agent"]
+    before: int
+    after: int
+    limit: int
+
+
+class Message(Wire, forbid_unknown_fields=True, omit_defaults=True):
+    """Something said. Digest reads the roles `user`, `assistant`, `summary` and `document`.
+
+    `source` and `line` say where it is from, and come back in its candidates.
+    """
+
+    role: str
+    text: str
+    source: str | None = None
+    line: int | None = None
+
+
+CandidateKind = Literal["uri", "explicit", "directive", "summary", "heading"]
+
+
+class Candidate(Wire):
+    """Something that may be worth saving. It is never trimmed to fit its budget."""
+
+    topic: str
+    kind: CandidateKind
+    summary: str
+    body: str
+    chars: int
+    budget: int
+    over_budget: bool
+    source: str

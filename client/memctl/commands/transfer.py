@@ -1,0 +1,191 @@
+"""Bringing memory in, and taking it out."""
+
+import json
+import sys
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from memctl import terminal
+from memctl.command import SCOPE, TRACK, YES, Context, Failure, command, flag, option
+from memctl.commands.budget import bar
+from memctl.terminal import count, escape, one_line, style
+from memd_client import Session, errors, workspace
+from memd_client.text import decode
+from memd_client.wire.requests import Import
+from memd_client.wire.results import Adapters, Exported, Imported
+
+_ADAPTER = option("--adapter", metavar="ID", help="from `memctl adapters`")
+_MOST_BYTES = 32 * 2**20
+_PREVIEWED = 20
+_PREVIEW_CHARS = 72
+_INSTRUCTION_FILES = "claude-code-memory-md"
+
+
+@command("--json")
+def adapters(context: Context) -> None:
+    result = context.client.adapters()
+    context.show(result, _adapters(result))
+
+
+@command(
+    "CLAUDE.md",
+    option("path", type=Path, help="a file, or a folder of Markdown files"),
+    _ADAPTER,
+    SCOPE,
+    TRACK,
+    flag("--archive", "keep it all out of the prompt and the budgets, but searchable"),
+    flag("--dry-run", "show what would be added, and stop"),
+    YES,
+)
+def import_(context: Context) -> None:
+    args = context.args
+    name = args.path.name.encode(errors="replace").decode()
+    request = Import(_payload(args.path), args.adapter, name, args.scope, args.track, args.archive)
+    with context.session() as session:
+        preview = _preview(session, request, args.path)
+        if not args.json:
+            print(*_described(preview, in_full=args.dry_run), sep="\n")
+        if args.dry_run or not preview.added:
+            context.show(preview, ["Nothing changed." if preview.added else "Nothing to add."])
+            return
+        context.confirm(f"Add {count(preview.added, 'record')}?")
+        with terminal.progress("Importing"):
+            result = session.call(request)
+        context.report_write(session, result, f"added {count(result.added, 'record')}", slow=True)
+
+
+@command(
+    "--all",
+    _ADAPTER,
+    flag("--all", "every workspace too: a whole backup"),
+    SCOPE,
+    TRACK,
+)
+def export(context: Context) -> None:
+    args = context.args
+    if args.all:
+        result = context.client.export(args.adapter, args.scope, args.track)
+    else:
+        with context.session() as session:
+            result = session.export(args.adapter, args.scope, args.track)
+    if args.json:
+        context.show(result, [])
+    else:
+        _print_payload(result.payload)
+    if left_out := list(_left_out(context, result)):
+        terminal.say(f"Left out: {', '.join(left_out)}. `memctl export --all` is a whole backup.")
+
+
+def _adapters(result: Adapters) -> Iterator[str]:
+    for adapter in result.adapters:
+        yield style(adapter.id, "bold") + one_line(f"  {adapter.name} ({adapter.version})")
+        yield textwrap.indent(textwrap.fill(one_line(adapter.description), 78), "  ")
+    for broken in result.broken:
+        yield style(one_line(f"{broken.name} is broken: {broken.error}"), "red")
+
+
+def _payload(path: Path) -> object:
+    if not path.exists():
+        raise Failure(f"there is no {path}; give a file or a folder")
+    if not path.is_dir():
+        return _text(path)
+    names = (file.relative_to(path) for file in sorted(path.rglob("*.md")) if file.is_file())
+    files = {
+        str(name): _text(path / name)
+        for name in names
+        if not any(p.startswith(".") for p in name.parts)
+    }
+    if not files:
+        raise Failure(f"{path} has no Markdown files; name the file to import")
+    return {"files": files}
+
+
+def _text(path: Path) -> str:
+    with path.open("rb") as file:
+        data = file.read(_MOST_BYTES)
+    if len(data) == _MOST_BYTES:
+        raise errors.LimitExceeded(f"{path} is over the limit of 32 MiB; split it")
+    try:
+        text = decode(data)
+    except errors.ParseError as error:
+        raise errors.ParseError(
+            f"{path}, line {error.details['line']}: {error}", **error.details
+        ) from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise errors.ParseError(
+            f"{path}, line {line}: a NUL byte; save the file as UTF-8", line=line
+        )
+    return text
+
+
+def _preview(session: Session, request: Import, path: Path) -> Imported:
+    """Try the import, after settling where it goes."""
+
+    def dry_run(**changes: object) -> Imported:
+        with terminal.progress("Reading"):
+            return session.call(replace(request, dry_run=True, **changes))
+
+    # What a repository tells its agents is about that repository, and not about the person.
+    if (
+        _is_in_a_project(path)
+        and (request.adapter or dry_run(archived=True).adapter) == _INSTRUCTION_FILES
+    ):
+        request.scope, request.track = request.scope or "workspace", request.track or "agent"
+    try:
+        return dry_run()
+    except (errors.BudgetExceeded, errors.IndexBudgetExceeded) as error:
+        advice = "Or pass --archive, which takes it all: searchable, but out of the prompt."
+        raise type(error)(f"{error}. {advice}", **error.details) from None
+
+
+def _is_in_a_project(path: Path) -> bool:
+    """A home folder that is a repository doesn't make ~/.claude/CLAUDE.md a project's."""
+    around = workspace.find(path if path.is_dir() else path.absolute().parent)
+    return around.is_repository and around.path != str(Path.home().resolve())
+
+
+def _described(result: Imported, *, in_full: bool) -> Iterator[str]:
+    adding = (
+        f"{count(len(result.entries), 'entry', 'entries')} and {count(len(result.notes), 'note')}"
+    )
+    yield f"{result.adapter}: {adding} to add, {result.skipped:,} already there"
+    items = [
+        *((f"{e.track}/{e.scope}", e.archived, e.text) for e in result.entries),
+        *((f"note/{n.scope}", n.archived, f"{n.topic}: {n.summary}") for n in result.notes),
+    ]
+    shown = items if in_full else items[:_PREVIEWED]
+    for place, archived, text in shown:
+        start = text if in_full or len(text) <= _PREVIEW_CHARS else text[:_PREVIEW_CHARS] + "…"
+        yield f"  + {style(place + ', archived' * archived, 'dim')}  {one_line(start)}"
+    if len(shown) < len(items):
+        yield f"  and {len(items) - len(shown):,} more; --dry-run lists them all"
+    for row in result.budgets:
+        yield f"{row.budget}/{row.scope} goes from {row.before} to {row.after}:"
+        yield bar(
+            row.memory_id, row.after, row.limit, "lines" if row.budget == "index" else "chars"
+        )
+
+
+def _print_payload(payload: object) -> None:
+    text = (
+        payload
+        if isinstance(payload, str)
+        else json.dumps(payload, ensure_ascii=False, indent=1) + "\n"
+    )
+    if sys.stdout.isatty():
+        print(escape(text))
+    else:
+        sys.stdout.buffer.write(text.encode())
+
+
+def _left_out(context: Context, result: Exported) -> Iterator[str]:
+    if result.omitted_notes:
+        yield count(result.omitted_notes, "note")
+    if result.omitted_entries:
+        yield count(result.omitted_entries, "entry", "entries")
+    if not context.args.all:
+        yield "other workspaces' memories"

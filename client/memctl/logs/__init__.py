@@ -1,0 +1,1 @@
+"""Reading other tools' session logs, for digest."""

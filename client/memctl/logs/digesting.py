@@ -1,0 +1,52 @@
+"""Sending a file to `digest` a piece at a time, and keeping the best of all the pieces."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from typing import get_args
+
+from memctl.command import Failure
+from memctl.logs.finding import newest_log
+from memctl.logs.reading import Warn, messages_in
+from memd_client import Session, workspace
+from memd_client.wire.results import Digested
+from memd_client.wire.shapes import Candidate, CandidateKind, Message
+
+_BATCH_CHARS = 2**19
+
+
+def newest_log_here(folder: str = os.curdir) -> str:
+    here = workspace.find(folder).path
+    if log := newest_log(here):
+        return str(log)
+    raise Failure(f"found no Claude Code, Codex or dsh log for {here}; name a file, or give text")
+
+
+def digest_file(session: Session, path: str, most: int, hint: str | None, warn: Warn) -> Digested:
+    best: list[Candidate] = []
+    with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
+        name = os.path.basename(path).encode(errors="replace").decode()
+        for batch in _batches(messages_in(file, name, warn)):
+            best += session.digest(None, batch, most, hint).candidates
+            best.sort(key=lambda candidate: get_args(CandidateKind).index(candidate.kind))
+            unique: dict[str, Candidate] = {}
+            for candidate in best:
+                # A derived topic stands for its text. One from a URI may come with several.
+                unique.setdefault(
+                    candidate.body if candidate.kind == "uri" else candidate.topic, candidate
+                )
+            best = list(unique.values())[:most]
+    return Digested(best)
+
+
+def _batches(messages: Iterable[Message]) -> Iterator[list[Message]]:
+    batch: list[Message] = []
+    size = 0
+    for message in messages:
+        batch.append(message)
+        size += len(message.text) + 100
+        if size > _BATCH_CHARS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

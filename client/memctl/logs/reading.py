@@ -1,0 +1,106 @@
+"""Streaming a log or a document as messages, in bounded memory however large it is."""
+
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import Any, BinaryIO, cast
+
+from memctl.command import Failure
+from memctl.logs.formats import Conversation
+from memd_client.text import encoding_of
+from memd_client.wire.shapes import Message
+
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+# Nobody types this much. A longer line is tool output or an image, and is passed over.
+_LONGEST_LINE = 2 * 2**20
+_PIECE_CHARS = 2**18
+_NOT_TEXT = re.compile("[\0\udc80-\udcff]")
+
+Warn = Callable[[str], None]
+Lines = Iterator[tuple[int, str]]
+
+
+def messages_in(file: io.BufferedReader, name: str, warn: Warn) -> Iterator[Message]:
+    lines = numbered_lines(file, warn)
+
+    for first in lines:
+        if first[1].strip():
+            break
+    else:
+        return
+    lines = chain([first], lines)
+    if first[1].strip() in ("{", "["):
+        yield from _from_records([(None, _whole_json(lines))], name)
+    elif re.match(r'\s*(\[\s*)?\{\s*"', first[1]) or ".jsonl" in name:
+        yield from _from_records(json_records(lines, warn), name)
+    else:
+        yield from _document(lines, name)
+
+
+def numbered_lines(file: io.BufferedReader, warn: Warn) -> Lines:
+    import zstandard
+
+    if file.peek(4).startswith(_ZSTD_MAGIC):
+        # dsh appends a frame for each event. A torn last one just ends the stream.
+        frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+        file = io.BufferedReader(cast(io.RawIOBase, frames))
+    number = 0
+    try:
+        text = io.TextIOWrapper(cast(BinaryIO, file), encoding_of(file.peek(2)), "surrogateescape")
+        while line := text.readline(_LONGEST_LINE):
+            number += 1
+            if len(line) < _LONGEST_LINE:
+                yield number, line
+            while len(line) == _LONGEST_LINE and not line.endswith("\n"):
+                line = text.readline(_LONGEST_LINE)
+    except (zstandard.ZstdError, UnicodeError) as error:
+        warn(f"the file is damaged after line {number} ({error}), so the rest was not read")
+
+
+def json_records(lines: Lines, warn: Warn) -> Iterator[tuple[int, Any]]:
+    skipped = first_skipped = 0
+    for number, line in lines:
+        try:
+            yield number, json.loads(line.encode())
+        except (ValueError, RecursionError):
+            # An unfinished last line is one that the harness is still writing.
+            if line.strip() and line.endswith("\n"):
+                skipped, first_skipped = skipped + 1, first_skipped or number
+    if skipped:
+        warn(f"skipped what is not UTF-8 JSON: line {first_skipped}, and {skipped - 1} more")
+
+
+def _whole_json(lines: Lines) -> Any:
+    try:
+        return json.loads("".join(line for _, line in islice(lines, 500_000)))
+    except (ValueError, RecursionError) as error:
+        raise Failure(f"can't read this as JSON: {error}; mend it, or use JSON Lines") from None
+
+
+def _from_records(records: Iterable[tuple[int | None, Any]], name: str) -> Iterator[Message]:
+    conversation = Conversation()
+    for number, record in records:
+        for role, text in conversation.said_in(record):
+            # Logs hold halves of surrogate pairs where a harness has cut a text short.
+            yield Message(role, text.encode(errors="replace").decode(), name, number)
+
+
+def _document(lines: Lines, name: str) -> Iterator[Message]:
+    """In pieces, cut before a heading where one comes in time."""
+    piece: list[str] = []
+    start = size = 0
+    in_fence = False
+    for number, line in lines:
+        if _NOT_TEXT.search(line):
+            raise Failure(f"{name}, line {number}: this is not UTF-8 text; save the file as UTF-8")
+        at_a_heading = line.startswith("#") and not in_fence
+        if size > (_PIECE_CHARS if at_a_heading else 4 * _PIECE_CHARS):
+            yield Message("document", "".join(piece), name, start)
+            piece, start, size = ["```\n"] * in_fence, number - in_fence, 0
+        start = start or number
+        in_fence ^= line.lstrip().startswith("```")
+        piece.append(line)
+        size += len(line)
+    yield Message("document", "".join(piece), name, start)

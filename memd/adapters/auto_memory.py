@@ -1,0 +1,130 @@
+"""Claude Code's auto-memory folder: an index, and a Markdown file for each topic."""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+from memd.adapters import instructions
+from memd.adapters.blocks import FRONT_MATTER
+from memd.adapters.payloads import Record, base_name, files_of, is_folder
+from memd.markdown import layout
+from memd.rules import limits
+
+id = "claude-auto-memory"
+name = "Claude Code auto-memory"
+description = (
+    "A folder such as ~/.claude/projects/PROJECT/memory. Each file is a note, with its description "
+    "as the summary and its type as a tag; other front matter is lost. Exporting keeps the topic, "
+    "body, summary and tags of notes, and loses the rest."
+)
+version = "1"
+import_formats = ["folder"]
+export_format = "folder"
+kinds = ["note"]
+
+_INDEX = "MEMORY.md"
+_INDEX_TOPIC = "memory-index"
+_LINK = re.compile(r"\s*[-*+] +\[(.*?)\]\((?:\./)?([^)]+)\)\s*[—–:-]*\s*(.*)")
+_TYPES = ("user", "feedback", "project", "reference")
+
+
+def detect(payload: object, name: str) -> bool:
+    if not is_folder(payload):
+        return False
+    files = files_of(payload)
+    others = set(map(base_name, files)) - instructions.NAMES
+    is_hermes = "USER.md" in files or any("\n§\n" in text for text in files.values())
+    return bool(others) and not is_hermes
+
+
+def adapt(payload: object, name: str | None = None) -> dict[str, list[Record]]:
+    files = files_of(payload, name or f"{_INDEX_TOPIC}.md")
+    links: dict[str, re.Match[str]] = {}
+    prose = []
+    for line in files.pop(_INDEX, "").split("\n"):
+        link = _LINK.fullmatch(line)
+        if link and files.get(link[2], "").strip() and link[2] not in links:
+            links[link[2]] = link
+        else:
+            prose.append(line)
+    notes = [_note(file, text, links.get(file)) for file, text in files.items() if text.strip()]
+    # Many an index is a page of notes in its own right.
+    if any(line.strip() and not line.startswith("#") for line in prose):
+        notes.append(_note(f"{_INDEX_TOPIC}.md", "\n".join(prose), None))
+    return {"notes": notes}
+
+
+def export(records: list[Record]) -> Record:
+    files, index = {}, []
+    for note in records:
+        file = f"{note['topic']}.md"
+        while file in files or file == _INDEX:
+            file = file.removesuffix(".md") + "-2.md"
+        kind = next((tag for tag in note["tags"] if tag in _TYPES), None)
+        fields = {
+            "name": note["topic"],
+            "description": note["summary"],
+            "type": kind,
+            "tags": note["tags"],
+        }
+        front = "".join(
+            f"{k}: {json.dumps(v, ensure_ascii=False)}\n" for k, v in fields.items() if v
+        )
+        files[file] = f"---\n{front}---\n{note['body']}\n"
+        index.append(f"- [{note['topic']}]({file}) — {note['summary']}".rstrip(" —") + "\n")
+    return {"files": {_INDEX: "".join(index), **files}}
+
+
+def _note(file: str, text: str, link: re.Match[str] | None) -> Record:
+    front = FRONT_MATTER.match(text)
+    fields = _front_matter(front[1]) if front else {}
+    body = text[front.end() :] if front else text
+    title, hook = (link[1], link[3]) if link else ("", "")
+    summary = " ".join(str(fields.get("description") or hook or title).split())
+    if len(summary) > limits.SUMMARY.most:
+        body, summary = f"{summary}\n\n{body}", ""
+    topic = _topic(file.removesuffix(".md"))
+    # The index's wording and the file's own name for itself stay with the note, in its section.
+    known = _words(f"{topic} {summary} {body}")
+    extras = (" ".join(str(extra).split()) for extra in (fields.get("name") or "", title, hook))
+    others = [extra for extra in dict.fromkeys(extras) if not _words(extra) <= known]
+    tags = fields.get("tags") or []
+    return {
+        "topic": topic,
+        "body": body if body.strip() else summary or text,
+        "summary": summary,
+        "tags": [
+            str(tag)
+            for tag in (*(tags if isinstance(tags, list) else [tags]), fields.get("type") or "")
+        ],
+        "entryBody": f"- **also:** {'; '.join(others)}" if others else "",
+    }
+
+
+def _front_matter(text: str) -> dict[str, Any]:
+    # Only an import pays for loading the parser.
+    import yaml
+
+    try:
+        # With aliases, a few lines could expand to gigabytes.
+        has_aliases = any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text))
+        fields = None if has_aliases else yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        # Models often leave a colon unquoted in a description, which is no longer YAML.
+        return dict(re.findall(r"^\s*(\w+):[ \t]+(.+)$", text, re.MULTILINE))
+    nested = fields.get("metadata")
+    return (nested if isinstance(nested, dict) else {}) | fields
+
+
+def _topic(stem: str) -> str:
+    if layout.TOPIC.fullmatch(stem):
+        return stem
+    mark = hashlib.sha256(stem.encode()).hexdigest()[:6]
+    return f"{layout.topic_from(stem, 56) or 'note'}-{mark}"
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.casefold()))

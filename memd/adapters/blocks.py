@@ -1,0 +1,130 @@
+"""Cutting free-form Markdown into entries, with every word in an entry's text or tags."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from memd.adapters.payloads import Record, entry, fits_as_tag
+from memd_client.errors import AdapterPayload
+
+FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(\w[^\n]*:.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_MARKER = re.compile(r" *([-*+]|[0-9]+[.)])(?: {1,4}(?! )|\t| |$)")
+# These mean little without the paragraph or the bullet that introduces them.
+_DEPENDENT = {"fence", "code_block", "table_open", "blockquote_open", "unparsed"}
+_FILE_TITLE = re.compile(r"(claude|agents|memory|user)(\.md)?", re.IGNORECASE)
+
+
+class _Block(NamedTuple):
+    kind: str
+    line: int
+    text: str
+    level: int = 0
+
+
+@dataclass
+class _Section:
+    heading: _Block
+    used: bool = False
+
+
+@dataclass
+class _Draft:
+    line: int
+    parts: list[str]
+    labels: list[str] = field(default_factory=list)
+    archived: bool = False
+
+
+def entries(text: str, *, bullets_only: bool = False) -> list[Record]:
+    drafts: list[_Draft] = []
+    sections: list[_Section] = []
+    introducer: _Draft | None = None
+    for block in _blocks(text):
+        if block.kind == "heading_open":
+            drafts += _close_sections(sections, block.level)
+            sections.append(_Section(block))
+            introducer = None
+        elif block.kind == "comment":
+            # Its author hid it from the model, so it is kept where no prompt shows it.
+            drafts.append(_Draft(block.line, [block.text], archived=True))
+        elif bullets_only and block.kind != "list_item_open":
+            raise AdapterPayload(
+                "this is neither a heading nor a bullet; make it a bullet, "
+                "or import the file with the claude-code-memory-md adapter",
+                line=block.line,
+            )
+        elif introducer and block.kind in _DEPENDENT:
+            introducer.parts.append(block.text)
+        else:
+            drafts.append(introducer := _Draft(block.line, [block.text], _labels(sections)))
+    drafts += _close_sections(sections, 0)
+    return [entry("\n\n".join(d.parts), d.labels, d.line, archived=d.archived) for d in drafts]
+
+
+def _labels(sections: list[_Section]) -> list[str]:
+    """The section's heading, and any above it that would otherwise be lost.
+
+    A heading that is too long for a tag goes whole before its first entry, and tags by its start.
+    """
+    labels = []
+    for section in reversed(sections):
+        title, own = section.heading.text, section is sections[-1]
+        if own and not fits_as_tag(title):
+            labels.append(title[:32].rpartition(" ")[0] or title[:32])
+        if (own and fits_as_tag(title)) or not (section.used or _FILE_TITLE.fullmatch(title)):
+            labels.append(title)
+        section.used = True
+    return labels
+
+
+def _close_sections(sections: list[_Section], level: int) -> Iterator[_Draft]:
+    """A heading with nothing under it is an entry itself: people write rules as headings."""
+    while sections and sections[-1].heading.level >= level:
+        heading, used = sections[-1].heading, sections.pop().used
+        if heading.text and not used and not _FILE_TITLE.fullmatch(heading.text):
+            yield _Draft(heading.line, [heading.text], _labels(sections))
+
+
+def _blocks(text: str) -> Iterator[_Block]:
+    # Only an import pays for loading the parser.
+    from markdown_it import MarkdownIt
+
+    if front := FRONT_MATTER.match(text):
+        yield _Block("front_matter", 1, front[1])
+        text = "\n" * front[0].count("\n") + text[front.end() :]
+    lines = text.split("\n")
+    tokens = MarkdownIt("commonmark").enable("table").disable("inline").parse(text)
+    done = 0
+    for at, token in enumerate(tokens):
+        is_item = token.type == "list_item_open" and token.level == 1
+        if not token.map or not (is_item or (token.level == 0 and "list" not in token.type)):
+            continue
+        start, end = token.map
+        yield from _unparsed(lines, done, start)
+        done = end
+        source = _item_text(lines[start:end]) if is_item else "\n".join(lines[start:end]).rstrip()
+        if token.type == "heading_open":
+            title = " ".join(tokens[at + 1].content.split())
+            yield _Block(token.type, start + 1, title, int(token.tag[1]))
+        elif source.lstrip().startswith("<!--") and source.endswith("-->") and not is_item:
+            yield _Block("comment", start + 1, source.strip())
+        elif source.strip() and token.type != "hr":
+            yield _Block(token.type, start + 1, source)
+    yield from _unparsed(lines, done, len(lines))
+
+
+def _unparsed(lines: list[str], start: int, end: int) -> Iterator[_Block]:
+    """Lines that give no token, such as link definitions."""
+    if text := "\n".join(lines[start:end]).strip():
+        yield _Block("unparsed", start + 1, text)
+
+
+def _item_text(lines: list[str]) -> str:
+    """A list item without its bullet or its indentation. A number stays, since order matters."""
+    marker = _MARKER.match(lines[0])
+    if marker is None or marker[1][0].isdigit():
+        return "\n".join(lines).strip()
+    indent = re.compile(f"^( {{1,{marker.end()}}}|\t)")
+    rest = (indent.sub("", line) for line in lines[1:])
+    return "\n".join([lines[0][marker.end() :], *rest]).strip()

@@ -1,0 +1,48 @@
+"""The export envelope of dsh-memory-protocol, with memd's `notes` and `archived` beside it."""
+
+from typing import Any
+
+from memd.adapters.payloads import Record, json_values
+from memd_client.errors import AdapterPayload
+
+id = "memory-export-v1"
+name = "Export envelope"
+description = (
+    "memd's and dsh-memento's backup format: entries, notes and the archive. "
+    "Importing it loses ids, versions, times and recall counts."
+)
+version = "1"
+import_formats = ["json"]
+export_format = "json"
+kinds = ["entry", "note"]
+
+
+def detect(payload: object, name: str) -> bool:
+    return any(isinstance(v, dict) and "schema" in v for _, v in json_values(payload)[:1])
+
+
+def adapt(payload: object) -> dict[str, list[Record]]:
+    values = [value for _, value in json_values(payload)]
+    if len(values) != 1 or not isinstance(values[0], dict) or values[0].get("schema") != id:
+        raise AdapterPayload(f'this needs one JSON object with "schema": "{id}"; export it again')
+    envelope = values[0]
+    archive = envelope.get("archived") or {}
+    if not isinstance(envelope.get("entries"), list) or not isinstance(archive, dict):
+        raise AdapterPayload("`entries` must be a list, and `archived` an object; export it again")
+    return {
+        key: [*envelope.get(key, []), *(r | {"archived": True} for r in archive.get(key, []))]
+        for key in ("entries", "notes", "workspaces")
+    }
+
+
+def export(records: list[Record]) -> dict[str, Any]:
+    """The caller adds what only the store knows: the time, the budgets and the workspaces."""
+
+    def shelf(archived: bool) -> dict[str, list[Record]]:
+        mine = [record for record in records if record["archived"] == archived]
+        return {
+            key: [{k: v for k, v in r.items() if k != "kind"} for r in mine if r["kind"] == kind]
+            for key, kind in (("entries", "entry"), ("notes", "note"))
+        }
+
+    return {"plugin": "dsh-memento", "schema": id, **shelf(False), "archived": shelf(True)}

@@ -1,0 +1,63 @@
+"""Hermes Agent's USER.md and MEMORY.md: entries between `§` lines, or headings and bullets."""
+
+import re
+
+from memd.adapters import blocks
+from memd.adapters.payloads import Record, base_name, entry, files_of, looks_like_json
+from memd_client.errors import AdapterPayload
+
+id = "hermes-memory-md"
+name = "Hermes Agent"
+description = (
+    "Hermes's USER.md (the user track) and MEMORY.md (the agent track), with § between entries or "
+    "as `## Section` and bullets. Exporting gives one track as its § file, or both as a folder; it "
+    "keeps the text of entries and loses the rest, and a file's track is known only by its name."
+)
+version = "1"
+import_formats = ["markdown", "folder"]
+export_format = "markdown"
+
+_FILES = {"user": "USER.md", "agent": "MEMORY.md"}
+_SEPARATOR = re.compile(r"^[ \t]*§[ \t]*$", re.MULTILINE)
+_STRUCTURE = re.compile(r"^(#{1,6}|[-*+])[ \t]", re.MULTILINE)
+
+
+def detect(payload: object, name: str) -> bool:
+    if looks_like_json(payload):
+        return False
+    files = files_of(payload, name)
+    return any(_SEPARATOR.search(text) for text in files.values()) or any(
+        base_name(file) in (["USER.md"] if len(files) > 1 else _FILES.values())
+        and not _STRUCTURE.search(text)
+        for file, text in files.items()
+    )
+
+
+def adapt(payload: object, name: str | None = None) -> list[Record]:
+    return [
+        record | {"track": "agent" if base_name(file).lower() == "memory.md" else "user"}
+        for file, text in files_of(payload, name).items()
+        for record in _entries(text, is_a_file=bool(file))
+    ]
+
+
+def export(records: list[Record]) -> str | Record:
+    tracks: dict[str, list[str]] = {}
+    for record in records:
+        if _SEPARATOR.search(record["text"]):
+            raise AdapterPayload(f"entry {record['id']} has a line that is only §; reword it")
+        tracks.setdefault(_FILES[record["track"]], []).append(record["text"].strip())
+    files = {file: "\n§\n".join(texts) for file, texts in tracks.items()}
+    return {"files": files} if len(files) > 1 else "".join(files.values())
+
+
+def _entries(text: str, *, is_a_file: bool) -> list[Record]:
+    # A real file with one entry has no separator.
+    if not _SEPARATOR.search(text) and (_STRUCTURE.search(text) or not is_a_file):
+        return blocks.entries(text, bullets_only=True)
+    entries, line = [], 1
+    for piece in _SEPARATOR.split(text):
+        if piece.strip():
+            entries.append(entry(piece.strip(), line=line + piece.startswith("\n")))
+        line += piece.count("\n")
+    return entries

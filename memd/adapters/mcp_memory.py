@@ -1,0 +1,81 @@
+"""The knowledge graph file of the MCP reference memory server."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from memd.adapters.payloads import Record, entry, json_values
+from memd_client.errors import AdapterPayload
+
+id = "mcp-memory"
+name = "MCP reference memory server"
+description = (
+    "The memory.jsonl of @modelcontextprotocol/server-memory. Each observation is an entry, "
+    "`entity: observation`, tagged with the entity's type, and each relation is a sentence; extra "
+    "fields are lost. Exporting keeps the text of entries, and loses the rest."
+)
+version = "1"
+import_formats = ["jsonl", "json"]
+export_format = "jsonl"
+
+# Exported entries that name no entity are this one's observations, and come back unprefixed.
+_LOOSE = ("memd", "facts")
+_FIRST_LINE = re.compile(r'\s*\{[^\n]*"type"\s*:\s*"(entity|relation)"')
+
+
+def detect(payload: object, name: str) -> bool:
+    if isinstance(payload, str) and _FIRST_LINE.match(payload):
+        return True
+    return any(isinstance(v, dict) and "entities" in v for _, v in json_values(payload)[:1])
+
+
+def adapt(payload: object) -> list[Record]:
+    return [
+        record
+        for line, value in json_values(payload)
+        for item in _items(value)
+        for record in _entries(item, line)
+    ]
+
+
+def export(records: list[Record]) -> str:
+    entities: dict[str, Record] = {}
+    for record in records:
+        named = re.fullmatch(r"(\S[^:\n]{0,63}): (\s*\S.*)", record["text"], re.DOTALL)
+        entity, kind = _LOOSE
+        text = record["text"]
+        if named and named[1] != entity:
+            entity, kind, text = named[1], "".join(record["tags"][:1]) or "thing", named[2]
+        blank = {"type": "entity", "name": entity, "entityType": kind, "observations": []}
+        entities.setdefault(entity, blank)["observations"].append(text)
+    return "\n".join(json.dumps(entity, ensure_ascii=False) for entity in entities.values())
+
+
+def _items(value: Any) -> list[Any]:
+    """A line of the file is one item. A reply to the server's `read_graph` holds them all."""
+    if isinstance(value, dict) and "entities" in value:
+        lists = (("entity", value["entities"]), ("relation", value.get("relations", [])))
+        return [item | {"type": kind} for kind, items in lists for item in items]
+    return value if isinstance(value, list) else [value]
+
+
+def _entries(item: Any, line: int | None) -> Iterator[Record]:
+    match item:
+        case {"type": "relation", "from": str(start), "to": str(end), "relationType": str(how)}:
+            yield entry(f"{start} {how} {end}", ["relation"], line)
+        case {"type": "entity", "name": str(entity)} if _are_texts(item.get("observations") or []):
+            kind = str(item.get("entityType") or "")
+            facts = [text for text in item.get("observations") or [] if text.strip()]
+            if (entity, kind) == _LOOSE:
+                yield from (entry(text, line=line) for text in facts)
+            else:
+                yield from (entry(f"{entity}: {text}", [kind], line) for text in facts or [kind])
+        case _:
+            raise AdapterPayload(
+                "this is not an entity or a relation; mend or remove it", line=line
+            )
+
+
+def _are_texts(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)

@@ -1,0 +1,68 @@
+"""mem0's facts, and the `results` replies of its library and its platform."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from memd.adapters.payloads import Record, entry, json_values
+from memd_client.errors import AdapterPayload
+
+id = "mem0"
+name = "mem0"
+description = (
+    'mem0\'s {"facts": […]}, {"results": […]} or a bare array. Categories and tags become tags, '
+    "and superseded facts are archived; ids, times and other metadata are lost. "
+    "Exporting keeps the text and tags of entries, and loses the rest."
+)
+version = "1"
+import_formats = ["json", "jsonl"]
+export_format = "json"
+
+
+def detect(payload: object, name: str) -> bool:
+    for _, value in json_values(payload)[:1]:
+        first = value[0] if isinstance(value, list) and value else value
+        return isinstance(first, dict) and bool(
+            first.keys() & {"facts", "results", "memory", "messages", "role"}
+        )
+    return False
+
+
+def adapt(payload: object) -> list[Record]:
+    return [
+        _entry(number, item, line if item is value else None)
+        for line, value in json_values(payload)
+        for number, item in enumerate(_items(value), 1)
+    ]
+
+
+def export(records: list[Record]) -> Record:
+    return {"facts": [{"memory": r["text"], "metadata": {"tags": r["tags"]}} for r in records]}
+
+
+def _items(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        value = value.get("facts", value.get("results", [value]))
+    if not isinstance(value, list):
+        raise AdapterPayload('this needs {"facts": […]}, {"results": […]} or an array of facts')
+    return value
+
+
+def _entry(number: int, item: Any, line: int | None) -> Record:
+    text = item.get("memory") if isinstance(item, dict) else item
+    if text is None and isinstance(item, dict) and item.keys() & {"messages", "role"}:
+        raise AdapterPayload(
+            "these are raw chat messages, and adapters never infer facts; "
+            "extract the facts first, for example with `memctl digest`"
+        )
+    if not isinstance(text, str) or not text.strip():
+        raise AdapterPayload(f"fact {number} has no text in `memory`; mend or remove it", line=line)
+    fields = item if isinstance(item, dict) else {}
+    return entry(text, _labels(fields), line, archived=bool(fields.get("replaced_by")))
+
+
+def _labels(item: Record) -> Iterator[str]:
+    metadata = item["metadata"] if isinstance(item.get("metadata"), dict) else {}
+    for value in metadata.get("category"), metadata.get("tags"), item.get("categories"):
+        yield from (
+            str(v) for v in (value if isinstance(value, list) else [value]) if v is not None
+        )

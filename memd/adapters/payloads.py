@@ -1,0 +1,93 @@
+"""What the adapters share in reading a payload."""
+
+import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from memd.rules import limits
+from memd.rules.validation import MAX_ENTRY_TAG_CHARS, MAX_ENTRY_TAGS
+from memd_client.errors import AdapterPayload
+
+Record = dict[str, Any]
+
+_JSON_START = re.compile(r'\s*(\{|\[\s*(["{\[\]]|$))')
+_EXPORTED_FOLDER = re.compile(r'\s*\{\s*"files"\s*:')
+_SPACE = re.compile(r"[ \t\r\n]*")
+
+
+def normalised(payload: object) -> object:
+    """The payload with each file's text free of byte order marks and other line ends."""
+    if isinstance(payload, str) and _EXPORTED_FOLDER.match(payload):
+        with suppress(ValueError, RecursionError):
+            payload = json.loads(payload)
+    if is_folder(payload):
+        return {"files": {name: _plain(text) for name, text in files_of(payload).items()}}
+    return _plain(payload) if isinstance(payload, str) else payload
+
+
+def _plain(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_folder(payload: object) -> bool:
+    files = payload.get("files") if isinstance(payload, dict) else None
+    return isinstance(files, dict) and all(isinstance(text, str) for text in files.values())
+
+
+def files_of(payload: Any, name: str | None = None) -> dict[str, str]:
+    """A folder's texts by name, or one file's."""
+    if isinstance(payload, str):
+        return {name or "": payload}
+    if not is_folder(payload):
+        raise AdapterPayload('this format is text; send a file\'s text, or {"files": {name: text}}')
+    return dict(payload["files"])
+
+
+def base_name(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def looks_like_json(payload: object) -> bool:
+    return bool(_JSON_START.match(payload)) if isinstance(payload, str) else not is_folder(payload)
+
+
+def json_values(payload: object) -> list[tuple[int | None, Any]]:
+    """A JSON value, or each one in a text of JSON or JSON Lines, with its first line."""
+    if not isinstance(payload, str):
+        return [(None, payload)]
+    decoder = json.JSONDecoder()
+    values: list[tuple[int | None, Any]] = []
+    at = counted = 0
+    line = 1
+    while (at := _SPACE.match(payload, at).end()) < len(payload):  # type: ignore[union-attr]
+        line, counted = line + payload.count("\n", counted, at), at
+        try:
+            value, at = decoder.raw_decode(payload, at)
+        except (ValueError, RecursionError) as error:
+            # In JSON Lines, a torn line is noticed only on the next.
+            where = line if values else getattr(error, "lineno", line)
+            reason = getattr(error, "msg", "it nests too deep or has too long a number")
+            raise AdapterPayload(f"this is not JSON ({reason}); mend it", line=where) from None
+        values.append((line, value))
+    return values
+
+
+def fits_as_tag(label: str) -> bool:
+    return len(label) <= MAX_ENTRY_TAG_CHARS and label.isprintable()
+
+
+def entry(
+    text: str, labels: Iterable[str] = (), line: int | None = None, **fields: object
+) -> Record:
+    """An entry with its labels as tags. One that can't be a tag goes before the text, whole."""
+    cleaned = list(dict.fromkeys(filter(None, (" ".join(label.split()) for label in labels))))
+    tags = list(filter(fits_as_tag, cleaned))[:MAX_ENTRY_TAGS]
+    text = "\n".join([*(f"{label}:" for label in cleaned if label not in tags), text])
+    if len(text) > limits.ENTRY.most:
+        raise AdapterPayload(
+            f"this is {len(text):,} characters, and an entry holds {limits.ENTRY.most:,}; split it",
+            line=line,
+        )
+    return {"text": text, "tags": tags, **fields}

@@ -1,0 +1,155 @@
+"""The adapters in use. Nothing that one of them does can do more than fail its own call."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from memd.adapters import payloads
+from memd.rules import screening
+from memd_client.errors import AdapterNotFound, AdapterPayload, InvalidInput, MemdError
+from memd_client.wire.shapes import AdapterInfo, NewEntry, Scope, Wire, Workspace
+
+_ID = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
+_ENTRY_FIELDS = {field.encode_name for field in msgspec.structs.fields(NewEntry)}
+
+
+class NewNote(Wire):
+    topic: str
+    body: str
+    summary: str = ""
+    tags: str | list[str] = ""
+    scope: Scope = "user-global"
+    archived: bool = False
+    write_budget: Annotated[int, Meta(ge=1, le=2**53)] | None = None
+    entry_body: str = ""
+    workspace_key: str | None = None
+
+
+class Converted(Wire):
+    entries: list[NewEntry] = msgspec.field(default_factory=list)
+    notes: list[NewNote] = msgspec.field(default_factory=list)
+    # Which of the records' workspace keys are one workspace.
+    workspaces: list[Workspace] = msgspec.field(default_factory=list)
+
+
+class Adapter:
+    """A checked adapter. Its definition is any object or mapping with the standard's names."""
+
+    def __init__(self, definition: object) -> None:
+        def get(*names: str) -> Any:
+            values = (
+                definition.get(name)
+                if isinstance(definition, Mapping)
+                else getattr(definition, name, None)
+                for name in names
+            )
+            return next((value for value in values if value is not None), None)
+
+        facts = {
+            f.encode_name: get(f.encode_name, f.name) for f in msgspec.structs.fields(AdapterInfo)
+        }
+        try:
+            self.info = msgspec.convert(facts, AdapterInfo)
+        except msgspec.ValidationError as error:
+            raise InvalidInput(f"this is not an adapter: {error}; see docs/adapters.md") from None
+        self.id = self.info.id
+        if not _ID.fullmatch(self.id):
+            raise InvalidInput(f"the adapter id `{self.id}` must be lower-case-kebab")
+        self._adapt, self._export, self._detect = get("adapt"), get("export"), get("detect")
+        if not all(map(callable, (self._adapt, self._export, self._detect or print))):
+            raise InvalidInput(f"the adapter `{self.id}` needs the functions `adapt` and `export`")
+        self.kinds = tuple(get("kinds") or ["entry"])
+        self._wants_name = False
+        with suppress(ValueError):
+            self._wants_name = "name" in inspect.signature(self._adapt).parameters
+
+    def adapt(self, payload: object, name: str | None) -> Converted:
+        with self._guarded():
+            given = self._adapt(payload, name=name) if self._wants_name else self._adapt(payload)
+            records = msgspec.to_builtins(
+                given if isinstance(given, Mapping) else {"entries": list(given)}
+            )
+            defaults = {"track": "user", "scope": "user-global", "source": self.id}
+            records["entries"] = [
+                defaults | {k: v for k, v in entry.items() if k in _ENTRY_FIELDS and v is not None}
+                for entry in records.get("entries", [])
+            ]
+            # Through JSON, so that what the journal can't store fails here.
+            return msgspec.json.decode(msgspec.json.encode(records), type=Converted)
+
+    def export(self, records: list[dict[str, Any]]) -> Any:
+        with self._guarded():
+            return msgspec.json.decode(msgspec.json.encode(self._export(records)))
+
+    def recognises(self, payload: object, name: str | None) -> bool:
+        with suppress(AdapterPayload), self._guarded():
+            return bool(self._detect and self._detect(payload, name or ""))
+        return False
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            line = (
+                error.details.get("line")
+                if isinstance(error, MemdError)
+                else getattr(error, "lineno", None)
+            )
+            place = f"line {line}: " if line else ""
+            message = screening.redact(f"{self.id}: {place}{str(error) or type(error).__name__}")
+            raise AdapterPayload(
+                message, adapter_id=self.id, **{"line": line} if line else {}
+            ) from None
+
+
+class Registry:
+    def __init__(self) -> None:
+        self._adapters: dict[str, Adapter] = {}
+
+    def __iter__(self) -> Iterator[Adapter]:
+        return iter(list(self._adapters.values()))
+
+    def register(self, definition: object) -> Callable[[], None]:
+        """Add an adapter, and give back the function that removes it."""
+        adapter = Adapter(definition)
+        if self._adapters.setdefault(adapter.id, adapter) is not adapter:
+            raise InvalidInput(f"there is already an adapter `{adapter.id}`; choose another id")
+
+        def unregister() -> None:
+            if self._adapters.get(adapter.id) is adapter:
+                del self._adapters[adapter.id]
+
+        return unregister
+
+    def get(self, adapter_id: str) -> Adapter:
+        if adapter_id not in self._adapters:
+            known = ", ".join(self._adapters)
+            raise AdapterNotFound(
+                f"there is no adapter `{adapter_id}`; choose from {known}", adapter_id=adapter_id
+            )
+        return self._adapters[adapter_id]
+
+    def detect(self, payload: object, name: str | None) -> Adapter:
+        found = [adapter for adapter in self if adapter.recognises(payload, name)]
+        # Any text is Markdown, so a format that knows the payload as its own comes first.
+        specific = [adapter for adapter in found if adapter.id != "claude-code-memory-md"]
+        if len(specific or found) == 1:
+            return (specific or found)[0]
+        if not found and payloads.looks_like_json(payload):
+            try:
+                payloads.json_values(payload)
+            except AdapterPayload as error:
+                line = error.details["line"]
+                raise AdapterPayload(f"line {line}: {error}", adapter_id=None, line=line) from None
+        candidates = [adapter.id for adapter in found or self]
+        raise AdapterNotFound(
+            f"can't tell the format; name an adapter (--adapter): {', '.join(candidates)}",
+            adapter_id=None,
+            candidates=candidates,
+        )

@@ -1,0 +1,71 @@
+"""Turning passages into candidates: in order, each once, and with a topic of its own."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from typing import get_args
+
+from memd.digest.extraction import Passage, passages
+from memd.markdown import layout
+from memd.rules import screening
+from memd_client.wire.shapes import Candidate, CandidateKind, Message
+
+_SUMMARY_CHARS = 100
+_TOPIC_WORDS = 5
+
+
+def essence(text: str) -> str:
+    """A text less its case, spacing and punctuation, to tell when two say the same."""
+    return " ".join(re.findall(r"\w+", text.casefold()))
+
+
+def propose(messages: Iterable[Message], hint: str | None, budget: int) -> list[Candidate]:
+    found = [
+        (passage, _source(number, message, passage))
+        for number, message in enumerate(messages, 1)
+        for passage in passages(message.role.replace("human", "user"), message.text)
+    ]
+    found.sort(key=lambda pair: get_args(CandidateKind).index(pair[0].kind))
+    candidates: dict[str, Candidate] = {}
+    for passage, source in found:
+        key = essence(passage.body)
+        if (
+            key
+            and key not in candidates
+            and not screening.has_credential(f"{passage.title} {passage.body}")
+        ):
+            chars = len(passage.body)
+            topic = passage.title if passage.kind == "uri" else _topic(passage, key, hint)
+            candidates[key] = Candidate(
+                topic,
+                passage.kind,
+                _summary(passage),
+                passage.body,
+                chars,
+                budget,
+                chars > budget,
+                source,
+            )
+    return list(candidates.values())
+
+
+def _source(number: int, message: Message, passage: Passage) -> str:
+    """A log's message is on one line of its file, and a document's passage on its own."""
+    is_document = message.role == "document"
+    place = f"message {number}"
+    if message.line is not None:
+        place = f"line {message.line + passage.line * is_document}"
+    return ", ".join(filter(None, [message.source, place, "" if is_document else message.role]))
+
+
+def _topic(passage: Passage, key: str, hint: str | None) -> str:
+    words = " ".join(
+        [hint or "", *(passage.title or key).split(maxsplit=_TOPIC_WORDS)[:_TOPIC_WORDS]]
+    )
+    mark = hashlib.sha256(key.encode()).hexdigest()[:6]
+    return f"{layout.topic_from(words, 57) or passage.kind}-{mark}"
+
+
+def _summary(passage: Passage) -> str:
+    text = " ".join((passage.title if passage.kind == "heading" else passage.body).split())
+    return text if len(text) <= _SUMMARY_CHARS else text[: _SUMMARY_CHARS - 1].rstrip() + "…"

@@ -1,0 +1,356 @@
+"""Bringing memory in, and taking it out, without losing a word."""
+
+import json
+import re
+import shutil
+import sys
+from contextlib import suppress
+
+import pytest
+from harness import FAKE_TOKEN, REPOSITORY, Daemon, Terminal, memctl, memctl_json, refused, run
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memd import adapters
+from memd_client import errors
+
+INSTRUCTIONS = """\
+# Bakery orders
+
+## Style
+- Use *tabs* in the café menu
+  - even in tables
+
+  ```make
+  # not a heading
+  - not a bullet
+  ```
+- Keep functions short
+
+Run this before a release:
+
+```sh
+make bake
+```
+
+### A heading that is far too long to be anybody's tag
+| oven | degrees |
+|---|---|
+| north | 220 |
+
+1. Weigh
+2. Knead
+
+<!-- managed by a tool -->
+
+[rota]: https://example.com/rota
+
+## Never skip proofing
+"""
+
+SAMPLES = {
+    "CLAUDE.md": INSTRUCTIONS,
+    "USER.md": "Likes crème brûlée.\n§\nWorks nights,\nand § is just a sign.",
+    "mem0.json": '{"results": [\n{"memory": "Likes crème", "metadata": null, "categories": ["food"]}\n]}\n',
+    "memory.jsonl": (
+        '{"type":"entity","name":"oven","entityType":"tool","observations":["Runs hot","Née 1999"]}\n'
+        '{"type":"relation","from":"bakers","to":"oven","relationType":"clean"}'
+    ),
+}
+
+
+def convert(adapter, payload, name=None):
+    return adapters.with_built_ins().get(adapter).adapt(payload, name)
+
+
+def texts_and_tags(converted):
+    return [(entry.text, entry.tags) for entry in converted.entries]
+
+
+def words(text):
+    return set(re.findall(r"\w+", text))
+
+
+def test_instructions_keep_fences_and_sub_bullets_with_what_introduces_them():
+    assert texts_and_tags(convert("claude-code-memory-md", INSTRUCTIONS)) == [
+        (
+            "Use *tabs* in the café menu\n- even in tables\n\n"
+            "```make\n# not a heading\n- not a bullet\n```",
+            ["Style", "Bakery orders"],
+        ),
+        ("Keep functions short", ["Style"]),
+        ("Run this before a release:\n\n```sh\nmake bake\n```", ["Style"]),
+        (
+            "A heading that is far too long to be anybody's tag:\n"
+            "| oven | degrees |\n|---|---|\n| north | 220 |",
+            ["A heading that is far too long"],
+        ),
+        ("1. Weigh", ["A heading that is far too long"]),
+        ("2. Knead\n\n[rota]: https://example.com/rota", ["A heading that is far too long"]),
+        ("<!-- managed by a tool -->", []),
+        ("Never skip proofing", ["Bakery orders"]),
+    ]
+
+
+LINES = st.sampled_from(
+    [
+        "# ",
+        "## ",
+        "### " + "long " * 8,
+        "- ",
+        "  - ",
+        "1. ",
+        "```",
+        "> ",
+        "    ",
+        "| ",
+        "",
+        "<!-- ",
+        "[a]: ",
+        "---\n",
+        "===\n",
+        "\n",
+    ]
+)
+
+
+@given(st.lists(LINES, max_size=12))
+def test_no_word_of_any_markdown_is_lost(starts):
+    text = "".join(f"{start}word{n}\n" for n, start in enumerate(starts))
+    kept = texts_and_tags(convert("claude-code-memory-md", text))
+    assert words(text) <= words(" ".join(" ".join([text, *tags]) for text, tags in kept))
+
+
+def test_a_large_file_offers_the_archive_and_a_second_run_adds_nothing(memd, home):
+    path = home / "shop/CLAUDE.md"
+    path.write_text(text := "".join(INSTRUCTIONS.replace("a", f"a{n}") for n in range(50)))
+    run("git", "init", "-q")
+    done = memctl("import", path, "--yes", check=False)
+    assert done.returncode == 1 and "--archive" in done.stderr and memd.markdown() == {}
+    assert memctl("import", path, "--archive", check=False).returncode == 1
+    result = memctl_json("import", path, "--archive", "--yes")
+    stored = memd.owner.query(archived=True, limit=1000).entries
+    assert {(entry.track, entry.scope) for entry in stored} == {("agent", "workspace")}
+    assert words(text) <= words(" ".join(" ".join([e.text, *e.tags]) for e in stored))
+    assert sum(row.action == "seed" for row in memd.owner.audit(limit=1000).rows) == result["added"]
+    again = memctl("import", path, "--archive").stdout
+    assert "Nothing to add" in again and f"{result['added']} already there" in again
+
+
+def test_import_shows_the_budgets_and_asks_once(memd, home):
+    (home / "MEMORY.md").write_text("One entry, so no separator.")
+    with Terminal("memctl", "import", home / "MEMORY.md") as terminal:
+        terminal.expect("agent/user-global goes from 0 to 27")
+        terminal.expect("Add 1 record? [y/N]")
+        terminal.type("y\n")
+        assert "published" in terminal.finish()
+    assert memd.texts(track="agent") == ["One entry, so no separator."]
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_each_format_is_detected_however_it_was_saved(memd, home, name):
+    text, path = SAMPLES[name], home / name
+    results = []
+    for data in [
+        text.encode(),
+        text.replace("\n", "\r\n").encode("utf-16"),
+        text.replace("\n", "\r").encode("utf-8-sig"),
+        f"\n\n{text}\n\n".encode(),
+    ]:
+        path.write_bytes(data)
+        result = memctl_json("import", path, "--dry-run")
+        results.append([(e["text"], e["tags"], e["track"], e["source"]) for e in result["entries"]])
+    assert results[0] and results == [results[0]] * 4 and memd.markdown() == {}
+    path.write_bytes(text.encode("latin-1"))
+    assert re.search(r"line \d+: byte", memctl("import", path, check=False).stderr)
+
+
+@pytest.mark.parametrize(
+    ("adapter", "payload", "line", "advice"),
+    [
+        ("hermes-memory-md", "## Prefs\n- fine\n\nsome prose", 4, "bullet"),
+        ("mem0", {"messages": [{"role": "user", "content": "hi"}]}, None, "extract"),
+        ("mem0", '{"facts": [\n{"memory": "a"},\n]}', 3, "JSON"),
+        ("mcp-memory", '{"type":"entity","name":"a"}\n\n{"type":"other"}', 3, "entity"),
+        ("memory-export-v1", {"schema": "memory-export-v2", "entries": []}, None, "schema"),
+        ("claude-code-memory-md", "a\n\n" + "x" * 17000, 3, "split"),
+    ],
+)
+def test_what_cannot_be_converted_is_refused_with_its_line(adapter, payload, line, advice):
+    with refused("ADAPTER_PAYLOAD") as caught:
+        convert(adapter, payload)
+    assert (caught.value.details["adapterId"], caught.value.details.get("line")) == (adapter, line)
+    assert advice in str(caught.value)
+
+
+def test_the_standards_own_forms():
+    facts = {"facts": [{"memory": "Tea", "metadata": {"category": "food", "tags": ["hot"]}}]}
+    for payload in facts, facts["facts"], json.dumps(facts):
+        assert texts_and_tags(convert("mem0", payload)) == [("Tea", ["food", "hot"])]
+    [entry] = convert("hermes-memory-md", "# Memory\n\n## Food\n- Tea\n").entries
+    assert (entry.text, entry.tags, entry.track, entry.source) == (
+        "Tea",
+        ["Food"],
+        "user",
+        "hermes-memory-md",
+    )
+
+
+def test_an_unknown_format_names_the_candidates_and_a_credential_its_line(memd):
+    session = memd.session()
+    with refused("ADAPTER_NOT_FOUND") as caught:
+        session.import_({"what": "is this"})
+    assert "mem0" in caught.value.details["candidates"]
+    with refused("ADAPTER_NOT_FOUND"):
+        session.import_("- x", "nope")
+    with refused("SECRET_DETECTED") as caught:
+        session.import_(f"- fine\n\n- the token is {FAKE_TOKEN}\n", name="AGENTS.md")
+    assert caught.value.details["line"] == 3
+    memd.configure(gate={"overrides": {"source:mem0": "ask"}})
+    assert session.import_([{"memory": "a"}, {"memory": "b"}]).status == "held"
+    assert len(memd.owner.inbox().items) == 1
+
+
+def test_an_auto_memory_folder_becomes_notes_and_overwrites_none(memd, home):
+    folder = home / "auto"
+    folder.mkdir()
+    files = {
+        "MEMORY.md": "# Index\n- [Ovens](ovens.md) — mind the draught\n- [Rye](黑麦.md): sour\nOpen at six.\n",
+        "ovens.md": "---\nname: ovens\ndescription: >\n  Ovens run\n  hot\nmetadata:\n  type: project\n---\nSee [[rye]].\n",
+        "flour.md": "---\ndescription: Flour: always sift\ntype: feedback\n---\n\nSift it.",
+        "黑麦.md": "No front matter.",
+    }
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    memd.write("flour", "Mine.")
+    assert memctl_json("import", folder, "--yes")["adapter"] == "claude-auto-memory"
+    notes = {note.body: note for note in (memd.owner.read(topic).note for topic in memd.topics())}
+    ovens, flour = notes["See [[rye]]."], notes["Sift it."]
+    assert (ovens.topic, ovens.summary, ovens.tags) == ("ovens", "Ovens run hot", ["project"])
+    assert "mind the draught" in ovens.entry_body
+    assert (flour.topic, flour.summary, flour.tags) == (
+        "flour-2",
+        "Flour: always sift",
+        ["feedback"],
+    )
+    assert notes["No front matter."].summary == "sour" and "Mine." in notes
+    assert "# Index\nOpen at six." in notes
+    assert memctl_json("import", folder, "--yes")["skipped"] == 4
+
+
+def test_a_backup_restores_every_workspace_key_and_shelf(memd, home):
+    for folder in "a", "b":
+        with memd.session(workspace=home / folder, agent_key=folder) as session:
+            for archived in False, True:
+                session.add_entry("agent", "workspace", "twice", tags=["T"], archived=archived)
+                session.write(
+                    f"n-{archived}", f"in\r\n{folder}", "S", "t", 9, "workspace", archived=archived
+                )
+    memd.add("global")
+    rev = memd.owner.hello().rev
+    assert "other workspaces" in memctl("export").stderr
+    backup = memctl("export", "--all")
+    assert backup.stderr == "" and memd.owner.hello().rev == rev
+    (home / "backup.json").write_text(backup.stdout)
+    with refused("INVALID_INPUT"):
+        memd.session().import_(backup.stdout)
+
+    def lasting(daemon):
+        envelope = daemon.owner.export().payload
+        fresh = ("id", "createdAt", "updatedAt", "updated", "sessionId")
+        shelves = (
+            shelf[kind]
+            for shelf in (envelope, envelope["archived"])
+            for kind in ("entries", "notes")
+        )
+        return [
+            sorted(str({k: v for k, v in r.items() if k not in fresh}) for r in s) for s in shelves
+        ]
+
+    restored = Daemon(home, home / "restored")
+    try:
+        restored.start()
+        memctl("import", home / "backup.json", "--yes", "--root", restored.root)
+        assert lasting(restored) == lasting(memd)
+    finally:
+        restored.close()
+
+
+@pytest.mark.parametrize(
+    "adapter",
+    ["mem0", "hermes-memory-md", "claude-code-memory-md", "mcp-memory", "claude-auto-memory"],
+)
+def test_what_is_exported_is_all_there_when_it_is_imported_again(memd, home, adapter):
+    for text in "oven: runs hot", "two\n\n- lines 行\n```\n# code\n```", "## not a heading":
+        memd.add(text, tags=["C#"])
+    memd.write("plan", "---\nbody", summary='a "quoted": summary', tags="project")
+    done = memctl("export", "--adapter", adapter)
+    assert ("3 entries" if adapter == "claude-auto-memory" else "1 note") in done.stderr
+    (home / "exported").write_text(done.stdout)
+    result = memctl_json("import", home / "exported", "--adapter", adapter, "--yes")
+    assert (result["added"], result["skipped"]) == (0, 1 if adapter == "claude-auto-memory" else 3)
+
+
+def test_register_checks_the_shape_and_can_be_undone():
+    registry = adapters.with_built_ins()
+    good = {
+        "id": "mine",
+        "name": "Mine",
+        "description": "d",
+        "version": "1",
+        "importFormats": ["text"],
+        "exportFormat": "text",
+        "adapt": list,
+        "export": list,
+    }
+    for bad in {"id": "Not Kebab"}, {"id": "mem0"}, {"adapt": None}, {"importFormats": 7}:
+        with refused("INVALID_INPUT"):
+            registry.register(good | bad)
+    unregister = registry.register(good)
+    assert registry.get("mine").adapt([{"text": "x"}], None).entries[0].source == "mine"
+    unregister()
+    with refused("ADAPTER_NOT_FOUND"):
+        registry.get("mine")
+
+
+def test_a_real_package_plugs_in_on_reload_and_a_broken_one_stops_nothing(idle_memd, home):
+    site = home / "site"
+    site.mkdir()
+    idle_memd.start(env={"PYTHONPATH": str(site)})
+    source = shutil.copytree(REPOSITORY / "docs/example-adapter", home / "source")
+    offline = ["--no-index", "--no-build-isolation", "--no-deps", "--no-cache-dir"]
+    run(sys.executable, "-m", "pip", "install", *offline, "--target", site, source)
+    (site / "bad-1.dist-info").mkdir()
+    (site / "bad-1.dist-info/METADATA").write_text("Name: bad\nVersion: 1\n")
+    (site / "bad-1.dist-info/entry_points.txt").write_text("[memd.adapters]\nquitter = bad\n")
+    (site / "bad.py").write_text("raise SystemExit('no')")
+    for _ in range(2):
+        memctl("reload")
+    assert "quitter is broken" in memctl("adapters").stdout
+    (home / "facts.tsv").write_text("food\tLikes tea\n")
+    memctl("import", home / "facts.tsv", "--yes")
+    assert memctl("export", "--adapter", "tsv").stdout == "food\tLikes tea\n"
+    (home / "facts.tsv").write_text("food\tfine\nno tab\n")
+    assert "line 2" in memctl("import", home / "facts.tsv", check=False).stderr
+
+
+KEYS = st.sampled_from(
+    ["facts", "results", "memory", "files", "schema", "entries", "type", "name", "a.md"]
+)
+VALUES = st.recursive(
+    st.none()
+    | st.integers()
+    | st.text()
+    | st.sampled_from(["memory-export-v1", "entity", "---\na: [\n---\n"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3),
+)
+
+
+@given(VALUES | VALUES.map(json.dumps))
+def test_any_payload_gives_records_or_a_typed_error(payload):
+    registry = adapters.with_built_ins()
+    with suppress(errors.AdapterPayload, errors.AdapterNotFound):
+        assert registry.detect(payload, None) in registry
+    for adapter in registry:
+        with suppress(errors.AdapterPayload):
+            assert all(entry.source for entry in adapter.adapt(payload, None).entries)
