@@ -110,6 +110,10 @@ class Change(Struct, frozen=True):
     # The adapter that it came through, if it is an import.
     source: str | None = None
 
+    def rests_on(self, ref: Ref) -> bool:
+        """Whether, without this record, the rest of the change would only lose text."""
+        return self.action == "consolidate" and any(e.ref == ref and e.after for e in self.edits)
+
 
 class Author(Struct, frozen=True):
     agent: str

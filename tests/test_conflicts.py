@@ -1,7 +1,7 @@
 """Agents that change the same note lose nothing."""
 
 import pytest
-from harness import refused
+from harness import eventually, refused
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -145,3 +145,13 @@ def test_a_merge_keeps_every_line_that_either_side_wrote(our_edits, their_edits)
         return
     written = {line for line in ours + theirs if line not in base}
     assert sorted(merged.split("\n")) == sorted(written | (set(ours) & set(theirs)))
+
+
+def test_a_conflict_that_nobody_heard_of_is_reported_at_the_close(memd):
+    client = memd.connect()
+    session = client.session("crashed")
+    session.write("plan", "mine")
+    memd.write("plan", "theirs")
+    client.close()
+    [item] = eventually(lambda: memd.owner.inbox().items)
+    assert memd.owner.resume(session.id).close().conflicts == [item.id]

@@ -8,6 +8,9 @@ from contextlib import closing
 import pytest
 from harness import append, edit, eventually, memctl, refused, run
 
+from memd.store.files import FileRef
+from memd.store.folder import Folder, digest_of
+
 OTHER_TOOLS_INDEX = """\
 # My memory
 > mm-id: local
@@ -311,3 +314,40 @@ def test_on_a_full_disk_writes_fail_and_reads_go_on(memd):
     session.close()
     memd.restart(signal.SIGKILL)
     assert memd.topics() == ["acknowledged", "old"]
+
+
+def test_a_file_that_is_still_being_saved_is_neither_read_nor_replaced(memd):
+    memd.write("plan", "one")
+    path = memd.root / "memories/plan.md"
+    text = path.read_text()
+    with open(path, "w") as half_saved, memd.session() as session:
+        assert session.read("plan").note.body == "one"
+        session.write("plan", "agent's", append=True)
+        assert "memories/plan.md" in session.close().unwritten
+        half_saved.write(text + "mine\n")
+    eventually(lambda: path.read_text().endswith("one\nagent's\nmine\n"))
+
+
+def test_an_append_in_the_instant_of_a_replace_is_kept(home, monkeypatch):
+    (home / "MEMORY.md").write_text("old\n")
+    rename = os.replace
+    monkeypatch.setattr(os, "replace", lambda new, old: (append(old, "mine\n"), rename(new, old)))
+    Folder(str(home)).replace(FileRef("", "MEMORY.md"), "new\n", digest_of(b"old\n"))
+    assert (home / "MEMORY.md").read_text() == "new\nmine\n"
+
+
+def test_a_renamed_note_keeps_its_file_from_a_new_one(memd):
+    memd.write("old", "mine")
+    edit(memd.root / "MEMORY.md", "## old", "## new")
+    with refused("INVALID_INPUT"):
+        memd.write("old", "the agent's")
+    assert (memd.topics(), memd.body("new")) == (["new"], "mine")
+
+
+def test_an_index_with_no_mm_lines_outlives_its_last_note(memd):
+    (memd.root / "MEMORY.md").write_text("# Mine\n\n## plan\n- **summary:** S\n")
+    with memd.session() as session:
+        session.delete("plan")
+    memd.rebuild()
+    memd.write("next", "text")
+    assert (memd.root / "MEMORY.md").read_text().startswith("# Mine\n")

@@ -2,7 +2,7 @@
 
 import signal
 
-from harness import Terminal, append, memctl, refused
+from harness import FAKE_TOKEN, Terminal, append, edit, memctl, refused
 
 from memd_client.wire.shapes import NewEntry
 
@@ -143,3 +143,33 @@ def test_purge_leaves_no_copy_anywhere(memd):
     assert pending.write("more", "text").pending_writes == 2
     pending.close()
     assert memd.topics() == ["kept", "more", "other"] and memd.files_holding("zanzibar") == []
+
+
+def test_a_revision_is_undone_once(memd):
+    memd.write("log", "start")
+    for _ in range(3):
+        memd.write("log", "again", append=True)
+    assert [memd.owner.undo(2).reverted for _ in range(2)] == [1, 0]
+    assert memd.body("log") == "start\nagain\nagain"
+
+
+def test_purge_reaches_old_prompts_and_searches_and_spares_other_records(memd):
+    memd.write("door", "the code is ZEBRA991", summary="ZEBRA991")
+    memd.add("one")
+    session = memd.session()
+    session.prompt()
+    session.search("which door has ZEBRA991?")
+    session.search("ovens")
+    merged = session.consolidate_entries(*USER, ["one"], "merged").entry
+    memd.configure(memoryId="renamed")
+    memd.owner.purge("door")
+    memd.owner.purge(entry_id=merged.id)
+    session.close()
+    assert memd.files_holding("ZEBRA991") == [] and memd.texts() == ["one"]
+    assert "ovens" in [row.text for row in memd.owner.audit().rows]
+
+
+def test_a_credential_typed_by_hand_stays_out_of_prompts_and_the_ledger(memd):
+    memd.write("plan", "text", summary="KEY")
+    edit(memd.root / "MEMORY.md", "KEY", FAKE_TOKEN)
+    assert FAKE_TOKEN not in memd.session().prompt().text + str(memd.owner.audit())

@@ -101,3 +101,10 @@ def test_one_workspaces_fact_is_absent_from_another(memd, home):
 )
 def test_remotes_are_normalised(url):
     assert normalise_remote(url) == "example.com/a/b"
+
+
+def test_a_memorys_folder_can_be_renamed_by_hand(memd, home):
+    remember(memd, home / "a")
+    [folder] = (memd.root / "workspaces").iterdir()
+    folder.rename(folder.with_name("my-name"))
+    assert recall(memd, home / "a") == ["text"]

@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
@@ -44,6 +45,9 @@ COMMANDS = {
     "import": ("transfer.import_", "bring in another tool's memory"),
     "export": ("transfer.export", "write memory to stdout"),
     "digest": ("digest.digest", "propose what is worth saving from a session log"),
+    "setup": ("setup.setup", "plug an agent harness in"),
+    "mcp": ("agents.mcp", "serve memory to one agent, as a stdio MCP server"),
+    "hook": ("agents.hook", "answer a harness's session hook, read from stdin"),
     "status": ("daemon.status", "show sessions, the inbox, counts and problems"),
     "doctor": ("doctor.doctor", "check that all is well"),
     "stop": ("daemon.stop", "stop the daemon; sessions carry on at its next start"),
@@ -118,8 +122,16 @@ def _split(argv: list[str]) -> tuple[str, list[str]]:
     _explain_usage(words, asked=bool({"-h", "--help"} & set(rest)))
 
 
+def _give_way(program: str, message: str) -> NoReturn:
+    terminal.say(f"{program}: {message}")
+    sys.exit(0)
+
+
 def _run(name: str, program: str, arguments: list[str], *, owner: bool) -> NoReturn:
     command, parser = parser_for(name, program)
+    if name == "hook":
+        # To a harness, argparse's status of 2 means "block the agent".
+        parser.error = partial(_give_way, program)  # type: ignore[method-assign]
     sys.exit(_outcome(command, Context(parser, parser.parse_args(arguments), owner=owner), program))
 
 

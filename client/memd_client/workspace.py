@@ -4,6 +4,7 @@ import os
 import re
 from typing import NamedTuple
 
+from memd_client.errors import InvalidInput
 from memd_client.locations import StrPath
 
 
@@ -15,7 +16,10 @@ class Workspace(NamedTuple):
 
 def find(folder: StrPath) -> Workspace:
     """The main checkout of the repository around `folder`, or else the folder itself."""
-    start = checkout = os.path.realpath(folder)
+    try:
+        start = checkout = os.path.realpath(folder)
+    except FileNotFoundError:
+        raise InvalidInput("the working directory has been deleted; change to another") from None
     while (git := _git_dir(checkout)) is None:
         if checkout == os.path.dirname(checkout):
             return Workspace(_printable(start), None, False)

@@ -21,7 +21,7 @@ export_format = "jsonl"
 
 # Exported entries that name no entity are this one's observations, and come back unprefixed.
 _LOOSE = ("memd", "facts")
-_FIRST_LINE = re.compile(r'\s*\{[^\n]*"type"\s*:\s*"(entity|relation)"')
+_FIRST_LINE = re.compile(r'[\s\[]*\{[^{}]{0,4096}"type"\s*:\s*"(entity|relation)"')
 
 
 def detect(payload: object, name: str) -> bool:
@@ -64,7 +64,7 @@ def _entries(item: Any, line: int | None) -> Iterator[Record]:
     match item:
         case {"type": "relation", "from": str(start), "to": str(end), "relationType": str(how)}:
             yield entry(f"{start} {how} {end}", ["relation"], line)
-        case {"type": "entity", "name": str(entity)} if _are_texts(item.get("observations") or []):
+        case {"type": "entity", "name": str(entity)} if entity and _are_texts(item.get("observations") or []):
             kind = str(item.get("entityType") or "")
             facts = [text for text in item.get("observations") or [] if text.strip()]
             if (entity, kind) == _LOOSE:
@@ -73,7 +73,7 @@ def _entries(item: Any, line: int | None) -> Iterator[Record]:
                 yield from (entry(f"{entity}: {text}", [kind], line) for text in facts or [kind])
         case _:
             raise AdapterPayload(
-                "this is not an entity or a relation; mend or remove it", line=line
+                "this is neither an entity (name, observations) nor a relation; mend it", line=line
             )
 
 

@@ -141,7 +141,7 @@ class Registry:
         specific = [adapter for adapter in found if adapter.id != "claude-code-memory-md"]
         if len(specific or found) == 1:
             return (specific or found)[0]
-        if not found and payloads.looks_like_json(payload):
+        if not found and (payloads.looks_like_json(payload) or ".json" in (name or "")):
             try:
                 payloads.json_values(payload)
             except AdapterPayload as error:

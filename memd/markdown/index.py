@@ -49,10 +49,13 @@ def parse_index(text: str, memory: str) -> dict[str, Note]:
 
 
 def header_of(text: str | None, memory: str, config: Config) -> str:
-    """The header to write, given the file as it stands. All but its caps stay as they are."""
+    """The header to write, given the file as it stands. A person's text in it stays."""
     header = _SECTION.split(text or "", maxsplit=1)[0]
     if not header.strip():
         header = _NEW_HEADER.format(memory_id=config.public_id(memory))
+    elif not any(map(fields.MM_LINE.match, header.split("\n"))):
+        # Without these, the file would pass for another tool's once its last note had gone.
+        header = f"{header.rstrip()}\n\n> mm-version: 1\n> mm-kind: index\n"
     caps = f"> mm-caps: {config.index_lines} lines / {config.index_bytes} bytes"
     return _CAPS.sub(caps, header.replace("\r\n", "\n").removesuffix("\n") + "\n")
 

@@ -1,10 +1,10 @@
 """A change as the owner sees it in the inbox: all of it, with nothing cut."""
 
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
 from memd.config import Config
 from memd.records import Change, Edit, Note, Record, scope_of
+from memd.rules.diffing import hunks
 
 
 def name_of(record: Record, config: Config) -> str:
@@ -49,7 +49,9 @@ def _lines(record: Record | None) -> list[str]:
 
 def _diff(edit: Edit, config: Config) -> Iterator[str]:
     yield f"@ {_title(edit, config)}"
-    old, new = _lines(edit.before), _lines(edit.after)
-    for tag, i, j, k, m in SequenceMatcher(None, old, new).get_opcodes():
-        yield from (f"{' ' if tag == 'equal' else '-'} {line}" for line in old[i:j])
-        yield from (f"+ {line}" for line in new[k:m] if tag != "equal")
+    old, done = _lines(edit.before), 0
+    for start, end, lines in hunks(old, _lines(edit.after)):
+        for mark, part in (" ", old[done:start]), ("-", old[start:end]), ("+", lines):
+            yield from (f"{mark} {line}" for line in part)
+        done = end
+    yield from (f"  {line}" for line in old[done:])

@@ -28,7 +28,7 @@ def only_match(
     )
     if not found:
         raise EntryNotFound(
-            f"no {track} entry ({scope}) contains that text; query the entries, "
+            f"no {track} entry ({scope}) contains that text; check the track and the scope, "
             "and match part of one's text, or its id",
             track=track,
             scope=scope,

@@ -1,11 +1,12 @@
 """Three-way merging: keep both sides' changes, or say that they overlap. Never pick a winner."""
 
-from difflib import SequenceMatcher
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any
 
 from msgspec.structs import asdict, replace
 
 from memd.records import Edit, Entry, Note, Record
+from memd.rules.diffing import Hunk, common_start, hunks
 
 # Bookkeeping, which every write touches and no two writes can disagree about.
 _STAMPS = {"updated", "updated_at", "version", "session_id", "write_budget"}
@@ -73,26 +74,18 @@ def _changed_fields(old: Record, new: Record) -> dict[str, Any]:
     return {name: value for name, value in asdict(new).items() if value != getattr(old, name)}
 
 
-class _Hunk(NamedTuple):
-    """Lines that take the place of base[start:end]."""
-
-    start: int
-    end: int
-    lines: tuple[str, ...]
-
-
 def merge_lines(base: str, ours: str, theirs: str) -> str:
     """Changes to neighbouring lines merge. Where both sides add lines, theirs go first."""
     lines = base.split("\n")
-    hunks = dict.fromkeys([*_hunks(lines, theirs.split("\n")), *_hunks(lines, ours.split("\n"))])
+    both = dict.fromkeys([*_hunks(lines, theirs.split("\n")), *_hunks(lines, ours.split("\n"))])
     merged: list[str] = []
-    last = _Hunk(-1, 0, ())
-    for hunk in sorted(hunks, key=lambda hunk: (hunk.start, hunk.end)):
+    last = Hunk(-1, 0, ())
+    for hunk in sorted(both, key=lambda hunk: (hunk.start, hunk.end)):
         if hunk.start < last.end:
             raise Overlap
         merged += lines[last.end : hunk.start]
         # Both sides added lines here: the ones that they both began with go in once.
-        shared = _common_start(last.lines, hunk.lines) if hunk[:2] == last[:2] else 0
+        shared = common_start(last.lines, hunk.lines) if hunk[:2] == last[:2] else 0
         merged += hunk.lines[shared:]
         last = hunk
     text = "\n".join(merged + lines[last.end :]).strip("\n")
@@ -101,19 +94,11 @@ def merge_lines(base: str, ours: str, theirs: str) -> str:
     return text
 
 
-def _hunks(base: list[str], side: list[str]) -> list[_Hunk]:
-    skip = _common_start(tuple(base), tuple(side))
-    hunks = []
-    for tag, start, end, i, j in SequenceMatcher(None, base[skip:], side[skip:]).get_opcodes():
-        start, end, lines = start + skip, end + skip, tuple(side[i + skip : j + skip])
-        if tag == "replace" and len(lines) == end - start:
+def _hunks(base: list[str], side: list[str]) -> Iterator[Hunk]:
+    for hunk in hunks(base, side):
+        if len(hunk.lines) == hunk.end - hunk.start:
             # Line for line, so that a change which both sides made is seen to be the same.
-            hunks += [_Hunk(n, n + 1, (x,)) for n, x in enumerate(lines, start) if x != base[n]]
-        elif tag != "equal":
-            hunks.append(_Hunk(start, end, lines))
-    return hunks
-
-
-def _common_start(a: tuple[str, ...], b: tuple[str, ...]) -> int:
-    differing = (n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
-    return next(differing, min(len(a), len(b)))
+            lines = enumerate(hunk.lines, hunk.start)
+            yield from (Hunk(n, n + 1, (line,)) for n, line in lines if line != base[n])
+        else:
+            yield hunk

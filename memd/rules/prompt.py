@@ -1,11 +1,13 @@
 """The block that goes into an agent's system prompt."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from memd.config import Config
 from memd.records import Entry, Note, Record, updated_at
+from memd.rules import screening
 from memd_client.errors import InvalidInput
 from memd_client.wire.results import PromptText
 
@@ -60,13 +62,28 @@ class Cap(NamedTuple):
         )
 
 
-def render_item(record: Record, config: Config) -> str:
+def item_pattern(records: Iterable[Record]) -> re.Pattern[str]:
+    """What matches these records' items in any prompt, whatever the configuration then was."""
+    forms = {
+        rf"- mm://[^/\n]+/{re.escape(record.topic)}(?:: .*)?"
+        if isinstance(record, Note)
+        else re.escape(_bullet(text))
+        for record in records
+        for text in (record.text, screening.redact(record.text))
+    }
+    return re.compile(rf"^(?:{'|'.join(forms) or '(?!)'})\n(?!  )", re.MULTILINE)
+
+
+def _item(record: Record, config: Config) -> str:
     text = record.text
     if isinstance(record, Note):
-        text = config.uri(record.memory, record.topic) + f": {record.summary}" * bool(
-            record.summary
-        )
-    # Stored text can neither close the block nor start an item of its own.
+        text = ": ".join(filter(None, [config.uri(record.memory, record.topic), record.summary]))
+    # A credential typed into a file by hand must reach neither a model nor the ledger.
+    return _bullet(screening.redact(text) if config.gate.screen else text)
+
+
+def _bullet(text: str) -> str:
+    """Stored text can neither close the block nor start an item of its own."""
     return "- " + text.replace(CLOSE, "<\\/memd-memory>").replace("\n", "\n  ")
 
 
@@ -76,7 +93,7 @@ def render_prompt(
     """Keep the guide, and then as many whole items as fit, in order of priority."""
     words = _WORDS[language]
     newest_first = sorted(records, key=updated_at)[::-1]
-    items = [(_section(r), render_item(r, config)) for r in sorted(newest_first, key=_section)]
+    items = [(_section(r), _item(r, config)) for r in sorted(newest_first, key=_section)]
     opening = [words.guide, *([words.inbox.format(inbox)] if inbox else [])]
 
     def render(kept: list[tuple[int, str]]) -> PromptText:

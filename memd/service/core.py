@@ -25,7 +25,7 @@ class Workspaces:
 
     def memory_for(self, place: Place) -> str:
         memory = rules.find_memory(place, self.places) or rules.new_memory_id(place, self.places)
-        self.update(memory, rules.with_place(self.places.get(memory, []), place))
+        self._update(memory, rules.with_place(self.places.get(memory, []), place))
         return memory
 
     def join(self, places: list[Place]) -> None:
@@ -37,9 +37,15 @@ class Workspaces:
     def link(self, place: Place, memory: str) -> None:
         for other, places in self.places.items():
             kept = [known for known in places if known.path != place.path]
-            self.update(other, [*kept, place] if other == memory else kept)
+            self._update(other, [*kept, place] if other == memory else kept)
 
-    def update(self, memory: str, places: list[Place], *, from_file: bool = False) -> None:
+    def adopt(self, memory: str, places: list[Place], on_disk: list[str]) -> None:
+        """Take a workspace file's word. If its folder was renamed, the old name gives way."""
+        for other in self.places.keys() - {memory, *on_disk}:
+            self._update(other, [p for p in self.places[other] if p not in places], from_file=True)
+        self._update(memory, places, from_file=True)
+
+    def _update(self, memory: str, places: list[Place], *, from_file: bool = False) -> None:
         def save(tables: Tables) -> None:
             tables.workspaces.save(memory, places)
             if tables.versions.has_any(memory) and not from_file:

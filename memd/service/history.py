@@ -111,9 +111,12 @@ def _audit_row(core: Core, tables: Tables, row: Row) -> shapes.AuditRow:
         if row.rev and (
             record := tables.versions.record(Ref(row.memory, row.kind, row.key), row.rev)
         ):
-            safe = msgspec.structs.replace(record, text=screening.redact(record.text))
-            published = msgspec.to_builtins(present.record(core, safe))
-            published["archived"] = record.archived
+            fields = msgspec.to_builtins(present.record(core, record)) | {
+                "archived": record.archived
+            }
+            published = {
+                k: screening.redact(v) if isinstance(v, str) else v for k, v in fields.items()
+            }
     return shapes.AuditRow(
         seq=row.seq,
         ts=row.ts,

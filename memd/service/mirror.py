@@ -24,7 +24,7 @@ from memd.store.files import FileRef
 from memd.store.folder import Folder
 from memd.store.tables import Tables
 from memd.store.watch import Watch
-from memd_client.errors import MemdError
+from memd_client.errors import DiskError, MemdError
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ class Mirror:
                 with suppress(MemdError):
                     await self._take_in(memory, [layout.WORKSPACE_FILE])
                     if memory not in self._core.workspaces.places:
-                        self._core.workspaces.update(memory, [], from_file=True)
+                        self._core.workspaces.adopt(memory, [], [])
 
     async def catch_up(self, memories: Iterable[str]) -> None:
         """Take in every finished edit to these memories' files outside the archive."""
@@ -205,7 +205,7 @@ class Mirror:
             mended = (state.file for state in findings.states if not state.problem)
             to_write += filter(self._journal.tables.files.is_unwritten, mended)
         if findings.places is not None:
-            self._core.workspaces.update(memory, findings.places, from_file=True)
+            self._core.workspaces.adopt(memory, findings.places, self._folder.workspaces())
         for file, count in covered.items():
             if self._noticed[file] == count:
                 del self._noticed[file]
@@ -232,6 +232,7 @@ class Mirror:
                 if not stale:
                     return
                 await self._survey(memory, [file.path for file in stale])
+            raise DiskError("the files keep changing")
 
     def _unwritten(self, memory: str, paths: list[str]) -> list[FileRef]:
         files = (FileRef(memory, path) for path in paths)

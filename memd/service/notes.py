@@ -26,7 +26,7 @@ from memd_client.wire.shapes import Scope
 
 async def write(memd: Memd, peer: Peer, request: requests.NoteWrite) -> Later[results.NoteWritten]:
     def plan(draft: Draft) -> Callable[..., results.NoteWritten]:
-        ref = _target(draft, request.topic, request.scope)
+        ref = _target(draft, request)
         content = validation.body(request.content)
         base = draft.base(ref, request.base_rev)
         sent = _as_sent(
@@ -145,15 +145,16 @@ def _as_sent(draft: Draft, request: requests.NoteWrite, base: Note, content: str
     return replace(base, **fields)
 
 
-def _target(draft: Draft, topic: str, scope: Scope | None) -> Ref:
+def _target(draft: Draft, request: requests.NoteWrite) -> Ref:
     """The note that exists, else the one that the session knew, else a new one."""
     view = draft.view
-    if scope:
-        view.caller.memory_to_write(scope)
-    refs = note_candidates(view.caller, topic, scope, draft.config, view.tables)
+    if request.scope:
+        view.caller.memory_to_write(request.scope)
+    refs = note_candidates(view.caller, request.topic, request.scope, draft.config, view.tables)
+    new = refs[0 if request.default_scope == "workspace" else -1]
     existing = (ref for ref in refs if draft.lookup(ref)[0])
-    known = (ref for ref in refs[:-1] if draft.base(ref, None))
-    return next(existing, None) or next(known, refs[-1])
+    known = (ref for ref in refs if ref != new and draft.base(ref, None))
+    return next(existing, None) or next(known, new)
 
 
 def _existing(draft: Draft, topic: str, scope: Scope | None) -> Note:

@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from memd.records import Author, Edit, Record, Ref
 from memd.rpc.peer import Peer
-from memd.rules.prompt import render_item
+from memd.rules.prompt import item_pattern
+from memd.search import tokens
 from memd.service.core import Core
 from memd.service.history import records_meant
 from memd.service.memd import Memd
@@ -24,6 +25,7 @@ from memd_client.wire import requests, results
 from memd_client.wire.shapes import Kind
 
 _OWNER = Author("owner", "purge")
+_TELLING_CHARS = 4
 
 
 async def purge(memd: Memd, peer: Peer, request: requests.Purge) -> results.Purged:
@@ -32,7 +34,7 @@ async def purge(memd: Memd, peer: Peer, request: requests.Purge) -> results.Purg
     ref, records, files = await memd.journal.write(partial(_remove, memd, caller, request))
     unwritten = await memd.mirror.flush(files)
     # A read that was under way may have deferred a copy of the text, so erase once more.
-    await memd.journal.write(partial(_erase, memd, ref, records))
+    await memd.journal.write(partial(_erase, ref, records))
     for session in memd.sessions:
         session.prompts.clear()
     await memd.finder.reset()
@@ -64,7 +66,7 @@ def _remove(
         [deletion], tables.ledger.add_edits(core.event("purge", "owner", _OWNER), [deletion])
     )
     revision.commit()
-    _erase(core, ref, records, tables)
+    _erase(ref, records, tables)
     # Besides the deletion's own, a file that an earlier change has yet to reach may hold the text.
     return ref, records, [file for file in tables.files.unwritten() if file.memory == ref.memory]
 
@@ -78,18 +80,20 @@ def _copies(tables: Tables, kind: Kind, key: str) -> Iterator[Record]:
             yield from filter(None, (edit.before, edit.after))
 
 
-def _erase(core: Core, ref: Ref, records: list[Record], tables: Tables) -> None:
+def _erase(ref: Ref, records: list[Record], tables: Tables) -> None:
     texts = {record.text for record in records}
     texts |= {text for m, text in tables.ledger.texts_of(ref.kind, ref.key) if m == ref.memory}
-    items = {f"\n{render_item(record, core.config)}\n" for record in records}
+    texts -= {"", PURGED}
+    item = item_pattern(records)
+    terms = {term for record in records for term in tokens.document_of(record).terms}
+    terms.update(*map(tokens.terms_of, texts))
 
-    def scrub_prompt(prompt: str) -> str:
-        for item in sorted(items, key=len, reverse=True):
-            while item in prompt:
-                prompt = prompt.replace(item, "\n")
-        return prompt
+    def quotes_it(query: str) -> bool:
+        """Whether a search could have found the record, and so may repeat its words."""
+        part_of_a_word = len(query) >= _TELLING_CHARS and any(query in text for text in texts)
+        return part_of_a_word or not terms.isdisjoint(tokens.terms_of(query))
 
-    tables.ledger.erase(ref, texts - {"", PURGED}, scrub_prompt)
+    tables.ledger.erase(ref, texts, quotes_it, lambda prompt: item.sub("", prompt))
     # With a new identity, the search index is rebuilt even if the daemon dies before deleting it.
     tables.meta.set("identity", secrets.token_hex(8))
     tables.versions.erase(ref)
@@ -107,7 +111,7 @@ def _erase_from_inbox(tables: Tables, ref: Ref) -> None:
         edits = [edit for edit in change.edits if edit.ref != ref]
         if len(edits) < len(change.edits):
             tables.inbox.remove(item.id)
-            if edits:
+            if edits and not change.rests_on(ref):
                 lookups = tuple(lookup for lookup in change.lookups if lookup.ref != ref)
                 sent = tuple(pair for pair in change.sent if pair[0] != ref)
                 rest = replace(change, edits=edits, lookups=lookups, sent=sent)

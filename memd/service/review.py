@@ -46,8 +46,11 @@ async def decide(memd: Memd, peer: Peer, request: requests.ReviewDecide) -> resu
     await memd.mirror.catch_up(memd.every_memory(memd.journal.tables))
     if waiter := memd.watchers.waiters.pop(request.id, None):
         waiter.claimed = True
+    ticket = memd.journal.submit(lambda tables: _decide(memd, tables, request, waiter))
+    if waiter and waiter.caller.session:
+        memd.sessions.note_write(waiter.caller.session, ticket)
     try:
-        verdict = await memd.journal.write(lambda tables: _decide(memd, tables, request, waiter))
+        verdict = await ticket.result()
         if waiter:
             waiter.outcome = verdict.for_waiter
     finally:

@@ -49,8 +49,8 @@ class Room:
         """Take the room for edits, or raise and take none."""
         growth = budgets.growth(edits)
         for edit in edits:
-            if isinstance(edit.after, Note) and edit.before is None:
-                self._check_topic(edit.ref)
+            if isinstance(edit.after, Note):
+                self._check_names(edit.after, edit.before)
             if isinstance(edit.after, Note) and check_notes and budgets.rewrites_body(edit):
                 added = growth.get(Pool(edit.ref.memory, "index"), NOTHING)
                 budgets.check_note(edit.after.topic, self.note_usage(edit.after, added))
@@ -118,12 +118,23 @@ class Room:
             :_SUGGESTIONS
         ]
 
-    def _check_topic(self, ref: Ref) -> None:
-        if twin := self.note_like(ref):
+    def _check_names(self, note: Note, before: Record | None) -> None:
+        if before is None and (twin := self.note_like(note.ref)):
             raise InvalidInput(
-                f"`{ref.key}` differs from the note `{twin.ref.key}` only in case; "
+                f"`{note.topic}` differs from the note `{twin.ref.key}` only in case; "
                 "use that topic, or choose another"
             )
+        if not note.archived and (before is None or before.file != note.file):
+            for other in self._tables.versions.in_file(note.memory, note.file):
+                if (
+                    other.ref != note.ref
+                    and (now := self._current(other.ref))
+                    and now.file == note.file
+                ):
+                    raise InvalidInput(
+                        f"{note.file} is the file of the note `{other.ref.key}`; "
+                        "use that topic, or choose another"
+                    )
 
 
 def check_files(tables: Tables, edits: list[Edit]) -> None:

@@ -119,7 +119,7 @@ class Sessions:
             if not session.peers and self.pending(session):
                 session.publish_owed = True
                 try:
-                    await self.commit(session)
+                    await self.commit_unasked(session)
                 except MemdError:
                     self.timers_changed.ring()
 
@@ -148,6 +148,10 @@ class Sessions:
                 done = self._nothing_published()
             session.publish_owed = False
             return await self._write_files(session.state, done)
+
+    async def commit_unasked(self, session: OpenSession) -> None:
+        session.state.untold = tuple((await self.commit(session)).conflicts)
+        self._journal.defer(session.save, key=session.state.id)
 
     async def close(
         self,
@@ -225,7 +229,9 @@ class Sessions:
     async def _write_files(self, state: Session, done: Publication) -> results.Published:
         places = [FileRef(m, layout.WORKSPACE_FILE) for m in state.memories if m]
         unwritten = await self._mirror.flush([*done.made.files, *places], retry=state.memories)
-        return results.Published(done.made.rev, done.published, done.conflicts, unwritten)
+        conflicts = [*filter(self._journal.tables.inbox.get, state.untold), *done.conflicts]
+        state.untold = ()
+        return results.Published(done.made.rev, done.published, conflicts, unwritten)
 
     def _with_key(self, wanted: Session) -> Session | None:
         if wanted.key is not None:

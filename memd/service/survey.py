@@ -18,7 +18,7 @@ from memd.markdown.places import Place, parse_places
 from memd.records import EXTERNAL, Edit, Entry, Note, Ref
 from memd.service.core import Core
 from memd.store.files import FileRef, FileState, Problem
-from memd.store.folder import Folder, digest_of
+from memd.store.folder import FileBusy, Folder, digest_of
 from memd.store.tables import Tables
 from memd_client.errors import DiskError, MemdError, ParseError
 from memd_client.text import decode
@@ -84,6 +84,8 @@ class Survey:
                 text = None if data is None else decode(data)
                 self._check(path, text or "")
             self._new[path] = FileState(file, signature, digest, text)
+        except FileBusy:
+            self._new[path] = held
         except MemdError as error:
             self._leave_alone(path, error)
 

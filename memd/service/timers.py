@@ -40,7 +40,7 @@ async def _sweep(memd: Memd) -> float:
             if quiet >= lifetime:
                 await sessions.close(session)
             elif (session.publish_owed or 0 < idle <= quiet) and sessions.pending(session):
-                await sessions.commit(session)
+                await sessions.commit_unasked(session)
         except MemdError as error:
             log.warning("can't publish yet: %s", error)
             waits.append(_RETRY_MS)

@@ -31,6 +31,7 @@ class Intent(NamedTuple):
 
 class Outcome(NamedTuple):
     written: list[FileState]
+    # Files that may no longer hold what the journal says.
     changed: list[FileRef]
     failed: dict[FileRef, str]
 
@@ -82,6 +83,8 @@ def record(tables: Tables, intent: Intent, outcome: Outcome) -> None:
             tables.files.save(written[write.file])
             tables.files.mark_written(write.file, intent.rev)
         else:
+            if write.file not in outcome.changed:
+                tables.files.save(replace(write, wanted=None))
             reason = outcome.failed.get(write.file, "it waits for another file")
             tables.files.mark_failed(write.file, reason)
 
@@ -103,6 +106,7 @@ def _replace_all(folder: Folder, writes: list[FileState], outcome: Outcome) -> l
         folder.sync_folders(done)
     except OSError as error:
         outcome.failed.update(dict.fromkeys(done, str(error)))
+        outcome.changed.extend(done)
         return writes
     outcome.written.extend(done.values())
     return [write for write in writes if write.file not in done]

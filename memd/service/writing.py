@@ -186,7 +186,9 @@ class _Attempt(Generic[R]):
         if edits and sum(len(e.after.text) for e in edits if e.after) <= _REFUSED_TEXT_KEPT:
             self._memd.journal.defer(lambda tables: tables.ledger.add_edits(event, edits))
         else:
-            self._memd.journal.defer(lambda tables: tables.ledger.add(event))
+            track, scope = (getattr(self._request, name, None) for name in ("track", "scope"))
+            memory = next(iter(self.caller.within(scope)), None) if scope else None
+            self._memd.journal.defer(lambda t: t.ledger.add_refusal(event, track, memory))
         await self._memd.journal.try_to_flush()
 
     def _gate(self, change: Change) -> tuple[Reason, str] | None:

@@ -4,10 +4,12 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
 
 from memd.markdown import layout
 from memd.store.files import FileRef
+from memd.store.inuse import is_being_written
 from memd_client.errors import DiskError
 
 TEMPORARY_SUFFIX = ".memd-tmp"
@@ -16,6 +18,10 @@ _MAX_FILE_BYTES = 64 * 2**20
 
 class FileChanged(Exception):
     """The file isn't as memd last saw it, so it must be read again before it is replaced."""
+
+
+class FileBusy(DiskError):
+    """The file may be half written, so it is neither read nor replaced for now."""
 
 
 def digest_of(data: bytes | None) -> bytes | None:
@@ -71,7 +77,11 @@ class Folder:
     def read(self, file: FileRef) -> tuple[bytes | None, str | None]:
         """A file's bytes and signature, which are None if there is no such file."""
         try:
-            return _read(self.resolve(file))
+            with _opened(self.resolve(file)) as opened:
+                if opened is None:
+                    return None, None
+                signature = _signature(os.fstat(opened.fileno()))
+                return _content(opened), signature
         except OSError as error:
             raise DiskError(f"it can't be read ({error.strerror}); check its permissions") from None
 
@@ -87,18 +97,23 @@ class Folder:
             if text is not None:
                 self._make_folder(folder)
                 _write_synced(temporary, text.encode(), like=real)
-            if digest_of(_read(real)[0]) != expected:
-                raise FileChanged
-            if text is not None:
-                os.replace(temporary, real)
-            elif expected is not None:
-                os.unlink(real)
-                if os.path.islink(self.locate(file)):
-                    os.unlink(self.locate(file))
+            with _opened(real) as old:
+                held = None if old is None else _content(old)
+                if digest_of(held) != expected:
+                    raise FileChanged
+                if text is not None:
+                    os.replace(temporary, real)
+                elif old is not None:
+                    os.unlink(real)
+                    if os.path.islink(self.locate(file)):
+                        os.unlink(self.locate(file))
+                signature = self.signature(file)
+                if old is not None:
+                    _rescue_late_edit(old, held or b"", real)
+                return signature
         finally:
             with suppress(OSError):
                 os.unlink(temporary)
-        return self.signature(file)
 
     def sync_folders(self, files: Iterable[FileRef]) -> None:
         for folder in {os.path.dirname(os.path.realpath(self.locate(file))) for file in files}:
@@ -130,20 +145,40 @@ def _signature(status: os.stat_result) -> str:
     return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def _read(path: str) -> tuple[bytes | None, str | None]:
+@contextmanager
+def _opened(path: str) -> Iterator[BinaryIO | None]:
     try:
         # Without O_NONBLOCK, opening a named pipe would wait for ever.
         fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     except (FileNotFoundError, NotADirectoryError):
-        return None, None
+        yield None
+        return
     try:
         status = os.fstat(fd)
         if not stat.S_ISREG(status.st_mode) or status.st_size > _MAX_FILE_BYTES:
             raise DiskError("it is not a plain file of up to 64 MiB; move it out of the way")
-        with open(fd, "rb", closefd=False) as file:
-            return file.read(), _signature(status)
+        with open(fd, "rb", buffering=0, closefd=False) as file:
+            yield file
     finally:
         os.close(fd)
+
+
+def _content(file: BinaryIO) -> bytes:
+    if is_being_written(file.fileno(), patience=0.03):
+        raise FileBusy("another program has it open for writing")
+    return file.read()
+
+
+def _rescue_late_edit(old: BinaryIO, held: bytes, path: str) -> None:
+    """Carry over what a program wrote to the old file in the instant that it was replaced."""
+    is_being_written(old.fileno(), patience=1)
+    old.seek(0)
+    if (late := old.read()) != held:
+        appended = late.startswith(held) and os.path.exists(path)
+        with open(path, "ab" if appended else "wb") as file:
+            file.write(late[len(held) :] if appended else late)
+        if not appended:
+            raise FileChanged
 
 
 def _write_synced(path: str, data: bytes, like: str) -> None:

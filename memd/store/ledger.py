@@ -55,6 +55,12 @@ class Ledger(Table):
             *(digest, redact(text)),
         )
 
+    def add_refusal(self, event: Event, track: Track | None, memory: str | None) -> None:
+        """A refusal that came before the change could be worked out."""
+        self.add(event)
+        sql = "UPDATE ledger SET track = ?, memory = ? WHERE seq = last_insert_rowid()"
+        self._run(sql, track, memory)
+
     def add_prompt(self, event: Event, text: str) -> bytes:
         digest = hashlib.sha256(text.encode()).digest()[:16]
         self._run("INSERT OR IGNORE INTO prompt_texts VALUES (?, ?)", digest, text)
@@ -82,15 +88,20 @@ class Ledger(Table):
         sql = "SELECT DISTINCT memory, text FROM ledger WHERE kind = ? AND key = ?"
         return self._run(sql, kind, key).fetchall()
 
-    def erase(self, ref: Ref, texts: Iterable[str], scrub_prompt: Callable[[str], str]) -> None:
-        """Blank a record's rows, refused attempts to store its text, and searches that quote it."""
-        sql = "UPDATE ledger SET text = ? WHERE memory = ? AND kind = ? AND key = ?"
-        self._run(sql, PURGED, *ref)
-        self._db.executemany(
-            "UPDATE ledger SET text = ?1 WHERE text != '' AND (rev IS NULL AND text = ?2 OR "
-            "action = 'recalled' AND (instr(lower(?2), lower(text)) OR instr(text, ?2)))",
-            ((PURGED, text) for text in texts),
-        )
+    def erase(
+        self,
+        ref: Ref,
+        texts: Iterable[str],
+        quotes_it: Callable[[str], bool],
+        scrub_prompt: Callable[[str], str],
+    ) -> None:
+        """Blank a record's rows, refused tries at storing its text, and searches that quote it."""
+        blank = f"UPDATE ledger SET text = '{PURGED}' WHERE "
+        self._run(blank + "memory = ? AND kind = ? AND key = ?", *ref)
+        refusals = "(action GLOB '*-denied' OR action GLOB '*-held') AND text = ?"
+        self._db.executemany(blank + refusals, zip(texts))
+        searches = self._run("SELECT seq, text FROM ledger WHERE action = 'recalled'")
+        self._db.executemany(blank + "seq = ?", [(n,) for n, text in searches if quotes_it(text)])
         for digest, text in self._run("SELECT digest, text FROM prompt_texts").fetchall():
             if (scrubbed := scrub_prompt(text)) != text:
                 self._run("UPDATE prompt_texts SET text = ? WHERE digest = ?", scrubbed, digest)

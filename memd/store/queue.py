@@ -105,9 +105,14 @@ class Queue(Table):
         return [_decode_edit(edit) for (edit,) in self._run(sql, kind, key)]
 
     def erase(self, ref: Ref) -> None:
-        self._run(
-            "DELETE FROM pending WHERE memory = ? AND kind = ? AND key = ? COLLATE BINARY", *ref
+        sql = (
+            "SELECT seq, session, change, action, edit FROM pending "
+            "WHERE memory = ? AND kind = ? AND key = ? COLLATE BINARY"
         )
+        for seq, session, change, action, edit in self._run(sql, *ref).fetchall():
+            self._run("DELETE FROM pending WHERE seq = ?", seq)
+            if Change(action, [_decode_edit(edit)]).rests_on(ref):
+                self._run("DELETE FROM pending WHERE session = ? AND change = ?", session, change)
         # The count is also the next change's number, so close up any gap that this left.
         for (session,) in self._run("SELECT id FROM sessions WHERE pending > 0").fetchall():
             sql = "SELECT DISTINCT change FROM pending WHERE session = ? ORDER BY change"

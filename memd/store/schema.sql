@@ -6,7 +6,7 @@ CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
 CREATE TABLE revisions (
     rev INTEGER PRIMARY KEY, ts INTEGER NOT NULL,
-    agent TEXT NOT NULL, source TEXT NOT NULL, session TEXT
+    agent TEXT NOT NULL, source TEXT NOT NULL, session TEXT, undone_by INTEGER
 );
 CREATE INDEX revisions_by_session ON revisions (session);
 

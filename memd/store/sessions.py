@@ -19,6 +19,8 @@ class Session(msgspec.Struct):
     memory: str | None
     rev: int
     last_call: int
+    # Inbox items from publishes that no call asked for, until a commit or a close reports them.
+    untold: tuple[str, ...] = ()
 
     @property
     def memories(self) -> tuple[str, ...]:

@@ -157,13 +157,24 @@ class Versions(Table):
         sql = "SELECT rev FROM revisions WHERE session = ? ORDER BY rev"
         return [rev for (rev,) in self._run(sql, session)]
 
+    def is_undone(self, rev: int) -> bool:
+        """An undo that has itself been undone doesn't count."""
+        undone = False
+        while rev := self._value("SELECT undone_by FROM revisions WHERE rev = ?", rev):
+            undone = not undone
+        return undone
+
+    def mark_undone(self, revs: Iterable[int], by: int) -> None:
+        sql = "UPDATE revisions SET undone_by = ?1 WHERE rev = ?2 AND rev < ?1"
+        self._db.executemany(sql, ((by, rev) for rev in revs))
+
     def add_revision(
         self, ts: int, author: Author, records: Iterable[tuple[Ref, int | None, Record | None]]
     ) -> int:
         """Publish records, each in the place of the version whose id comes with it."""
         rev = self.head() + 1
         row = rev, ts, author.agent, author.source, author.session
-        self._run("INSERT INTO revisions VALUES (?, ?, ?, ?, ?)", *row)
+        self._run("INSERT INTO revisions VALUES (?, ?, ?, ?, ?, NULL)", *row)
         self._db.executemany(
             "INSERT INTO versions (memory, kind, key, born, previous, died, archived, file, pool, "
             "units, bytes, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",

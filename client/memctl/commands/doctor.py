@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 from memctl.command import Context, Failure, command, flag
 from memctl.commands.budget import anomalies
 from memctl.commands.daemon import stop_daemon
+from memctl.harnesses import checks
+from memctl.harnesses.known import HARNESSES
 from memctl.terminal import count, one_line, style
 from memd_client import MemdError, __version__
 from memd_client.errors import IndexBudgetExceeded
@@ -28,7 +30,7 @@ class Finding(NamedTuple):
 def doctor(context: Context) -> None:
     findings = []
     try:
-        for check in (_setup, _daemon, _memory):
+        for check in (_setup, _daemon, _memory, _harnesses):
             for finding in check(context):
                 if finding.fix and context.args.fix:
                     finding.fix()
@@ -86,6 +88,15 @@ def _memory(context: Context) -> Iterator[Finding]:
             yield Finding("problem", text, partial(_adopt, context, uri))
         memory.anomalies = Anomalies(memory.anomalies.dangling_entries, [], [])
         yield from (Finding("problem", f"{memory.memory_id}: {text}") for text in anomalies(memory))
+
+
+def _harnesses(context: Context) -> Iterator[Finding]:
+    for name in HARNESSES:
+        try:
+            for text, worth_noting in checks.round_trip(name):
+                yield Finding("note" if worth_noting else "ok", f"{name}: {text}")
+        except (MemdError, OSError) as error:
+            yield Finding("problem", f"{name}: {error}; run `memctl setup {name}` again")
 
 
 def _adopt(context: Context, uri: str) -> None:

@@ -13,6 +13,11 @@ from memd_client.text import decode
 from memd_client.wire.results import Found, NotePage, NoteWritten
 from memd_client.wire.shapes import Match, Scope
 
+
+def _revision(text: str) -> int:
+    return 0 if text == "0" else positive(text)
+
+
 _TOPIC = option("topic", help="a topic, or an mm:// URI")
 _LIVE = option(
     "--live",
@@ -80,7 +85,9 @@ def search(context: Context) -> None:
     SCOPE,
     flag("--append", "add to the end of the body"),
     flag("--archive", "keep it out of the index"),
-    option("--base-rev", type=int, metavar="REV", help="the revision that you read and changed"),
+    option(
+        "--base-rev", type=_revision, metavar="REV", help="the revision that you read and changed"
+    ),
 )
 def write(context: Context) -> None:
     args = context.args

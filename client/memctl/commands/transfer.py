@@ -91,7 +91,9 @@ def _payload(path: Path) -> object:
     if not path.exists():
         raise Failure(f"there is no {path}; give a file or a folder")
     if not path.is_dir():
-        return _text(path)
+        if not (text := _text(path)).strip() and ".json" in path.name:
+            raise Failure(f"{path} is empty; export it again")
+        return text
     names = (file.relative_to(path) for file in sorted(path.rglob("*.md")) if file.is_file())
     files = {
         str(name): _text(path / name)

@@ -7,16 +7,13 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from memctl.harnesses.known import home_of
 from memctl.logs.formats import is_subagents, working_folder
 from memctl.logs.reading import json_records, numbered_lines
 from memd_client import workspace
 
 _DSH_LOG = re.compile(r"session(?:\.v([1-9][0-9]*))?\.jsonl(?:\.zstd)?")
 _RECORDS_TO_TRY = 50
-
-
-def harness_home(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or default).expanduser().absolute()
 
 
 def newest_log(here: str) -> Path | None:
@@ -26,10 +23,10 @@ def newest_log(here: str) -> Path | None:
 
 
 def _logs() -> Iterator[Path]:
-    yield from harness_home("CLAUDE_CONFIG_DIR", "~/.claude").glob("projects/*/*.jsonl")
+    yield from home_of("claude-code").glob("projects/*/*.jsonl")
     for folder in ("sessions", "archived_sessions"):
-        yield from (harness_home("CODEX_HOME", "~/.codex") / folder).rglob("rollout-*.jsonl*")
-    for session in harness_home("DSH_HOME", "~/.dsh").glob("sessions/*/*/"):
+        yield from (home_of("codex") / folder).rglob("rollout-*.jsonl*")
+    for session in home_of("dsh").glob("sessions/*/*/"):
         # An upgrade leaves the older generations beside the one in use.
         named = ((_DSH_LOG.fullmatch(file.name), file) for file in session.glob("session*"))
         if generations := [(int(name[1] or 0), file) for name, file in named if name]:

@@ -5,14 +5,13 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 from msgspec import Meta
 
 from memd_client.wire import results
-from memd_client.wire.shapes import Kind, Message, Mode, NewEntry, Scope, Track, Wire
+from memd_client.wire.shapes import Key, Kind, Message, Mode, NewEntry, Path, Scope, Track, Wire
 
 R = TypeVar("R", covariant=True)
 
 Count = Annotated[int, Meta(ge=1, le=2**53)]
 Rev = Annotated[int, Meta(ge=0, le=2**53)]
 Name = Annotated[str, Meta(min_length=1, max_length=256)]
-Path = Annotated[str, Meta(max_length=4096)]
 
 
 class Request(Wire, Generic[R], forbid_unknown_fields=True, omit_defaults=True):
@@ -44,7 +43,7 @@ class SessionOpen(Request[results.Opened]):
     agent: Name
     workspace: Path | None = None
     remote: Path | None = None
-    agent_key: Annotated[str, Meta(max_length=256)] = ""
+    agent_key: Key = ""
     key: Name | None = None
     attach: bool = True
 
@@ -94,7 +93,10 @@ class Prompt(InSession[results.PromptText]):
 
 
 class NoteWrite(Write[results.NoteWritten]):
-    """Create a note, replace its body, or append to it."""
+    """Create a note, replace its body, or append to it.
+
+    Without `scope`, it means the note that exists, and a new one goes in `defaultScope`.
+    """
 
     method = "note.write"
     topic: str
@@ -106,6 +108,7 @@ class NoteWrite(Write[results.NoteWritten]):
     append: bool = False
     archived: bool | None = None
     base_rev: Rev | None = None
+    default_scope: Scope = "user-global"
 
 
 class NoteDelete(Write[results.NoteChanged]):

@@ -1,14 +1,16 @@
 """The values that requests and results are made of."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 Scope = Literal["user-global", "workspace"]
 Track = Literal["user", "agent"]
 Kind = Literal["note", "entry"]
 Mode = Literal["auto", "fts5", "scan"]
 Reason = Literal["approval", "screened", "conflict"]
+Key = Annotated[str, Meta(max_length=256)]
+Path = Annotated[str, Meta(max_length=4096)]
 
 
 class Wire(Struct, rename="camel"):
@@ -75,10 +77,10 @@ class NewEntry(Wire, forbid_unknown_fields=True, omit_defaults=True):
     track: Track
     scope: Scope
     text: str
-    source: str | None = None
+    source: Key | None = None
     tags: list[str] | None = None
-    workspace_key: str | None = None
-    agent_key: str | None = None
+    workspace_key: Path | None = None
+    agent_key: Key | None = None
     archived: bool = False
 
 

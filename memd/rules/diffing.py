@@ -1,0 +1,33 @@
+"""Comparing two texts by line, in bounded time."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+# difflib's time grows with the product of the lengths. Past this, what differs is one hunk.
+_MOST_PAIRS = 1500 * 1500
+
+
+class Hunk(NamedTuple):
+    """Lines that take the place of old[start:end]."""
+
+    start: int
+    end: int
+    lines: tuple[str, ...]
+
+
+def hunks(old: Sequence[str], new: Sequence[str]) -> Iterator[Hunk]:
+    head = common_start(old, new)
+    tail = common_start(old[head:][::-1], new[head:][::-1])
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    if len(old) * len(new) > _MOST_PAIRS:
+        yield Hunk(head, head + len(old), tuple(new))
+        return
+    for tag, start, end, i, j in SequenceMatcher(None, old, new).get_opcodes():
+        if tag != "equal":
+            yield Hunk(head + start, head + end, tuple(new[i:j]))
+
+
+def common_start(a: Sequence[str], b: Sequence[str]) -> int:
+    differing = (n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
+    return next(differing, min(len(a), len(b)))
