@@ -2,13 +2,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint schema
+.PHONY: demo test lint schema soak bench
 
 demo: .venv/.base
 	@$(BIN)/python docs/demo.py
 
 test: .venv/.test
 	$(BIN)/python -m pytest -q -n auto
+
+soak: .venv/.test
+	SOAK=1 $(BIN)/python -m pytest -q -n auto $(patsubst %,tests/test_%.py,model faults kills growth)
+
+bench: .venv/.test .venv/.bench
+	$(BIN)/python tests/bench/speed.py $(BENCH_FLAGS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .

@@ -64,7 +64,9 @@ def _entries(item: Any, line: int | None) -> Iterator[Record]:
     match item:
         case {"type": "relation", "from": str(start), "to": str(end), "relationType": str(how)}:
             yield entry(f"{start} {how} {end}", ["relation"], line)
-        case {"type": "entity", "name": str(entity)} if entity and _are_texts(item.get("observations") or []):
+        case {"type": "entity", "name": str(entity)} if entity and _are_texts(
+            item.get("observations") or []
+        ):
             kind = str(item.get("entityType") or "")
             facts = [text for text in item.get("observations") or [] if text.strip()]
             if (entity, kind) == _LOOSE:

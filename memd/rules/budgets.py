@@ -143,7 +143,9 @@ def index_overflows(index: IndexUsage, added: Size) -> bool:
     return (added.units > 0 < index.overflow_lines) or (added.bytes > 0 < index.overflow_bytes)
 
 
-def full_index(usage: WriteUsage, reserved: Size, unused: list[str]) -> IndexBudgetExceeded:
+def full_index(
+    memory: str, usage: WriteUsage, reserved: Size, unused: list[str]
+) -> IndexBudgetExceeded:
     index = usage.index
     others = f", counting {reserved.units} lines that other sessions reserve" * any(reserved)
     hint = f" (least recently used: {', '.join(unused)})" if unused else ""
@@ -152,6 +154,7 @@ def full_index(usage: WriteUsage, reserved: Size, unused: list[str]) -> IndexBud
         f"{index.bytes}/{index.byte_cap} bytes{others}; consolidate it by merging or archiving "
         f"notes{hint}, or write this one archived",
         usage=usage,
+        scope=scope_of(memory),
         reserved={"entries": reserved.records, "lines": reserved.units, "bytes": reserved.bytes},
         least_recently_used=unused,
     )

@@ -101,7 +101,9 @@ class Room:
             note = next(e.after for e in edits if budgets.pool_of(e.after) == pool)
             assert isinstance(note, Note)
             topics = [record.ref.key for record in self._least_used(pool)]
-            raise budgets.full_index(self.note_usage(note, added.plus(reserved)), reserved, topics)
+            raise budgets.full_index(
+                pool.memory, self.note_usage(note, added.plus(reserved)), reserved, topics
+            )
 
     def _least_used(self, pool: Pool) -> list[Record]:
         versions = self._tables.versions

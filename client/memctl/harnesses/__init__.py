@@ -1,0 +1,1 @@
+"""The agent harnesses: what each allows, and how memd is registered with it."""

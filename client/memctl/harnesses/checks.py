@@ -1,0 +1,64 @@
+"""Trying a harness's registrations as the harness would run them."""
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from typing import Any
+
+from memctl.command import Failure
+from memctl.harnesses.settings import places_of, read_settings
+
+# The least that any harness passes on.
+_ENVIRONMENT = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER")
+_LEFT_OUT = re.compile(r"\n([^\n]*(?:left out for space|省略了)[^\n]*)\n</memd-memory>")
+
+
+def round_trip(harness: str) -> Iterator[tuple[str, bool]]:
+    """What was found, and whether it deserves a look. Nothing, if the harness isn't set up."""
+    for path, subcommand, setting in places_of(harness):
+        if not path.is_file() or b"memctl" not in path.read_bytes():
+            continue
+        with read_settings(path) as text:
+            command = setting.read(text)
+        if command:
+            yield _try_bridge(command) if subcommand == "mcp" else _try_hook(command)
+
+
+def _try_bridge(command: list[str]) -> tuple[str, bool]:
+    client = {"protocolVersion": "2025-06-18", "clientInfo": {"name": "memctl-doctor"}}
+    calls = [("initialize", client), ("tools/call", {"name": "mem_budget"})]
+    lines = (json.dumps({"jsonrpc": "2.0", "id": 1, "method": m, "params": p}) for m, p in calls)
+    result = _last_json(command, "\n".join(lines)).get("result", {})
+    if result.get("isError", True):
+        raise Failure(f"the MCP bridge failed: {result.get('content')}")
+    return "the MCP bridge answers", False
+
+
+def _try_hook(command: list[str]) -> tuple[str, bool]:
+    output = _last_json(
+        command, json.dumps({"hook_event_name": "SessionStart", "cwd": os.getcwd()})
+    )
+    context = output["hookSpecificOutput"]["additionalContext"]
+    text = f"the hook gives {len(context):,} characters"
+    left_out = _LEFT_OUT.search(context)
+    return (
+        f"{text}, at its size cap: {left_out[1]}" if left_out else f"{text}, with nothing left out",
+        bool(left_out),
+    )
+
+
+def _last_json(command: list[str], stdin: str) -> dict[str, Any]:
+    environment = {name: os.environ[name] for name in _ENVIRONMENT if name in os.environ}
+    try:
+        done = subprocess.run(
+            command, input=stdin.encode(), capture_output=True, env=environment, timeout=30
+        )
+    except subprocess.TimeoutExpired:
+        raise Failure(f"{command[0]} did not answer") from None
+    try:
+        return dict(json.loads(done.stdout.strip().rpartition(b"\n")[2]))
+    except (ValueError, TypeError):
+        said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise Failure(f"{command[0]} failed: {said}") from None

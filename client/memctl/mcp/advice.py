@@ -1,0 +1,61 @@
+"""A refusal, for a model: the figures, and the exact call to make next."""
+
+from typing import Any
+
+import msgspec
+
+from memd_client import MemdError, errors
+
+
+def after(error: Exception, tool: str, arguments: dict[str, Any]) -> str:
+    if not isinstance(error, MemdError):
+        return f"FAILED: {error}"
+    return "\n".join([f"{error.code}: {error}", *_next_steps(error, tool, arguments)])
+
+
+def _call(tool: str, **arguments: object) -> str:
+    return f"{tool} {msgspec.json.encode(arguments).decode()}"
+
+
+def _listed(entries: list[dict[str, str]]) -> list[str]:
+    return [f"- {entry['id']}: {' '.join(entry['text'].split())}" for entry in entries]
+
+
+def _next_steps(error: MemdError, tool: str, arguments: dict[str, Any]) -> list[str]:
+    details = error.details
+    match error:
+        case errors.WriteBudgetExceeded():
+            needed = details["usage"]["bodyChars"]
+            return [f'Next: repeat this {tool} call with shorter content, or "budget": {needed}.']
+        case errors.IndexBudgetExceeded():
+            steps = [f'Next: repeat this {tool} call with "archived": true.']
+            for topic in details["leastRecentlyUsed"][:1]:
+                call = _call("mem_write", action="archive", topic=topic, scope=details["scope"])
+                steps.append(f"Or make room with {call}, and repeat it as it is.")
+            return steps
+        case errors.BudgetExceeded() if unused := details["leastRecentlyUsed"]:
+            place = {"track": details["track"], "scope": details["scope"]}
+            call = _call("memory", action="archive", **place, match=unused[0]["id"])
+            return [
+                "Least recently used:",
+                *_listed(unused),
+                f"Next: {call}, then repeat this call.",
+            ]
+        case errors.BudgetExceeded():
+            return [f'Next: repeat this {tool} call with shorter text, or "archived": true.']
+        case errors.AmbiguousMatch():
+            return [*_listed(details["sample"]), "Next: repeat the call with one id as the match."]
+        case errors.EntryNotFound():
+            return [f"Next: {_call('memory', action='query', view='live')} gives tracks and ids."]
+        case errors.Conflict() if "rev" in details:
+            current = details["current"] or {}
+            text = current.get("body") or current.get("text") or "(deleted)"
+            retry = (
+                f'Next: redo your change on this text, and repeat with "baseRev": {details["rev"]}.'
+            )
+            return ["It now reads:", text, retry]
+        case errors.NoteNotFound() if "live view" in error.message:
+            return [f"Next: {_call('mem_read', topic=arguments.get('topic'), view='live')}"]
+        case errors.NoteNotFound():
+            return [f"Next: {_call('mem_search', query=details['topic'])}"]
+    return []

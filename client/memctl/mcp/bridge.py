@@ -1,0 +1,83 @@
+"""Which memd session a tool call belongs to."""
+
+import os
+import time
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from memctl.command import Context
+from memctl.harnesses.known import from_claude_code, named_by
+from memctl.mcp import advice, tools
+from memd_client import Client, MemdError, Session
+from memd_client.errors import SessionNotFound
+from memd_client.locations import read_config
+
+# Under the harnesses' own 60 seconds, and over the gate's default wait.
+_TIMEOUT_SECONDS = 55
+_DEFAULT_IDLE_SECONDS = 900
+
+
+class Bridge:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        # By the harness's own id for its session, which is None where it gives none.
+        self._sessions: dict[str | None, Session] = {}
+        self._last_call = time.time()
+        self.client_name = "mcp"
+
+    def call(self, tool: str, arguments: dict[str, Any], given_id: object) -> tuple[str, bool]:
+        """A tool's text, and whether it failed."""
+        harness = named_by(self.client_name)
+        key = str(given_id) if given_id else from_claude_code("CLAUDE_CODE_SESSION_ID", harness)
+        folder = from_claude_code("CLAUDE_PROJECT_DIR", harness) or os.curdir
+
+        def attempt() -> str:
+            return tools.run(tool, self._session(key, harness, folder), arguments, folder)
+
+        try:
+            try:
+                text = attempt()
+            except SessionNotFound:
+                # A hook has closed it, or it has expired.
+                self._sessions.pop(key, None)
+                text = attempt()
+            failed = False
+        except (MemdError, OSError) as error:
+            text, failed = advice.after(error, tool, arguments), True
+        self._last_call = time.time()
+        if (session := self._sessions.get(key)) and (nudge := session.take_nudge()):
+            text += f"\n[memd] {'; '.join(nudge.suggested_actions)}"
+        return text, failed
+
+    def finish(self) -> None:
+        """A courtesy at the end of input. Nothing depends on it."""
+        if session := self._sessions.get(None):
+            with suppress(MemdError):
+                session.close()
+
+    @cached_property
+    def _client(self) -> Client:
+        return self._context.connect(timeout=_TIMEOUT_SECONDS)
+
+    def _session(self, key: str | None, harness: str | None, folder: str) -> Session:
+        if key not in self._sessions:
+            self._sessions[key] = self._client.session(
+                harness or self.client_name[:256],
+                workspace=folder,
+                agent_key=os.environ.get("MEMD_AGENT_KEY", ""),
+                key=key,
+            )
+        elif key is None and time.time() - self._last_call > self._idle_seconds:
+            # One process may serve a host for weeks. A pause is the only sign of a new task.
+            self._sessions[key].commit()
+            self._sessions[key].refresh()
+        return self._sessions[key]
+
+    @cached_property
+    def _idle_seconds(self) -> float:
+        with suppress(MemdError):
+            match read_config(self._context.where.config):
+                case {"sessions": {"idlePublishSeconds": int(seconds) | float(seconds)}} if seconds:
+                    return seconds
+        return _DEFAULT_IDLE_SECONDS

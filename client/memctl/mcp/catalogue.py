@@ -1,0 +1,132 @@
+"""The tools, as a model reads of them. Every agent pays for these words in every request."""
+
+from typing import Any
+
+INSTRUCTIONS = (
+    "memd is the user's long-term memory, shared by all of their agents. If your context has no "
+    "<memd-memory> block, call mem_read with no arguments before you start. Search it before "
+    "asking the user something that they may have said before, and save what they would hate to "
+    "repeat."
+)
+
+
+def _text(description: str = "") -> dict[str, Any]:
+    return {"type": "string"} | ({"description": description} if description else {})
+
+
+def _choice(*values: str, description: str = "") -> dict[str, Any]:
+    return _text(description) | {"enum": list(values)}
+
+
+def _typed(kind: str, description: str) -> dict[str, Any]:
+    return {"type": kind, "description": description}
+
+
+def _tool(
+    name: str,
+    description: str,
+    *,
+    writes: bool = False,
+    required: tuple[str, ...] = (),
+    **properties: dict[str, Any],
+) -> dict[str, Any]:
+    # No write destroys anything: the history keeps every version, and the user can undo it.
+    hints = {"readOnlyHint": not writes, "destructiveHint": False, "openWorldHint": False}
+    schema = {"type": "object", "properties": properties, "required": list(required)}
+    return {"name": name, "description": description, "inputSchema": schema, "annotations": hints}
+
+
+_SCOPE = _choice("workspace", "user-global")
+_LIST = {"type": "array", "items": {"type": "string"}}
+_LIMIT = {"type": "integer"}
+_VIEW = _choice(
+    "snapshot",
+    "live",
+    description="snapshot (default) is frozen; live adds your writes, and others' newer ones",
+)
+_PUBLISH = _typed("boolean", "Share your staged writes with other agents now, not at session end")
+_BASE_REV = _typed("integer", "Only when retrying after a CONFLICT: the rev that it gave")
+
+TOOLS = [
+    _tool(
+        "mem_read",
+        "Read a note from the user's long-term memory. With no topic, get the whole memory "
+        "block: every entry, and each note's URI and summary.",
+        topic=_text("A topic or an mm:// URI"),
+        scope=_SCOPE,
+        view=_VIEW,
+    ),
+    _tool(
+        "mem_search",
+        "Search the user's long-term memory: notes and entries, the archive too. Ask in plain "
+        "words, in any language. Use it before asking the user, or working out again, what an "
+        "earlier session may have learned.",
+        required=("query",),
+        query=_text(),
+        kind=_choice("note", "entry"),
+        scope=_SCOPE,
+        tags=_LIST,
+        mode=_choice("auto", "fts5", "scan", description="scan finds any literal substring"),
+        limit=_LIMIT,
+        view=_VIEW,
+    ),
+    _tool(
+        "mem_write",
+        "Save a Markdown note that later sessions will need: a decision and its reason, a "
+        "procedure, a hard-won lesson. Don't save credentials, task progress, or what the code "
+        "and git already say. For a one-line fact use `memory`. Prefer updating a note to adding "
+        "a similar one; content replaces the body, so read it first or append. The index holds "
+        "about 27 notes, so write rarely needed ones archived. A write is staged (safe, and "
+        "published at session end) or held (not saved until the user approves).",
+        writes=True,
+        action=_choice(
+            "write", "delete", "archive", "restore", "publish", description="Default: write"
+        ),
+        topic=_text("ASCII kebab-case, such as deploy-region, or an mm:// URI"),
+        content=_text("The body: up to 4,000 characters unless `budget` is larger"),
+        summary=_text("One line, shown in every session's prompt"),
+        tags=_LIST,
+        scope=_SCOPE | {"description": "A new note's default is workspace"},
+        append=_typed("boolean", "Add content as new lines"),
+        archived=_typed("boolean", "Searchable, but out of the prompt and the index"),
+        budget=_typed("integer", "The most characters that this note may hold"),
+        baseRev=_BASE_REV,
+        publish=_PUBLISH,
+    ),
+    _tool(
+        "memory",
+        "Keep short facts that go in every later session's prompt: the user's preferences and "
+        "corrections, a project's conventions, quirks of the environment. One self-contained "
+        "fact an entry. Don't save credentials, guesses or task progress. Replace an outdated "
+        "entry rather than adding its opposite. Space is small; when it is full, consolidate or "
+        "archive. A write is staged (safe, and published at session end) or held (not saved "
+        "until the user approves).",
+        writes=True,
+        required=("action",),
+        action=_choice("add", "replace", "remove", "consolidate", "archive", "restore", "query"),
+        track=_choice(
+            "user", "agent", description="user: about the person; agent (default): about the work"
+        ),
+        scope=_SCOPE | {"description": "Default: user-global for user, workspace for agent"},
+        text=_text("The whole fact; for query, text to look for"),
+        match=_text("Part of the one entry's text, or its id"),
+        matches=_LIST | {"description": "For consolidate: the entries that text replaces"},
+        tags=_LIST,
+        archived=_typed("boolean", "Add to, or query, the archive"),
+        limit=_LIMIT,
+        view=_VIEW,
+        baseRev=_BASE_REV,
+        publish=_PUBLISH,
+    ),
+    _tool("mem_budget", "Show how full the memory is, your staged writes, and the user's inbox."),
+    _tool(
+        "mem_digest",
+        "Propose things worth remembering from a text, or with no text from this workspace's "
+        "newest session log. It saves nothing: choose, and use memory or mem_write.",
+        text=_text(),
+        maxItems=_LIMIT,
+        topicHint=_text(),
+    ),
+]
+
+PARAMETERS = {tool["name"]: tool["inputSchema"]["properties"] for tool in TOOLS}

@@ -1,0 +1,188 @@
+"""What each tool does, and its result in words for a model."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import msgspec
+
+from memctl.command import default_scope
+from memctl.mcp.catalogue import PARAMETERS
+from memd_client import Session
+from memd_client.errors import InvalidInput
+from memd_client.wire import requests
+from memd_client.wire.results import Digested, EntryWritten, Receipt
+
+R = TypeVar("R")
+Arguments = dict[str, Any]
+
+# Claude Code cuts a result at 25,000 tokens.
+_MOST_BYTES = 60_000
+_ENTRY_WRITES: dict[str, type[requests.Request[EntryWritten]]] = {
+    "add": requests.EntryAdd,
+    "replace": requests.EntryReplace,
+    "remove": requests.EntryRemove,
+    "consolidate": requests.EntryConsolidate,
+    "archive": requests.EntryArchive,
+    "restore": requests.EntryArchive,
+}
+
+
+def run(tool: str, session: Session, given: Arguments, folder: str) -> str:
+    # Models fill in the parameters that they don't need with null.
+    arguments = {name: value for name, value in given.items() if value is not None}
+    if unknown := arguments.keys() - PARAMETERS[tool].keys():
+        known = ", ".join(PARAMETERS[tool]) or "none"
+        raise InvalidInput(f"{tool} has no `{min(unknown)}`; its parameters are: {known}")
+    for name, value in arguments.items():
+        if value not in (choices := PARAMETERS[tool][name].get("enum", [value])):
+            raise InvalidInput(f"`{name}` must be one of: {', '.join(choices)}")
+    return (
+        _digest(session, arguments, folder)
+        if tool == "mem_digest"
+        else _TOOLS[tool](session, arguments)
+    )
+
+
+def _send(session: Session, request: type[requests.Request[R]], arguments: Arguments) -> R:
+    """Send those of the arguments that this request takes."""
+    wanted = {k: v for k, v in arguments.items() if k in request.__struct_encode_fields__}
+    try:
+        return session.call(msgspec.convert(wanted, request, strict=False))
+    except msgspec.ValidationError as error:
+        raise InvalidInput(f"{error}; correct that, and call again".replace("`$.", "`")) from None
+
+
+def _read(session: Session, arguments: Arguments) -> str:
+    if arguments.get("topic"):
+        reading = _send(session, requests.NoteRead, arguments)
+        note = reading.note
+        facts = f"{reading.scope}, rev {reading.rev}, {note.body_chars}/{note.write_budget} chars"
+        facts += ", archived" * reading.archived + ", its file is missing" * note.missing_file
+        return f"{note.uri} ({facts}) {note.summary}".rstrip() + f"\n\n{note.body}"
+    if arguments.get("view") != "live":
+        return session.prompt(max_bytes=_MOST_BYTES).text
+    notes = _send(session, requests.NoteList, arguments).notes
+    return "\n".join([_query(session, arguments), *(f"- {n.uri}: {n.summary}" for n in notes)])
+
+
+def _search(session: Session, arguments: Arguments) -> str:
+    found = _send(session, requests.Search, arguments)
+    if not found.matches:
+        return 'No matches. Try other words, or view "live" for what was written in this session.'
+    lines = [
+        f"- {m.uri or f'entry {m.id}'} ({m.scope}{', archived' * m.archived}): "
+        + " ".join(m.snippet.split())
+        for m in found.matches
+    ]
+    return "\n".join([f"{len(lines)} of {found.total} matches, best first:", *lines])
+
+
+def _write(session: Session, arguments: Arguments) -> str:
+    action = arguments.get("action", "write")
+    if action == "publish" or (arguments.get("publish") and "topic" not in arguments):
+        return _publish(session)
+    if action == "write" and not (
+        arguments.keys() >= {"topic", "archived"} and "content" not in arguments
+    ):
+        written = _send(session, requests.NoteWrite, arguments | {"defaultScope": "workspace"})
+        usage = written.usage
+        what = (
+            f"{written.action} {written.uri}{', merged with a newer change' * written.merged} "
+            f"({usage.body_chars}/{usage.write_budget} chars; "
+            f"index {usage.index.lines}/{usage.index.line_cap} lines)"
+        )
+        return _outcome(session, written, what, arguments)
+    if action == "delete":
+        changed = _send(session, requests.NoteDelete, arguments)
+        return _outcome(session, changed, f"deleted {changed.uri}", arguments)
+    archived = arguments["archived"] if action == "write" else action == "archive"
+    changed = _send(session, requests.NoteArchive, arguments | {"archived": archived})
+    return _outcome(
+        session, changed, f"{'archived' if archived else 'restored'} {changed.uri}", arguments
+    )
+
+
+def _memory(session: Session, arguments: Arguments) -> str:
+    action = arguments.get("action")
+    if action is None:
+        raise InvalidInput("give an `action`: add, replace, remove, consolidate, archive or query")
+    if action == "query":
+        return _query(session, arguments)
+    track = arguments.get("track", "agent")
+    fields = {"track": track, "scope": default_scope(track)} | arguments
+    if action in ("archive", "restore"):
+        fields["archived"] = action == "archive" and fields.get("archived", True)
+    result = _send(session, _ENTRY_WRITES[action], fields)
+    usage = result.usage
+    figures = f"{usage.track}/{usage.scope}: {usage.used}/{usage.limit} chars"
+    what = f"{action} entry {result.entry.id} ({figures})"
+    return _outcome(session, result, what, arguments)
+
+
+def _query(session: Session, arguments: Arguments) -> str:
+    page = _send(session, requests.EntryQuery, arguments)
+    lines = [
+        f"- {e.id} ({e.track}/{e.scope}): " + e.text.replace("\n", "\n  ") for e in page.entries
+    ]
+    return "\n".join([f"{len(lines)} of {page.total} entries", *lines])
+
+
+def _budget(session: Session, arguments: Arguments) -> str:
+    report, lines = session.budget(), []
+    for memory in report.memories:
+        index = memory.index
+        tracks = ", ".join(
+            f"{row.track} entries {row.used}/{row.limit} chars" for row in memory.entries
+        )
+        lines.append(
+            f"{memory.scope}: {index.entries} notes, index {index.lines}/{index.line_cap} lines "
+            f"and {index.bytes}/{index.byte_cap} bytes, {tracks}"
+        )
+        lines += [f"  {n.topic} {n.body_chars}/{n.write_budget}" for n in memory.per_topic]
+        lines += [f"  unusable: {f.path}: {f.message}" for f in memory.anomalies.unreadable_files]
+    return "\n".join([*lines, f"Staged writes: {report.pending_writes}. Inbox: {report.inbox}."])
+
+
+def _digest(session: Session, arguments: Arguments, folder: str) -> str:
+    notes: list[str] = []
+    found: Digested
+    if arguments.get("text"):
+        found = _send(session, requests.Digest, arguments)
+    else:
+        from memctl.logs.digesting import digest_file, newest_log_here
+
+        notes.append(f"Read {(log := newest_log_here(folder))}")
+        most, hint = arguments.get("maxItems", 50), arguments.get("topicHint")
+        found = digest_file(session, log, most, hint, notes.append)
+    notes.append(f"{len(found.candidates)} candidates. Nothing was saved.")
+    return "\n\n".join(
+        [*notes, *(f"{c.topic} ({c.kind}, {c.source}):\n{c.body}" for c in found.candidates)]
+    )
+
+
+def _outcome(session: Session, receipt: Receipt, what: str, arguments: Arguments) -> str:
+    if receipt.status == "held":
+        return (
+            f"held, NOT saved: {what}. The user must approve {receipt.review_id} with "
+            "`memctl review`. Tell them so, and don't repeat the call."
+        )
+    if arguments.get("publish"):
+        return f"staged: {what}. {_publish(session)}"
+    return f'staged: {what}. It is safe, and is published at session end; view "live" shows it now.'
+
+
+def _publish(session: Session) -> str:
+    result = session.commit()
+    text = f"Published {result.published}; other agents' new sessions see it."
+    if result.conflicts:
+        text += f" {len(result.conflicts)} met a conflict, and wait whole for the user's review."
+    return text
+
+
+_TOOLS: dict[str, Callable[[Session, Arguments], str]] = {
+    "mem_read": _read,
+    "mem_search": _search,
+    "mem_write": _write,
+    "memory": _memory,
+    "mem_budget": _budget,
+}

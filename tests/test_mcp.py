@@ -1,0 +1,180 @@
+"""The MCP bridge, as harnesses run it."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import time
+
+import pytest
+from harness import eventually, memctl
+from mcp import Client, StdioServerParameters
+
+
+class Bridge:
+    def __init__(self, name="test", **env):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen(["memctl", "mcp"], env=os.environ | env, **pipes)
+        self.request("initialize", protocolVersion="2025-06-18", clientInfo={"name": name})
+
+    def request(self, method, **params):
+        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        self.process.stdin.write(json.dumps(message).encode() + b"\n")
+        self.process.stdin.flush()
+        return json.loads(self.process.stdout.readline())
+
+    def call(self, tool, meta=None, **arguments):
+        result = self.request("tools/call", name=tool, arguments=arguments, _meta=meta)["result"]
+        text = result["content"][0]["text"]
+        assert result["isError"] == bool(re.match("[A-Z_]+:", text))
+        return text
+
+    def follow(self, advice):
+        """Make the call that a refusal spells out."""
+        tool, arguments = re.search(r"(mem\w+) (\{.*?\})", advice).groups()
+        return self.call(tool, **json.loads(arguments))
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exc_info):
+        self.process.kill()
+        self.process.communicate()
+
+
+def hook(name, session="s1", **fields):
+    event = {"hook_event_name": name, "session_id": session, "cwd": os.getcwd(), **fields}
+    return memctl("hook", stdin=json.dumps(event)).stdout
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+async def test_the_official_client_works_in_both_eras(memd, mode):
+    server = StdioServerParameters(command="memctl", args=["mcp", "--root", str(memd.root)])
+    async with Client(server, mode=mode) as client:
+        assert (client.protocol_version == "2026-07-28") == (mode == "auto")
+        tools = (await client.list_tools()).tools
+        assert {t.name for t in tools if not t.annotations.read_only_hint} == {
+            "mem_write",
+            "memory",
+        }
+        assert len(tools) == 6
+        result = await client.call_tool(
+            "mem_write", {"topic": "plan", "content": "x", "publish": True}
+        )
+        assert "Published 1" in result.content[0].text
+        assert (await client.call_tool("mem_read", {"topic": "nope"})).is_error
+    assert memd.owner.read("plan").scope == "workspace"
+
+
+def test_the_protocol_survives_probes_and_mistakes(memd):
+    with Bridge() as bridge:
+        assert "2026-07-28" in bridge.request("server/discover")["result"]["supportedVersions"]
+        assert (
+            bridge.request("initialize", protocolVersion="1999")["result"]["protocolVersion"]
+            == "2025-11-25"
+        )
+        assert len(json.dumps(bridge.request("tools/list"))) < 8000
+        future = {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}
+        assert bridge.request("tools/list", _meta=future)["error"]["code"] == -32022
+        assert bridge.request("resources/list")["error"]["code"] == -32601
+        assert bridge.request("tools/call", name="nope")["error"]["code"] == -32602
+        for arguments in {"topic": 7, "content": "x"}, {"body": "x"}, {"action": "purge"}, {}:
+            assert bridge.call("mem_write", **arguments).startswith("INVALID_INPUT")
+
+
+def test_a_model_can_do_everything_and_is_told_what_became_of_it(memd):
+    memd.write("shared", "old")
+    with Bridge() as bridge:
+        assert bridge.call(
+            "mem_write", topic="shared", content="new", append=True, tags=None
+        ).startswith("staged: updated mm://local/")
+        bridge.call("mem_write", topic="plan", content="walrus")
+        assert bridge.follow(bridge.call("mem_read", topic="plan")).endswith("\n\nwalrus")
+        assert "plan" in bridge.call("mem_search", query="walrus", view="live")
+        assert "user/user-global" in bridge.call(
+            "memory", action="add", track="user", text="Likes tea"
+        )
+        assert "agent/workspace" in bridge.call("memory", action="add", text="Run make")
+        bridge.call("memory", action="archive", match="make")
+        assert "Likes tea" in bridge.call("mem_read", view="live")
+        assert "Staged writes: 5" in bridge.call("mem_budget")
+        assert "use grams" in bridge.call("mem_digest", text="REMEMBER: use grams")
+        bridge.call("mem_write", action="archive", topic="plan")
+        bridge.call("mem_write", action="delete", topic="shared")
+        assert "Published 7" in bridge.call("mem_write", action="publish")
+        assert (memd.topics(), memd.topics(archived=True), memd.texts()) == (
+            [],
+            ["plan"],
+            ["Likes tea"],
+        )
+        memd.configure(gate={"policy": "ask"})
+        assert bridge.call("memory", action="add", text="x", publish=True).startswith(
+            "held, NOT saved"
+        )
+
+
+def test_following_a_refusals_advice_works(memd):
+    memd.configure(indexLines=16, budgets={"agent": {"workspace": 10}})
+    with Bridge() as bridge:
+        for tool, first, second in [
+            ("mem_write", {"topic": "a", "content": "x"}, {"topic": "b", "content": "x"}),
+            ("memory", {"action": "add", "text": "12345678"}, {"action": "add", "text": "abc"}),
+        ]:
+            bridge.call(tool, **first)
+            assert bridge.follow(bridge.call(tool, **second)).startswith("staged")
+            assert bridge.call(tool, **second).startswith("staged")
+        memd.write("raced", "theirs", archived=True)
+        advice = bridge.call("mem_write", topic="raced", content="mine")
+        assert "theirs" in advice and '"baseRev": 1' in advice
+
+
+def test_a_write_is_published_when_the_bridge_is_killed(memd):
+    with Bridge() as bridge:
+        bridge.call("mem_write", topic="plan", content="text")
+    assert eventually(memd.topics) == ["plan"]
+
+
+def test_the_bridge_outlives_a_restart_in_the_same_snapshot(memd):
+    memd.write("plan", "before")
+    with Bridge() as bridge:
+        before = bridge.call("mem_read", topic="plan")
+        memd.write("plan", "after")
+        memd.restart(signal.SIGKILL)
+        assert bridge.call("mem_read", topic="plan") == before
+
+
+@pytest.mark.parametrize("given", ["variable", "meta"])
+def test_it_shares_the_hooks_session_and_starts_another_when_that_closes(memd, given):
+    hook("SessionStart")
+    memd.write("later", "text")
+    meta = {"sessionId": "s1"} if given == "meta" else None
+    name = "claude-code" if given == "variable" else "codex-mcp-client"
+    with Bridge(
+        name, CLAUDE_CODE_SESSION_ID="s1" if given == "variable" else "inherited"
+    ) as bridge:
+        assert bridge.call("mem_read", meta, topic="later").startswith("NOTE_NOT_FOUND")
+        bridge.call("mem_write", meta, topic="plan", content="text")
+        hook("SessionEnd")
+        assert memd.topics() == ["later", "plan"]
+        assert bridge.call("mem_read", meta, topic="later").endswith("text")
+
+
+def test_with_no_id_an_idle_spell_brings_a_new_snapshot(memd):
+    memd.configure(sessions={"idlePublishSeconds": 0.2})
+    with Bridge() as bridge:
+        bridge.call("mem_budget")
+        memd.write("later", "text")
+        time.sleep(0.3)
+        assert "mm://local/later" in bridge.call("mem_read")
+
+
+def test_a_nudge_is_one_line_on_the_next_result(memd):
+    memd.configure(nudge={"intervalMs": 50})
+    with Bridge() as bridge:
+        bridge.call("mem_write", topic="plan", content="text")
+        memd.add("x" * 1700)
+        line = eventually(lambda: re.search(r"\n\[memd\] .*others.*\Z", bridge.call("mem_budget")))[
+            0
+        ]
+        assert "pending writes: 1" in line and "85% full" in line and "snapshot: 1" in line

@@ -1,0 +1,144 @@
+"""`memctl setup` changes only what is memd's, and can take it all back."""
+
+import json
+import shutil
+import tomllib
+from contextlib import suppress
+
+import pytest
+from harness import edit, memctl, memctl_json
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memctl.harnesses import jsonc
+from memctl.harnesses.known import HARNESSES
+
+THEIR_HOOKS = """\
+{
+  // my settings
+  "hooks": {
+    "SessionStart": [
+      {"hooks": [{"type": "command", "command": "say hello"}]} // keep me
+    ],
+    "SessionEnd": []
+  },
+  "model": "x", /* trailing */
+}
+"""
+THEIRS = {
+    ".claude.json": '{\r\n  "mcpServers": {},\r\n  "projects": {"/é": 1.50}\r\n}',
+    ".claude/settings.json": THEIR_HOOKS,
+    ".claude/CLAUDE.md": "The harness's own memory.",
+    ".codex/config.toml": "# mine\nmodel = 'x'\n\n[mcp_servers.other]\ncommand = 'y'  # no newline",
+    ".codex/hooks.json": '{"hooks":{"Stop":[]}}',
+    ".dsh/cordis.patch.yml": "# mine\n- insert:\n    - id: other\n      cwd: !!js process.cwd()\n",
+    ".cursor/mcp.json": '\ufeff{"mcpServers": {"other": {"command": "y"}}}',
+    ".gemini/settings.json": "{}\n",
+}
+
+
+def files(home):
+    return {
+        p.relative_to(home).as_posix(): p.read_bytes()
+        for p in home.glob(".*")
+        for p in [p, *p.rglob("*")]
+        if p.is_file()
+    }
+
+
+def plant(home, texts):
+    for name, text in texts.items():
+        (home / name).parent.mkdir(exist_ok=True)
+        (home / name).write_bytes(text.encode())
+
+
+@pytest.mark.parametrize("harness", HARNESSES)
+@pytest.mark.parametrize(
+    "theirs", [THEIRS, {".dsh/cordis.patch.yml": "[]\n"}], ids=["theirs", "none"]
+)
+def test_setup_twice_and_remove_changes_nothing_else(home, harness, theirs):
+    plant(home, theirs)
+    before = files(home)
+    setup = ["setup", harness, "--root", home / 'my "memory" $HOME_ 记忆']
+    assert "+" in memctl(*setup, "--dry-run").stdout
+    assert memctl(*setup, check=False).returncode == 1 and files(home) == before
+    memctl(*setup, "--yes")
+    installed = files(home)
+    assert installed != before and "already" in memctl(*setup, "--yes").stdout
+    assert files(home) == installed
+    memctl("setup", harness, "--root", home / "moved", "--yes")
+    assert "记忆".encode() not in b"".join(files(home).values())
+    memctl("setup", harness, "--remove", "--yes")
+    assert files(home) == before
+
+
+def test_it_registers_absolute_paths_and_spares_what_came_later(home):
+    (home / "dotfiles").mkdir()
+    (home / ".codex").mkdir()
+    (config := home / ".codex/config.toml").symlink_to(home / "dotfiles/codex.toml")
+    memctl("setup", "codex", "--yes")
+    server = tomllib.loads(config.read_text())["mcp_servers"]["memd"]
+    assert server["command"] == shutil.which("memctl")
+    assert server["args"][:3] == ["mcp", "--root", str(home / ".local/share/memd")]
+    config.write_text(config.read_text() + "\n# later\n[projects.x]\ntrust = true\n")
+    memctl("setup", "codex", "--remove", "--yes")
+    assert (
+        config.is_symlink() and config.read_text().strip() == "# later\n[projects.x]\ntrust = true"
+    )
+
+
+@pytest.mark.parametrize(
+    ("harness", "name", "text"),
+    [
+        ("claude-code", ".claude/settings.json", '{"hooks": '),
+        ("claude-code", ".claude/settings.json", '{"hooks": []}'),
+        ("codex", ".codex/config.toml", "[unclosed"),
+        ("dsh", ".dsh/cordis.patch.yml", "not: a list"),
+        ("cursor", ".cursor/mcp.json", '{"mcpServers": {"memd": {"command": "theirs"}}}'),
+    ],
+)
+def test_a_file_that_it_cannot_edit_is_refused_and_nothing_is_half_done(home, harness, name, text):
+    plant(home, {name: text})
+    done = memctl("setup", harness, "--yes", check=False)
+    assert done.returncode == 1 and name in done.stderr and files(home) == {name: text.encode()}
+
+
+def test_doctor_makes_a_round_trip_and_shows_what_a_cap_leaves_out(memd, home):
+    for scope in "user-global", "workspace":
+        for n in range(20):
+            memd.write(f"note-{n}", "text", summary="s" * 170, scope=scope)
+    for harness in HARNESSES:
+        memctl("setup", harness, "--yes")
+    checks = [check["text"] for check in memctl_json("doctor")["checks"]]
+    assert sum("the MCP bridge answers" in text for text in checks) == 5
+    [claude, codex] = [text for text in checks if "the hook gives" in text]
+    assert "nothing left out" in claude and "left out for space" in codex
+    edit(home / ".cursor/mcp.json", shutil.which("memctl"), "/gone/memctl")
+    done = memctl("doctor", check=False)
+    assert done.returncode == 1 and "memctl setup cursor" in done.stdout
+
+
+VALUES = st.recursive(
+    st.integers() | st.sampled_from(["//", "*/", "]"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("ab"), inner),
+)
+
+
+@given(
+    st.dictionaries(st.sampled_from("ab"), VALUES),
+    st.sampled_from([1, "\t"]),
+    st.sampled_from(["", " // c", " /* c */"]),
+)
+def test_any_json_is_restored_to_the_byte(value, indent, comment):
+    text = json.dumps(value, indent=indent).replace("\n", f"{comment}\n")
+    with suppress(json.JSONDecodeError):
+        added = jsonc.add(text, ["a", "b"], {"memd": [1]})
+        assert jsonc.get(added, ["a", "b", "memd"]) == [1]
+        assert jsonc.remove(added, ["a", "b"], lambda node: node.key == "memd") == text
+
+
+@given(st.text('{}[]",:/*\n a1'))
+def test_any_text_parses_as_json_does_or_is_a_value_error(text):
+    with suppress(ValueError):
+        value = jsonc.parse(text).value
+        assert "/" in text or "," in text or value == json.loads(text)
