@@ -4,7 +4,7 @@ The journal stores these as JSON, so their field names are part of its format: a
 defaults, and rename none.
 """
 
-from datetime import UTC, datetime
+import time
 from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
@@ -129,8 +129,8 @@ def scope_of(memory: str) -> Scope:
 
 
 def iso_time(epoch_ms: int) -> str:
-    moment = datetime.fromtimestamp(epoch_ms // 1000, UTC)
-    return f"{moment:%Y-%m-%dT%H:%M:%S}.{epoch_ms % 1000:03}Z"
+    seconds, millis = divmod(epoch_ms, 1000)
+    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{millis:03}Z"
 
 
 def updated_at(record: Record) -> str:

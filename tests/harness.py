@@ -21,6 +21,7 @@ from memctl.commands.daemon import stop_daemon
 from memd_client.locations import Locations, socket_path
 
 REPOSITORY = Path(__file__).resolve().parents[1]
+SOAK = bool(os.environ.get("SOAK"))
 # Put together here, so that no scanner takes this file for a leak.
 FAKE_TOKEN = "gh" + "p_" + "Zq7" * 12
 

@@ -6,6 +6,9 @@ import subprocess
 import sys
 import time
 
+import pytest
+from harness import SOAK
+
 WRITER = """
 import sys, memd_client
 name = sys.argv[1]
@@ -54,3 +57,8 @@ def write_through_kills(memd, writers, notes, kills):
 
 def test_every_acknowledged_write_reaches_the_markdown_once(memd):
     write_through_kills(memd, writers=32, notes=50, kills=3)
+
+
+@pytest.mark.skipif(not SOAK, reason="part of `make soak`")
+def test_two_hundred_kills(memd):
+    write_through_kills(memd, writers=8, notes=4000, kills=200)

@@ -14,23 +14,18 @@ _ARCHIVE_KEYS = {"summary", "tags", "updated", "budget", "entry-body"}
 
 
 def render_detail(note: Note, memory_id: str) -> str:
-    values = {
-        "id": memory_id,
-        "version": "1",
-        "kind": "note",
-        "topic": note.topic,
-        "file": note.file,
-    }
+    header = [
+        f"> mm-id: {memory_id}\n> mm-version: 1\n> mm-kind: note",
+        f"> mm-topic: {note.topic}\n> mm-file: {note.file}",
+    ]
     if note.archived:
-        values |= {
-            "summary": note.summary,
-            "tags": ", ".join(note.tags),
-            "updated": note.updated,
-            "budget": f"{len(note.text)}/{note.write_budget}",
-        }
+        header += [
+            f"> mm-summary: {note.summary}".rstrip(),
+            f"> mm-tags: {', '.join(note.tags)}".rstrip(),
+            f"> mm-updated: {note.updated}\n> mm-budget: {len(note.text)}/{note.write_budget}",
+        ]
         if note.entry_body:
-            values["entry-body"] = json.dumps(note.entry_body, ensure_ascii=False)
-    header = [f"> mm-{key}: {value}".rstrip() for key, value in values.items()]
+            header.append(f"> mm-entry-body: {json.dumps(note.entry_body, ensure_ascii=False)}")
     if note.header_rest:
         header.append(note.header_rest)
     return "\n\n".join([note.heading or f"# {note.topic}", "\n".join(header), note.text]) + "\n"

@@ -35,8 +35,17 @@ _LARGE_LINE_BYTES = 2**20
 
 
 class Later(Generic[T]):
-    def __init__(self, finish: Callable[[], Awaitable[T]]) -> None:
-        self.finish = finish
+    """The first wait must be brief, since a call with none behind it is waited for in place.
+
+    A long wait goes in a second `Later`, which the first returns.
+    """
+
+    def __init__(self, step: Callable[[], Awaitable["T | Later[T]"]]) -> None:
+        self.step = step
+
+    async def finish(self) -> T:
+        outcome = await self.step()
+        return await outcome.finish() if isinstance(outcome, Later) else outcome
 
 
 class Method(NamedTuple):
@@ -117,16 +126,17 @@ class _Conversation:
         try:
             while True:
                 data = await self._peer.receive()
-                for number, line in enumerate(lines.feed(data or b"\n")):
+                arrived = list(lines.feed(data or b"\n"))
+                for number, line in enumerate(arrived):
                     if number:
                         await trio.lowlevel.checkpoint()
-                    await self._answer(line)
+                    await self._answer(line, alone=len(arrived) == 1)
                 if not data:
                     return
         finally:
             lines.discard()
 
-    async def _answer(self, line: bytes | MemdError) -> None:
+    async def _answer(self, line: bytes | MemdError, *, alone: bool) -> None:
         if isinstance(line, MemdError):
             await self._peer.send(_failure(None, line))
             return
@@ -138,7 +148,7 @@ class _Conversation:
         except MemdError as error:
             await self._peer.send(_failure(framing.id_of(line), error))
             return
-        reply = await (self._start(line) if batch is None else self._start_batch(batch))
+        reply = await (self._start(line, alone) if batch is None else self._start_batch(batch))
         if isinstance(reply, Later):
             try:
                 self._room.acquire_nowait()
@@ -162,7 +172,7 @@ class _Conversation:
                 error = LimitExceeded("this batch's replies are too large; send this call again")
                 started.append(_failure(framing.id_of(call), error))
             else:
-                started.append(reply := await self._start(call))
+                started.append(reply := await self._start(call, alone=False))
                 size += len(reply) if isinstance(reply, bytes) else 0
         done = [reply for reply in started if isinstance(reply, bytes)]
 
@@ -178,7 +188,7 @@ class _Conversation:
 
         return await finish() if len(done) == len(started) else Later(finish)
 
-    async def _start(self, data: bytes | Raw) -> Later[bytes] | bytes:
+    async def _start(self, data: bytes | Raw, alone: bool) -> Later[bytes] | bytes:
         """A call's reply, which is empty for a notification."""
         try:
             call = framing.parse_call(data)
@@ -186,6 +196,8 @@ class _Conversation:
             return _failure(framing.id_of(data), error)
         try:
             result = await self._invoke(call)
+            if alone and isinstance(result, Later):
+                result = await result.step()
         except Exception as error:
             return self._refusal(call, error)
         if not isinstance(result, Later):

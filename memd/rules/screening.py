@@ -23,6 +23,7 @@ _CREDENTIALS = {
     "a password in a URL": r"://[^\s/:@]{0,256}+:(?![$<{*]|%[s(]|\.\.\.|x{3,}@)[^\s/@]{1,256}+@[\w\[]",
 }
 _ANY_CREDENTIAL = re.compile("|".join(_CREDENTIALS.values()), re.ASCII)
+_SHORTEST = 16
 
 # England, Scotland and Wales: the only emoji that are spelled with tag characters.
 _FLAGS = "|".join(
@@ -35,6 +36,13 @@ _HIDDEN = re.compile(
 
 
 def _credentials(text: str) -> Iterator[re.Match[str]]:
+    # Most prose has no word long enough to be a token, and that is far quicker to find out.
+    if (
+        max(map(len, text.split()), default=0) < _SHORTEST
+        and "://" not in text
+        and "KEY" not in text
+    ):
+        return
     at = 0
     while found := _ANY_CREDENTIAL.search(text, at):
         before = text[found.start() - 1 : found.start()]

@@ -20,7 +20,7 @@ class Address(NamedTuple):
 
 
 def address(topic_or_uri: str) -> Address:
-    uri = _URI.fullmatch(topic_or_uri)
+    uri = _URI.fullmatch(topic_or_uri) if ":" in topic_or_uri else None
     memory_id, topic = uri.groups() if uri else (None, topic_or_uri)
     if not layout.TOPIC.fullmatch(topic):
         # The text isn't repeated, because it has not been screened.

@@ -1,5 +1,6 @@
 """Documents and postings as arrays. A document's number is its version's id."""
 
+from array import array
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -60,7 +61,7 @@ class Postings(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        return sum(array.nbytes for array in self) + 1000
+        return sum(part.nbytes for part in self) + 1000
 
 
 class Sight(NamedTuple):
@@ -86,6 +87,7 @@ class Corpus:
         self.is_note: Mask = np.zeros(1, bool)
         self.first_passage, self.passage_doc = _zeros(1), _zeros(0)
         self._postings: OrderedDict[str, Postings] = OrderedDict()
+        self._unweighed: dict[str, array[int]] = defaultdict(lambda: array("q"))
         self._cached_bytes = 0
         self._sights: OrderedDict[object, Sight] = OrderedDict()
 
@@ -97,9 +99,9 @@ class Corpus:
         places = np.array([row.id - start for row in rows])
 
         def column(values: Iterable[int]) -> Numbers:
-            array = _zeros(count)
-            array[places] = list(values)
-            return array
+            numbers = _zeros(count)
+            numbers[places] = list(values)
+            return numbers
 
         self.topics += [None] * count
         for row in rows:
@@ -122,15 +124,13 @@ class Corpus:
             if row.previous:
                 self.died[row.previous] = row.born
 
-    def add_terms(self, documents: dict[int, Document], wanted: Iterable[str] = ()) -> None:
-        """Extend the cached postings with new documents, and start those of `wanted`."""
-        occurrences: dict[str, list[int]] = defaultdict(list, {term: [] for term in wanted})
+    def add_terms(self, documents: dict[int, Document]) -> None:
+        """Extend the cached postings with new documents. Each term waits until it is asked for."""
         for number, document in documents.items():
             for place, term in enumerate(document.terms, number << OFFSET_BITS):
-                if term in self._postings or term in occurrences:
-                    occurrences[term].append(place)
-        for term, places in occurrences.items():
-            self.add_occurrences(term, np.array(places, np.int64))
+                if term in self._postings:
+                    self._unweighed[term].append(place)
+                    self._cached_bytes += 8
 
     def add_occurrences(self, term: str, occurrences: Ints) -> None:
         postings = self._weigh(occurrences)
@@ -141,13 +141,18 @@ class Corpus:
         self._cached_bytes += postings.nbytes
 
     def postings(self, term: str) -> Postings | None:
-        if (found := self._postings.get(term)) is not None:
-            self._postings.move_to_end(term)
-        return found
+        if term not in self._postings:
+            return None
+        if places := self._take_unweighed(term):
+            self.add_occurrences(term, np.array(places, np.int64))
+        self._postings.move_to_end(term)
+        return self._postings[term]
 
     def trim(self) -> None:
         while self._cached_bytes > _CACHED_BYTES:
-            self._cached_bytes -= self._postings.popitem(last=False)[1].nbytes
+            term, postings = self._postings.popitem(last=False)
+            self._cached_bytes -= postings.nbytes
+            self._take_unweighed(term)
 
     def among(self, memories: tuple[str, ...], agent_key: str | None) -> Mask:
         allowed = np.zeros(len(self.audiences) + 1, bool)
@@ -168,6 +173,11 @@ class Corpus:
         notes = mask & self.is_note
         terms = int(self.body_length.sum(where=notes, dtype=np.int64))
         return Sight(mask, int(np.count_nonzero(mask)), int(np.count_nonzero(notes)), terms)
+
+    def _take_unweighed(self, term: str) -> Sequence[int]:
+        places = self._unweighed.pop(term, ())
+        self._cached_bytes -= 8 * len(places)
+        return places
 
     def _audience_of(self, row: Row) -> int:
         if row.memory is None:
@@ -208,6 +218,8 @@ class Corpus:
     def _passages(self, doc_of: Ints, body_place: Ints) -> tuple[Ints, Ints]:
         """The passages that these occurrences fall in, and how many fall in each."""
         available = _passage_counts(self.body_length[doc_of]) * self.is_note[doc_of]
+        long = available > 0
+        doc_of, body_place, available = doc_of[long], body_place[long], available[long]
         within = (body_place // STEP)[:, None] - np.arange(PASSAGE_STEPS)
         valid = (within >= 0) & (within < available[:, None])
         passages, times = np.unique(

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -25,6 +26,7 @@ _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _LONGEST_TERM = 128
 _CACHED_CHUNKS = 30_000
+_SHORT_CHUNK = 48
 
 _stem = Stemmer.Stemmer("english", 0).stemWord
 
@@ -65,11 +67,11 @@ def occurrences(text: str, wanted: frozenset[str]) -> list[tuple[int, int, str]]
     """Where in the text each wanted term comes from, in order."""
     found = []
     at = 0
-    for chunk in text.split():
-        if not wanted.isdisjoint(_chunk_terms[chunk]):
-            at = _find_chunk(text, chunk, at)
-            found += [(at + i, at + j, term) for i, j, term in _spans(chunk) if term in wanted]
-            at += len(chunk)
+    for chunk in [c for c in text.split() if not wanted.isdisjoint(_chunk_terms[c])]:
+        at = _find_chunk(text, chunk, at)
+        spans = _short_spans(chunk) if len(chunk) <= _SHORT_CHUNK else _spans(chunk)
+        found += [(at + i, at + j, term) for i, j, term in spans if term in wanted]
+        at += len(chunk)
     return found
 
 
@@ -93,19 +95,30 @@ def _spans(chunk: str) -> Iterator[tuple[int, int, str]]:
             yield from ((start, end, term) for term in _word_terms(word[0]))
 
 
+@lru_cache(maxsize=4096)
+def _short_spans(chunk: str) -> tuple[tuple[int, int, str], ...]:
+    return tuple(_spans(chunk))
+
+
 def _word_terms(word: str) -> list[str]:
     """An identifier gives its parts, and also its whole, spelled the same in every case style."""
+    if word.isascii() and word.isalpha() and (len(word) == 1 or word[1:].islower()):
+        return _stems([word[:_LONGEST_TERM].lower()])
     word = _CONTRACTION.sub("", unicodedata.normalize("NFKC", word))
     parts = [
         fold(part) for part in _PART.findall(_ACCENTS.sub("", unicodedata.normalize("NFD", word)))
     ]
-    terms = [_stem(BASE_FORMS.get(part, part)) for part in parts if part and part not in STOP_WORDS]
+    terms = _stems(parts)
     suffix = word[len(word.rstrip("+#")) :]
     if len(parts) > 1 or suffix:
         if not _NUMBER.fullmatch(word):
             terms.append(_stem("".join(parts)) + suffix)
         terms += _NUMBER.findall(word)
     return [term[:_LONGEST_TERM] for term in terms]
+
+
+def _stems(words: list[str]) -> list[str]:
+    return [_stem(BASE_FORMS.get(word, word)) for word in words if word and word not in STOP_WORDS]
 
 
 class _ChunkTerms(dict[str, tuple[str, ...]]):
@@ -115,7 +128,7 @@ class _ChunkTerms(dict[str, tuple[str, ...]]):
         if len(self) >= _CACHED_CHUNKS:
             self.clear()
         terms = tuple(term for _, _, term in _spans(unicodedata.normalize("NFKC", chunk)))
-        if len(terms) <= 8 and len(chunk) <= 64:
+        if len(terms) <= 8 and len(chunk) <= _SHORT_CHUNK:
             self[chunk] = terms
         return terms
 

@@ -118,6 +118,7 @@ class Finder:
         if self._corpus is not None:
             self._corpus.add_rows(rows)
             self._corpus.add_terms(documents)
+            self._corpus.trim()
         return True
 
     def _is_quick(self, query: Query) -> bool:
@@ -161,5 +162,7 @@ def _pending_parts(records: Sequence[Record], query: Query) -> list[Part]:
     corpus = Corpus()
     documents = dict(enumerate(map(tokens.document_of, records), 1))
     corpus.add_rows([_row(n, None, 0, records[n - 1], doc) for n, doc in documents.items()])
-    corpus.add_terms(documents, wanted=query.terms + query.tags)
+    for term in query.terms + query.tags:
+        corpus.add_occurrences(term, np.zeros(0, np.int64))
+    corpus.add_terms(documents)
     return [Part(corpus, corpus.sight_of(corpus.audience > 0))]

@@ -73,7 +73,7 @@ async def archive(
 
 async def read(memd: Memd, peer: Peer, request: requests.NoteRead) -> results.NoteReading:
     caller = await memd.reader(peer, request)
-    with memd.journal.tables.consistent() as tables:
+    with memd.journal.tables as tables:
         view = View(tables, caller)
         refs = note_candidates(caller, request.topic, request.scope, memd.config, tables)
         for ref in refs:

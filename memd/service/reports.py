@@ -39,7 +39,7 @@ async def budget(memd: Memd, peer: Peer, request: requests.Budget) -> results.Bu
         memory = await memd.sessions.memory_for(request.workspace, request.remote)
         caller = caller._replace(memories=(memory, GLOBAL))
     await memd.mirror.catch_up(caller.memories)
-    with memd.journal.tables.consistent() as tables:
+    with memd.journal.tables as tables:
         return _budget(memd, tables, caller)
 
 

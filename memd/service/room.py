@@ -43,7 +43,7 @@ class Room:
         self._session = session
         self._reserving = reserving
         self._pools: dict[Pool, tuple[Size, Size]] = {}
-        self._headers: dict[str, str] = {}
+        self._indexes: dict[tuple[str, Size], IndexUsage] = {}
 
     def admit(self, edits: list[Edit], *, check_notes: bool = True) -> None:
         """Take the room for edits, or raise and take none."""
@@ -61,12 +61,12 @@ class Room:
             self._pools[pool] = used.plus(added), reserved
 
     def index_usage(self, memory: str, added: Size = NOTHING) -> IndexUsage:
-        if memory not in self._headers:
-            text = self._tables.files.get(FileRef(memory, layout.INDEX)).text
-            self._headers[memory] = header_of(text, memory, self._config)
         sections = self._measure(Pool(memory, "index"))[0].plus(added)
-        whole = budgets.whole_index(self._headers[memory], sections)
-        return budgets.index_usage(whole, self._config)
+        if (memory, sections) not in self._indexes:
+            text = self._tables.files.get(FileRef(memory, layout.INDEX)).text
+            whole = budgets.whole_index(header_of(text, memory, self._config), sections)
+            self._indexes[memory, sections] = budgets.index_usage(whole, self._config)
+        return self._indexes[memory, sections]
 
     def note_usage(self, note: Note, added: Size = NOTHING) -> WriteUsage:
         return budgets.write_usage(note, self.index_usage(note.memory, added), self._config)

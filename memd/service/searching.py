@@ -86,7 +86,7 @@ async def _ranked(memd: Memd, caller: Caller, request: requests.Search, limit: i
     )
     ranked = await memd.finder.rank(query, caller, *state)
     best = []
-    with memd.journal.tables.consistent() as tables:
+    with memd.journal.tables as tables:
         for score, part, doc in ranked.hits:
             if record := pending[doc - 1] if part else tables.versions.record_by_id(doc):
                 best.append((score, record))

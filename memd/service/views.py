@@ -26,7 +26,7 @@ class Caller(NamedTuple):
     live: bool
 
     def within(self, scope: Scope | None) -> tuple[str, ...]:
-        return tuple(m for m in self.memories if scope is None or scope_of(m) == scope)
+        return tuple(m for m in self.memories if scope_of(m) == scope) if scope else self.memories
 
     def may_see(self, record: Record) -> bool:
         if isinstance(record, Note) or self.agent_key is None:

@@ -5,8 +5,8 @@
 All but the screening is one journal job, so nothing can come between the checks and the write.
 """
 
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -65,16 +65,22 @@ async def write(
 ) -> Later[R]:
     """`converted` is text that was made from the request's, and must be screened too."""
     attempt = _Attempt(memd, peer, request, action, plan, dry_run)
-    async with attempt.audited():
+    try:
         await attempt.screen(converted)
-        await memd.mirror.settle()
+    except MemdError as error:
+        await attempt.audit(error)
+        raise
+    await memd.mirror.settle()
     ticket = memd.journal.submit(attempt.run)
     memd.sessions.note_write(attempt.session, ticket)
 
-    async def finish() -> R:
-        async with attempt.audited():
+    async def finish() -> R | Later[R]:
+        try:
             result = await ticket.result()
-        return await attempt.wait_for_owner(result) if attempt.newly_held else result
+        except MemdError as error:
+            await attempt.audit(error)
+            raise
+        return Later(partial(attempt.wait_for_owner, result)) if attempt.newly_held else result
 
     return Later(finish)
 
@@ -169,17 +175,10 @@ class _Attempt(Generic[R]):
             return held
         return replace(held, status="staged", pending_writes=waiter.outcome, review_id=None)
 
-    @asynccontextmanager
-    async def audited(self) -> AsyncIterator[None]:
+    async def audit(self, error: MemdError) -> None:
         """Put a refusal in the ledger before the client hears of it."""
-        try:
-            yield
-        except MemdError as error:
-            if not self._dry_run:
-                await self._audit(error)
-            raise
-
-    async def _audit(self, error: MemdError) -> None:
+        if self._dry_run:
+            return
         outcome = error.details.get("outcome", error.code)
         event = self._memd.event(f"{self._action}-denied", outcome, self.session.author)
         edits = self._change.edits

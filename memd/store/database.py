@@ -122,6 +122,7 @@ def _set_aside(path: Path) -> str:
 
 
 def _create(db: sqlite3.Connection, notice: str | None) -> None:
+
     db.execute("PRAGMA journal_mode = WAL")
     db.executescript("BEGIN;" + files(__package__).joinpath("schema.sql").read_text())
     db.execute("INSERT INTO meta VALUES ('identity', ?)", [secrets.token_hex(8)])

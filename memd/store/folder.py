@@ -56,8 +56,8 @@ class Folder:
 
     def resolve(self, file: FileRef) -> str:
         """A file's real path. Only the index may be a link to anywhere."""
-        real = os.path.realpath(self.locate(file))
-        if file.path == layout.INDEX:
+        real = self._real(file)
+        if file.path == layout.INDEX or real == self.locate(file):
             return real
         home = os.path.realpath(self.locate(FileRef(file.memory, "")))
         target = os.path.relpath(real, home)
@@ -70,9 +70,9 @@ class Folder:
 
     def is_alias(self, file: FileRef, others: Iterable[str]) -> bool:
         """Whether a file is really the index, or is a link to one of these others."""
-        real = os.path.realpath(self.locate(file))
+        real = self._real(file)
         rivals = [layout.INDEX, *(others if os.path.islink(self.locate(file)) else ())]
-        return any(os.path.realpath(self.locate(file._replace(path=p))) == real for p in rivals)
+        return any(self._real(file._replace(path=p)) == real for p in rivals)
 
     def read(self, file: FileRef) -> tuple[bytes | None, str | None]:
         """A file's bytes and signature, which are None if there is no such file."""
@@ -116,9 +116,17 @@ class Folder:
                 os.unlink(temporary)
 
     def sync_folders(self, files: Iterable[FileRef]) -> None:
-        for folder in {os.path.dirname(os.path.realpath(self.locate(file))) for file in files}:
+        for folder in {os.path.dirname(self._real(file)) for file in files}:
             with suppress(FileNotFoundError):
                 _sync_folder(folder)
+
+    def _real(self, file: FileRef) -> str:
+        """The root is real already, so only the few names below it need a look."""
+        path = self.root
+        for name in str(file).split("/"):
+            if os.path.islink(path := f"{path}/{name}"):
+                return os.path.realpath(self.locate(file))
+        return path
 
     def _make_folder(self, folder: str) -> None:
         if not os.path.isdir(folder):

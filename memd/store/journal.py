@@ -110,7 +110,7 @@ class Journal:
             except IndexError:
                 tables = Tables(database.connect(self.path))
             try:
-                with tables.consistent():
+                with tables:
                     return job(tables)
             except sqlite3.Error as error:
                 raise self.explain(error) from None

@@ -1,8 +1,7 @@
 """All of the journal's queries, over one connection."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
+from typing import Self
 
 import msgspec
 
@@ -57,11 +56,12 @@ class Tables:
         self.ledger = Ledger(db)
         self.files = Files(db)
 
-    @contextmanager
-    def consistent(self) -> Iterator["Tables"]:
+    def __enter__(self) -> Self:
         """Have several reads see one state, whatever is committed meanwhile. Never await inside."""
         self.db.execute("BEGIN")
-        try:
-            yield self
-        finally:
-            self.db.rollback()
+        return self
+
+    def __exit__(self, *exc_info: object) -> None:
+        # Unlike rollback(), this keeps its prepared statement.
+        if self.db.in_transaction:
+            self.db.execute("ROLLBACK")

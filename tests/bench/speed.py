@@ -1,0 +1,297 @@
+"""`make bench`: memd beside two floors and a peer, in one run. See docs/performance.md."""
+
+import argparse
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import count
+from pathlib import Path
+from statistics import median
+
+import floors
+import report
+import stdio
+from scratch import scratch_daemon
+from words import Words
+
+ACTIVE_NOTES = 20
+
+
+def side_by_side(rounds, turn=20, **calls):
+    """Median seconds of each call. They take turns, so that a busy spell slows them all alike."""
+    times = {name: [] for name in calls}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            for _ in range(turn):
+                start = time.perf_counter()
+                call()
+                times[name].append(time.perf_counter() - start)
+    return {name: median(samples) for name, samples in times.items()}
+
+
+def resident_mb(pid):
+    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+
+
+def cpu_seconds(pid):
+    # What clock_getcpuclockid gives on Linux.
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def fill(memd, records):
+    """A few notes in the index and the rest archived, with another client at work meanwhile."""
+    slowest = {"read": 0.0, "write": 0.0}
+    done = threading.Event()
+
+    def bystander():
+        with memd.connect().session("bystander") as session:
+            calls = {
+                "read": lambda: session.read("note-0"),
+                "write": lambda: session.write("by", "x"),
+            }
+            while not done.wait(0.02):
+                for name, call in calls.items():
+                    slowest[name] = max(slowest[name], side_by_side(1, 1, call=call)["call"])
+
+    with memd.session() as session:
+        for topic, text in records[:ACTIVE_NOTES]:
+            session.write(topic, text, summary=text[:60])
+    start = time.perf_counter()
+    with ThreadPoolExecutor() as pool:
+        watching = pool.submit(bystander)
+        try:
+            for at in range(ACTIVE_NOTES, len(records), 25_000):
+                notes = [
+                    {"topic": topic, "body": text} for topic, text in records[at : at + 25_000]
+                ]
+                with memd.connect(timeout=900).session("import") as session:
+                    payload = {"schema": "memory-export-v1", "entries": [], "notes": notes}
+                    session.import_(payload, archived=True)
+        finally:
+            done.set()
+        watching.result()
+    memd.owner.search("indexed", "fts5")
+    return {"import": time.perf_counter() - start} | {f"slowest {k}": v for k, v in slowest.items()}
+
+
+def start_time(memd):
+    def once():
+        memd.stop()
+        start = time.perf_counter()
+        memd.start(wait=False)
+        while True:
+            try:
+                with closing(floors.BareClient(memd.socket_path())) as client:
+                    client.call("hello")
+                return time.perf_counter() - start
+            except OSError:
+                time.sleep(0.002)
+
+    return median(once() for _ in range(3))
+
+
+def wait_until_idle(memd):
+    before = -1
+    while (now := cpu_seconds(memd.process.pid)) - before > 0.005:
+        before = now
+        time.sleep(0.3)
+
+
+def reads_and_writes(memd, records, words, echo, commit):
+    session, numbers, text = memd.session(), count(), words.text()
+    topics = iter(random.Random(1).choices([topic for topic, _ in records], k=10_000))
+    with closing(floors.BareClient(memd.socket_path())) as bare:
+        figures = side_by_side(
+            100,
+            echo=lambda: echo.call("note.read", session=session.id, topic=next(topics), body=text),
+            read_bare=lambda: bare.call("note.read", session=session.id, topic=next(topics)),
+            read=lambda: session.read(next(topics)),
+        )
+    figures |= side_by_side(
+        25,
+        commit=commit,
+        write=lambda: session.write(f"new-{next(numbers)}", text, archived=True),
+        update=lambda: session.write("note-1", f"{text} {next(numbers):05}"),
+    )
+    session.abort()
+    return figures
+
+
+def searches(memd, records, words):
+    questions = [words.question_about(text) for _, text in random.Random(2).sample(records, 200)]
+    session, pending = memd.session(), iter(questions * 9)
+
+    def search():
+        assert session.search(next(pending)).engine == "fts5"
+
+    figures = side_by_side(1, 1, search_first=search)
+    figures |= side_by_side(1, 199, search_cold=search)
+    figures |= side_by_side(1, 600, search=search)
+    after = []
+    for _ in range(30):
+        session.write("note-2", words.text())
+        session.commit()
+        session.refresh()
+        after.append(side_by_side(1, 1, call=search)["call"])
+    session.close()
+    return figures | {"search_after_publish": median(after)}, questions
+
+
+def sessions(memd, words):
+    opened, writer = [], memd.session()
+
+    def open_and_prompt():
+        opened.append(session := memd.session())
+        session.prompt()
+
+    def publish():
+        writer.write("note-3", words.text())
+        writer.commit()
+
+    figures = side_by_side(10, 10, open=open_and_prompt, publish=publish)
+    for session in (*opened, writer):
+        session.close()
+    return figures
+
+
+def many_writers(memd, text):
+    """Syncs are counted by strace, and so this is left out where that is missing or not allowed."""
+    if not shutil.which("strace"):
+        return {}
+    writers = [memd.connect().session(f"writer-{n}") for n in range(64)]
+    reader, reads = memd.session(), []
+
+    def write(n):
+        for k in range(30):
+            writers[n].write(f"many-{n}-{k}", text, archived=True)
+
+    command = ["strace", "-f", "-c", "-e", "trace=fsync,fdatasync", "-p", str(memd.process.pid)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as strace:
+        attached = "attached" in strace.stderr.readline()
+        with ThreadPoolExecutor(64) as pool:
+            list(pool.map(write, range(64)))
+        strace.terminate()
+        total = re.search(r"(\d+)\s+total", strace.stderr.read())
+    with ThreadPoolExecutor(64) as pool:
+        running = [pool.submit(write, n) for n in range(64)]
+        while not all(future.done() for future in running):
+            reads.append(side_by_side(1, 1, call=lambda: reader.read("note-0"))["call"])
+    for session in writers:
+        session.abort()
+    return (
+        {"syncs": int(total[1]) / (64 * 30), "read_under_load": median(reads)} if attached else {}
+    )
+
+
+def whole_processes(memd):
+    env = os.environ | {"MEMD_ROOT": str(memd.root), "MEMD_CONFIG": str(memd.config)}
+    memctl = Path(sys.executable).with_name("memctl")
+    figures = side_by_side(
+        30,
+        1,
+        python=lambda: subprocess.run([sys.executable, "-c", "pass"], check=True),
+        budget=lambda: subprocess.run(
+            [memctl, "budget"], env=env, check=True, stdout=subprocess.DEVNULL
+        ),
+    )
+    with closing(stdio.Server([memctl, "mcp"], env)) as bridge:
+        assert bridge.call("mem_read") and bridge.call("mem_search", query="note")
+        figures["bridge_mb"] = resident_mb(bridge.process.pid)
+    wait_until_idle(memd)
+    time.sleep(2)
+    before = cpu_seconds(memd.process.pid)
+    time.sleep(10)
+    return figures | {"idle_cpu": (cpu_seconds(memd.process.pid) - before) / 10}
+
+
+def race(start, write):
+    """Eight servers take 50 writes each, side by side. Gives the names that were acknowledged."""
+
+    def one(n):
+        with closing(start()) as server:
+            return [name for k in range(50) if write(server, name := f"race-{n}-{k}")]
+
+    with ThreadPoolExecutor(8) as pool:
+        return [name for names in pool.map(one, range(8)) for name in names]
+
+
+def beside_the_peer(memd, peer, records, questions, text):
+    bridge = [Path(sys.executable).with_name("memctl"), "mcp", "--root", memd.root]
+    acknowledged = race(
+        lambda: stdio.Server(bridge, os.environ),
+        lambda s, name: s.call(
+            "mem_write", topic=name, content=text, archived=True, scope="user-global"
+        ),
+    )
+    kept = sum((memd.root / f"archive/{name}.md").exists() for name in acknowledged)
+    figures = {"lost": f"{len(acknowledged) - kept} of {len(acknowledged)}"}
+    if peer.is_there:
+
+        def create(server, name):
+            return server.call("create_entities", entities=[stdio.entity(name, text)])
+
+        peer.fill(records)
+        pending, numbers = iter(questions), count()
+        with closing(peer.start()) as server:
+            figures |= side_by_side(
+                3,
+                peer_search=lambda: server.call("search_nodes", query=next(pending)),
+                peer_write=lambda: create(server, f"new-{next(numbers)}"),
+            )
+            figures["peer_mb"] = resident_mb(server.process.pid)
+        acknowledged = race(peer.start, create)
+        figures["peer_lost"] = (
+            f"{len(acknowledged) - peer.holds(acknowledged)} of {len(acknowledged)}"
+        )
+    return figures
+
+
+def measure(size, folder, echo, commit, peer):
+    words = Words(size)
+    records = [(f"note-{n}", words.text()) for n in range(size)]
+    with scratch_daemon(folder) as memd:
+        figures = {"start_empty": start_time(memd)} | fill(memd, records)
+        figures["mb_after_import"] = resident_mb(memd.process.pid)
+        figures["start"] = start_time(memd)
+        wait_until_idle(memd)
+        found, questions = searches(memd, records, words)
+        figures |= found | reads_and_writes(memd, records, words, echo, commit)
+        figures |= sessions(memd, words) | {"mb": resident_mb(memd.process.pid)}
+        if size == report.PEER_SIZE:
+            figures |= many_writers(memd, words.text()) | whole_processes(memd)
+            figures |= beside_the_peer(memd, peer, records, questions, words.text())
+    return figures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
+    parser.add_argument("--folder", default="/var/tmp", help="on a real disk; default: %(default)s")
+    parser.add_argument("--plot", type=Path, metavar="SVG")
+    parser.add_argument("--json", action="store_true", help="print every figure, in seconds")
+    args = parser.parse_args()
+    if "tmpfs" in subprocess.run(["df", "-T", args.folder], capture_output=True, text=True).stdout:
+        parser.error(f"{args.folder} is in memory, where a sync costs nothing; pass --folder")
+    with (
+        tempfile.TemporaryDirectory(prefix="memd-bench-", dir=args.folder) as folder,
+        floors.echo_client(f"{folder}/echo.sock") as echo,
+        floors.synced_commit(f"{folder}/floor.db") as commit,
+    ):
+        peer = stdio.Peer(Path(folder)) if report.PEER_SIZE in args.sizes else None
+        results = {size: measure(size, folder, echo, commit, peer) for size in args.sizes}
+    print(json.dumps(results, indent=1) if args.json else report.tables(results))
+    if args.plot:
+        report.plot(results, args.plot)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,260 @@
+"""The daemon against a simple model of the store, with the promises checked after every step.
+
+In the model a note is one line and each text is unique, so that two changes to one record always
+overlap, and every outcome can be worked out with dictionaries.
+"""
+
+import shutil
+import signal
+from dataclasses import dataclass, field
+from itertools import count
+
+from harness import SOAK, edit, refused
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from memd.markdown.bullets import parse_bullets
+from memd.markdown.index import parse_index
+from memd.records import Entry
+from memd_client import errors
+
+USER = ("user", "user-global")
+TOPICS = st.sampled_from(["a", "b", "c", "d"])
+AGENTS = st.integers(0, 2)
+MOST_NOTES, MOST_ENTRIES, TEXT_CHARS = 3, 3, 9
+LIMITS = {
+    "indexLines": 8 + 7 * MOST_NOTES,
+    "budgets": {"user": {"userGlobal": TEXT_CHARS * MOST_ENTRIES}},
+}
+
+
+@dataclass
+class Agent:
+    session: object
+    snapshot: dict
+    first_answers: tuple
+    # (key, before, after), where a key is a topic or an entry's id, and None is no record.
+    pending: list = field(default_factory=list)
+    sent: dict = field(default_factory=dict)
+
+
+def applied(state, changes):
+    """The state after these changes, and those of them that overlap."""
+    state, overlapping = dict(state), []
+    for key, before, after in changes:
+        if state.get(key) in (before, after):
+            state[key] = after
+        else:
+            overlapping.append((key, after))
+    return {key: text for key, text in state.items() if text}, overlapping
+
+
+def seen_by(reader):
+    notes = {note.topic: reader.read(note.topic).note.body for note in reader.list().notes}
+    return notes | {entry.id: entry.text for entry in reader.query(limit=100).entries}
+
+
+def frozen_answers(session):
+    return session.prompt(), session.search("text")
+
+
+class Store(RuleBasedStateMachine):
+    def __init__(self, memd):
+        super().__init__()
+        self.memd = memd
+        memd.stop()
+        shutil.rmtree(memd.root)
+        memd.configure(**LIMITS)
+        memd.start()
+        self.texts = (f"text {n:04}" for n in count())
+        self.head, self.revisions, self.agents = {}, {}, {}
+        # For each inbox id: the key, the text that the owner was shown, and the text proposed.
+        self.inbox = {}
+
+    def agent(self, n):
+        if n not in self.agents:
+            session = self.memd.session(f"agent-{n}", attach=False)
+            self.agents[n] = Agent(session, dict(self.head), frozen_answers(session))
+        return self.agents[n]
+
+    def move_head(self, head):
+        keys = self.head.keys() | head.keys()
+        if changes := [
+            (k, self.head.get(k), head.get(k)) for k in keys if self.head.get(k) != head.get(k)
+        ]:
+            self.revisions[self.memd.owner.hello().rev] = changes
+        self.head = head
+
+    def is_tight(self, key):
+        """Whether the head and everything pending could fill the budget that this key draws on."""
+        alike = [k for k in self.head if len(k) == len(key)]
+        alike += [
+            k
+            for a in self.agents.values()
+            for k, before, _ in a.pending
+            if len(k) == len(key) and not before
+        ]
+        return len(alike) >= MOST_NOTES
+
+    @rule(n=AGENTS, topic=TOPICS, deleting=st.booleans())
+    def change_a_note(self, n, topic, deleting):
+        agent = self.agent(n)
+        live = applied(self.head, agent.pending)[0].get(topic)
+        base = agent.sent.get(topic, agent.snapshot.get(topic))
+        text = None if deleting and live else next(self.texts)
+
+        def send():
+            return agent.session.write(topic, text) if text else agent.session.delete(topic)
+
+        if base != live:
+            with refused("CONFLICT"):
+                send()
+            return
+        try:
+            assert send().pending_writes == len(agent.pending) + 1
+        except errors.IndexBudgetExceeded:
+            assert live is None and self.is_tight(topic)
+        else:
+            agent.pending.append((topic, live, text))
+            agent.sent[topic] = text
+
+    @rule(n=AGENTS)
+    def add_an_entry(self, n):
+        agent, text = self.agent(n), next(self.texts)
+        try:
+            agent.pending.append((agent.session.add_entry(*USER, text).entry.id, None, text))
+        except errors.BudgetExceeded:
+            assert self.is_tight("x" * 36)
+
+    @rule(n=AGENTS)
+    def remove_an_entry(self, n):
+        agent = self.agent(n)
+        for key, text in applied(self.head, agent.pending)[0].items():
+            if len(key) > 1:
+                agent.session.remove_entry(*USER, text)
+                agent.pending.append((key, text, None))
+                return
+
+    @rule(n=AGENTS, closing=st.booleans())
+    def publish(self, n, closing):
+        agent = self.agent(n)
+        result = self.agents.pop(n).session.close() if closing else agent.session.commit()
+        assert (result.published + len(result.conflicts), result.unwritten) == (
+            len(agent.pending),
+            [],
+        )
+        head, conflicts = self.head, iter(result.conflicts)
+        for key, before, after in agent.pending:
+            merged, overlapping = applied(head, [(key, before, after)])
+            crowded = (
+                len(key) == 1 and key not in head and sum(len(k) == 1 for k in merged) > MOST_NOTES
+            )
+            if overlapping or crowded:
+                self.inbox[next(conflicts)] = key, head.get(key), after
+            else:
+                head = merged
+        assert list(conflicts) == []
+        agent.pending = []
+        self.move_head(head)
+
+    @rule(n=AGENTS)
+    def abort(self, n):
+        assert self.agent(n).session.abort().dropped == len(self.agents.pop(n).pending)
+
+    @rule(topic=TOPICS)
+    def hold_a_write(self, topic):
+        self.memd.configure(**LIMITS, gate={"policy": "ask"})
+        try:
+            text = next(self.texts)
+            self.inbox[self.memd.write(topic, text).review_id] = topic, self.head.get(topic), text
+        except errors.IndexBudgetExceeded:
+            assert self.is_tight(topic)
+        self.memd.configure(**LIMITS)
+
+    @precondition(lambda self: self.inbox)
+    @rule(approve=st.booleans())
+    def decide(self, approve):
+        item, (key, shown, text) = next(iter(self.inbox.items()))
+        if approve and shown != self.head.get(key):
+            with refused("CONFLICT"):
+                self.memd.owner.decide(item, True)
+            self.inbox[item] = key, self.head.get(key), text
+            return
+        try:
+            self.memd.owner.decide(item, approve)
+        except errors.IndexBudgetExceeded:
+            assert self.is_tight(key)
+        else:
+            del self.inbox[item]
+            self.move_head(applied(self.head, [(key, shown, text)] * approve)[0])
+
+    @precondition(lambda self: self.revisions and not any(a.pending for a in self.agents.values()))
+    @rule()
+    def undo_the_last_revision(self):
+        rev = max(self.revisions)
+        changes = self.revisions.pop(rev)
+        result = self.memd.owner.undo(rev)
+        assert (result.conflicts, result.archived) == ([], [])
+        self.move_head(applied(self.head, [(k, after, before) for k, before, after in changes])[0])
+
+    @rule(topic=TOPICS)
+    def edit_by_hand(self, topic):
+        if topic in self.head:
+            edit(
+                self.memd.root / f"memories/{topic}.md", self.head[topic], text := next(self.texts)
+            )
+            self.memd.owner.budget()
+            self.move_head(self.head | {topic: text})
+
+    @rule(dice=st.integers(0, 5))
+    def restart(self, dice):
+        if dice < 2:
+            self.memd.restart([signal.SIGTERM, signal.SIGKILL][dice])
+
+    @invariant()
+    def the_head_and_the_inbox_hold_all_that_was_acknowledged(self):
+        assert seen_by(self.memd.owner) == self.head
+        items = {item.id: item.text for item in self.memd.owner.inbox().items}
+        assert items.keys() == self.inbox.keys()
+        assert all((text or "delete") in items[item] for item, (_, _, text) in self.inbox.items())
+
+    @invariant()
+    def the_files_are_the_truth(self):
+        files = {name: data.decode() for name, data in self.memd.markdown().items()}
+        listed = parse_index(files.pop("MEMORY.md", ""), "")
+        bullets = parse_bullets(files.pop("entries/user.md", ""), "", "entries/user.md")
+        found = {topic: files.pop(note.file).split("\n")[-2] for topic, note in listed.items()}
+        assert found | {b.id: b.text for b in bullets if isinstance(b, Entry)} == self.head
+        assert files == {}
+
+    @invariant()
+    def budgets_are_hard(self):
+        memory = self.memd.owner.budget().memories[0]
+        assert not memory.index.over_budget and memory.entries[0].used <= memory.entries[0].limit
+
+    @invariant()
+    def views_are_frozen(self):
+        for agent in self.agents.values():
+            assert frozen_answers(agent.session) == agent.first_answers
+            assert seen_by(agent.session) == agent.snapshot
+
+    @invariant()
+    def the_ledger_explains_the_head(self):
+        pages = [self.memd.owner.audit(1000)]
+        while pages[-1].cursor:
+            pages.append(self.memd.owner.audit(1000, pages[-1].cursor))
+        published = sorted((r for page in pages for r in page.rows if r.rev), key=lambda r: r.rev)
+        replayed = {row.entry_id or row.uri[-1]: row.record for row in published}
+        assert {k: r.get("body") or r["text"] for k, r in replayed.items() if r} == self.head
+
+
+def test_the_promises_hold_after_every_step(memd):
+    size = settings(max_examples=60 if SOAK else 4, stateful_step_count=60)
+    run_state_machine_as_test(lambda: Store(memd), settings=size)

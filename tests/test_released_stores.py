@@ -1,0 +1,116 @@
+"""A store that any release wrote must open, whole, in every later one.
+
+Each folder in tests/stores was written by that release, by running this file.
+Add one whenever a format changes, and never touch the old ones.
+"""
+
+import gzip
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from memd_client import __version__
+
+STORES = Path(__file__).with_name("stores")
+WORKSPACE = "/projects/bakery"
+# The stored session must outlive any clock.
+FOR_EVER = {"sessions": {"idlePublishSeconds": 0, "expireDays": 1_000_000}}
+
+
+def contains(new, old):
+    """Later releases may add fields, and change none."""
+    if isinstance(old, dict):
+        return all(key in new and contains(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(contains, new, old))
+    return new == old
+
+
+def records(wire):
+    payload = wire.call("export")["payload"]
+    return {key: payload[key] for key in ("entries", "notes", "archived", "workspaces")}
+
+
+def observe(memd, session):
+    wire = memd.wire(owner=True)
+    return {
+        "records": records(wire),
+        "ledger": wire.call("audit.list", agent="baker")["rows"],
+        "history": wire.call("history", topic="rye"),
+        "inbox": wire.call("review.list"),
+        "prompt": wire.call("prompt", session=session),
+        "snapshot": wire.call("note.read", session=session, topic="rye"),
+        "live": wire.call("note.read", session=session, topic="rye", view="live"),
+        "retry": wire.call("note.write", session=session, topic="rye", content="x", opId="first"),
+    }
+
+
+def unpack(store, memd, *, journal):
+    shutil.copytree(store / "root", memd.root)
+    if journal:
+        (memd.root / ".memd").mkdir()
+        (memd.root / ".memd/journal.db").write_bytes(
+            gzip.decompress((store / "journal.db.gz").read_bytes())
+        )
+    memd.configure(**FOR_EVER)
+    memd.start()
+    return json.loads((store / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("store", sorted(STORES.glob("*")), ids=lambda store: store.name)
+class TestEachStore:
+    def test_opens_whole(self, idle_memd, store):
+        expected = unpack(store, idle_memd, journal=True)
+        assert contains(observe(idle_memd, expected["session"]), expected["observed"])
+        for item in idle_memd.owner.inbox().items:
+            idle_memd.owner.decide(item.id, True)
+        assert idle_memd.owner.resume(expected["session"]).close().conflicts == []
+        assert idle_memd.body("rye") == "Soak overnight.\nBake hot.\nCool on a rack."
+        assert idle_memd.owner.search("黑麦").total == 4
+
+    def test_comes_back_from_its_markdown(self, idle_memd, store):
+        expected = unpack(store, idle_memd, journal=False)
+        assert contains(records(idle_memd.wire(owner=True)), expected["observed"]["records"])
+
+
+def write_a_store(memd, store):
+    memd.configure(**FOR_EVER)
+    with memd.session("baker", workspace=WORKSPACE, agent_key="k") as baker:
+        baker.write("rye", "Soak overnight.", summary="Rye bread", tags="bread")
+        for scope in "user-global", "workspace":
+            for archived in False, True:
+                baker.write(
+                    f"oven-{archived}".lower(),
+                    "> mm-id: x\r\n\n## 220 °C",
+                    "Ovens",
+                    scope=scope,
+                    archived=archived,
+                )
+                baker.commit()
+                baker.add_entry(
+                    "agent", scope, "黑麦 rises slowly \n\n- even -->", ["A b"], archived=archived
+                )
+                baker.commit()
+    session = memd.session("waiting", workspace=WORKSPACE, attach=False)
+    session.prompt()
+    session.write("rye", "Cool on a rack.", append=True, op_id="first")
+    memd.write("rye", "Bake hot.", append=True)
+    memd.configure(**FOR_EVER, gate={"policy": "ask"})
+    memd.add("Likes crusts")
+    memd.stop()
+    shutil.copytree(memd.root, store / "root", ignore=shutil.ignore_patterns(".memd"))
+    (store / "journal.db.gz").write_bytes(
+        gzip.compress((memd.root / ".memd/journal.db").read_bytes())
+    )
+    memd.start()
+    expected = {"session": session.id, "observed": observe(memd, session.id)}
+    (store / "expected.json").write_text(json.dumps(expected, indent=1, ensure_ascii=False) + "\n")
+
+
+if __name__ == "__main__":
+    from bench.scratch import scratch_daemon
+
+    with scratch_daemon() as daemon:
+        write_a_store(daemon, STORES / __version__)
