@@ -147,6 +147,9 @@ def test_a_torn_last_frame_gives_everything_before_it(memd, home):
     assert bodies("--file", home / "log.zstd") == [CORRECTION, "The rye recipe was fixed."]
     (home / "log.zstd").write_bytes(whole[:-20])
     assert bodies("--file", home / "log.zstd") == [CORRECTION]
+    (home / "log.zstd").write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
+    done = memctl("digest", "--file", home / "log.zstd")
+    assert CORRECTION in done.stdout and "damaged" in done.stderr
 
 
 def test_with_no_source_it_takes_this_workspaces_newest_log(memd, home):
@@ -196,6 +199,15 @@ def test_kinds_come_in_order_and_are_never_trimmed(memd):
         ("Don't add comments to the lock file again!", True),
         ("That overwrote my file. Never do that again.", True),
         ("不要再用 print 调试了", True),
+        ("For this project, always use uv.", True),
+        ("From now on do it with uv instead of pip.", True),
+        ("这个项目以后统一用pnpm", True),
+        ("I prefer option B.", False),
+        ("Use the blue icon, not the red one.", False),
+        ("We always get a 500 here.", False),
+        ("Don't run the tests again, just commit.", False),
+        ("这个先不管，以后再优化", False),
+        ("记住密码功能坏了", False),
         ("Never mind, it works now.", False),
         ("It always fails on the second run.", False),
         ("Always the same error.", False),
@@ -209,6 +221,12 @@ def test_kinds_come_in_order_and_are_never_trimmed(memd):
 def test_only_what_holds_from_now_on_is_a_directive(said, standing):
     assert [c.body for c in propose([Message("user", said)], None, 4000)] == [said] * standing
     assert propose([Message("assistant", said)], None, 4000) == []
+
+
+def test_a_list_stays_with_its_lead_in_and_an_opposite_is_not_a_duplicate(memd):
+    memd.add("Do not use tabs in YAML")
+    said = "User: From now on:\n- sift\n- weigh\nAssistant: From now on I will.\nMEMO: use tabs in YAML"
+    assert bodies("--text", said) == ["use tabs in YAML", "From now on: sift; weigh"]
 
 
 def test_pick_saves_what_is_chosen(memd):

@@ -83,10 +83,13 @@ def test_instructions_keep_fences_and_sub_bullets_with_what_introduces_them():
         (
             "A heading that is far too long to be anybody's tag:\n"
             "| oven | degrees |\n|---|---|\n| north | 220 |",
-            ["A heading that is far too long"],
+            ["A heading that is far too long", "Style"],
         ),
-        ("1. Weigh", ["A heading that is far too long"]),
-        ("2. Knead\n\n[rota]: https://example.com/rota", ["A heading that is far too long"]),
+        ("1. Weigh", ["A heading that is far too long", "Style"]),
+        (
+            "2. Knead\n\n[rota]: https://example.com/rota",
+            ["A heading that is far too long", "Style"],
+        ),
         ("<!-- managed by a tool -->", []),
         ("Never skip proofing", ["Bakery orders"]),
     ]
@@ -119,6 +122,15 @@ def test_no_word_of_any_markdown_is_lost(starts):
     text = "".join(f"{start}word{n}\n" for n, start in enumerate(starts))
     kept = texts_and_tags(convert("claude-code-memory-md", text))
     assert words(text) <= words(" ".join(" ".join([text, *tags]) for text, tags in kept))
+
+
+def test_rules_keep_their_meaning_in_the_prompt(memd):
+    text = "Never do these:\n\n- Push\n- Force\n\n## Avoid\n1. Haste\n2. Waste\n"
+    with memd.session() as session:
+        session.import_(text + "## Big\n" + "| a | b |\n" * 2000, archived=True, dry_run=True)
+        session.import_(text)
+    expected = "- Never do these:\n  - Push\n  - Force\n- [Avoid] 1. Haste\n- [Avoid] 2. Waste"
+    assert expected in memd.session().prompt().text
 
 
 def test_a_large_file_offers_the_archive_and_a_second_run_adds_nothing(memd, home):

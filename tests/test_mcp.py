@@ -97,12 +97,15 @@ def test_a_model_can_do_everything_and_is_told_what_became_of_it(memd):
         )
         assert "agent/workspace" in bridge.call("memory", action="add", text="Run make")
         bridge.call("memory", action="archive", match="make")
+        assert "user/user-global" in bridge.call(
+            "memory", action="replace", match="tea", text="Likes tea"
+        )
         assert "Likes tea" in bridge.call("mem_read", view="live")
-        assert "Staged writes: 5" in bridge.call("mem_budget")
+        assert "Staged writes: 6" in bridge.call("mem_budget")
         assert "use grams" in bridge.call("mem_digest", text="REMEMBER: use grams")
         bridge.call("mem_write", action="archive", topic="plan")
         bridge.call("mem_write", action="delete", topic="shared")
-        assert "Published 7" in bridge.call("mem_write", action="publish")
+        assert "Published 8" in bridge.call("mem_write", action="publish")
         assert (memd.topics(), memd.topics(archived=True), memd.texts()) == (
             [],
             ["plan"],
@@ -158,6 +161,8 @@ def test_it_shares_the_hooks_session_and_starts_another_when_that_closes(memd, g
         hook("SessionEnd")
         assert memd.topics() == ["later", "plan"]
         assert bridge.call("mem_read", meta, topic="later").endswith("text")
+        after_clear = bridge.call("memory", meta, action="add", text="a fact")
+        assert ("Published 1" in after_clear) == (given == "variable")
 
 
 def test_with_no_id_an_idle_spell_brings_a_new_snapshot(memd):

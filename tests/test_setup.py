@@ -1,12 +1,13 @@
 """`memctl setup` changes only what is memd's, and can take it all back."""
 
 import json
+import re
 import shutil
 import tomllib
 from contextlib import suppress
 
 import pytest
-from harness import edit, memctl, memctl_json
+from harness import append, edit, memctl, memctl_json
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -18,7 +19,7 @@ THEIR_HOOKS = """\
   // my settings
   "hooks": {
     "SessionStart": [
-      {"hooks": [{"type": "command", "command": "say hello"}]} // keep me
+      {"hooks": [{"type": "command", "command": "git fetch -q && memctl hook"}]} // keep me
     ],
     "SessionEnd": []
   },
@@ -114,8 +115,21 @@ def test_doctor_makes_a_round_trip_and_shows_what_a_cap_leaves_out(memd, home):
     [claude, codex] = [text for text in checks if "the hook gives" in text]
     assert "nothing left out" in claude and "left out for space" in codex
     edit(home / ".cursor/mcp.json", shutil.which("memctl"), "/gone/memctl")
+    (home / ".codex/hooks.json").unlink()
     done = memctl("doctor", check=False)
-    assert done.returncode == 1 and "memctl setup cursor" in done.stdout
+    assert done.returncode == 1 and re.findall(r"memctl setup (\w+)", done.stdout) == [
+        "codex",
+        "cursor",
+    ]
+
+
+def test_what_a_person_added_to_memds_server_survives_a_new_setup(home):
+    memctl("setup", "codex", "--yes")
+    append(config := home / ".codex/config.toml", "[mcp_servers.memd.env]\nMEMD_AGENT_KEY = 'k'\n")
+    memctl("setup", "codex", "--yes", "--root", home / "moved")
+    assert tomllib.loads(config.read_text())["mcp_servers"]["memd"]["env"] == {
+        "MEMD_AGENT_KEY": "k"
+    }
 
 
 VALUES = st.recursive(

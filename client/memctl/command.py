@@ -55,13 +55,14 @@ class Context:
             client.close()
 
     @contextmanager
-    def session(self) -> Iterator[Session]:
+    def session(self, folder: str | None = None) -> Iterator[Session]:
         """The one that $MEMD_SESSION names, or a short one in this folder's workspace."""
         if self.given_session:
             yield self.client.resume(self.given_session)
             return
         agent = os.environ.get("MEMD_AGENT") or ("memctl" if self.owner else "shell")
-        with self.client.session(agent, agent_key=os.environ.get("MEMD_AGENT_KEY", "")) as session:
+        key = os.environ.get("MEMD_AGENT_KEY", "")
+        with self.client.session(agent, workspace=folder or os.curdir, agent_key=key) as session:
             yield session
 
     def show(self, result: object, lines: Iterable[str]) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from memd.adapters import instructions
 from memd.adapters.blocks import FRONT_MATTER
-from memd.adapters.payloads import Record, base_name, files_of, is_folder
+from memd.adapters.payloads import Record, files_of, is_folder
 from memd.markdown import layout
 from memd.rules import limits
 
@@ -30,12 +30,12 @@ _TYPES = ("user", "feedback", "project", "reference")
 
 
 def detect(payload: object, name: str) -> bool:
-    if not is_folder(payload):
-        return False
+    if isinstance(payload, str):
+        front = FRONT_MATTER.match(payload)
+        return bool(front and _front_matter(front[1]).get("type") in _TYPES)
     files = files_of(payload)
-    others = set(map(base_name, files)) - instructions.NAMES
     is_hermes = "USER.md" in files or any("\n§\n" in text for text in files.values())
-    return bool(others) and not is_hermes
+    return is_folder(payload) and not is_hermes and not instructions.detect(payload, name)
 
 
 def adapt(payload: object, name: str | None = None) -> dict[str, list[Record]]:
@@ -50,7 +50,7 @@ def adapt(payload: object, name: str | None = None) -> dict[str, list[Record]]:
             prose.append(line)
     notes = [_note(file, text, links.get(file)) for file, text in files.items() if text.strip()]
     # Many an index is a page of notes in its own right.
-    if any(line.strip() and not line.startswith("#") for line in prose):
+    if any(line.strip() and not line.startswith("# ") for line in prose):
         notes.append(_note(f"{_INDEX_TOPIC}.md", "\n".join(prose), None))
     return {"notes": notes}
 
@@ -115,6 +115,8 @@ def _front_matter(text: str) -> dict[str, Any]:
     if not isinstance(fields, dict):
         # Models often leave a colon unquoted in a description, which is no longer YAML.
         return dict(re.findall(r"^\s*(\w+):[ \t]+(.+)$", text, re.MULTILINE))
+    # To YAML, the rest of `description: fixed in #12` is a comment.
+    fields.update(re.findall(r"^(\w+):[ \t]+([^\s\"'\[>|#].* #.*)$", text, re.MULTILINE))
     nested = fields.get("metadata")
     return (nested if isinstance(nested, dict) else {}) | fields
 

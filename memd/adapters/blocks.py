@@ -6,12 +6,16 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from memd.adapters.payloads import Record, entry, fits_as_tag
+from memd.rules import limits
 from memd_client.errors import AdapterPayload
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(\w[^\n]*:.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _MARKER = re.compile(r" *([-*+]|[0-9]+[.)])(?: {1,4}(?! )|\t| |$)")
 # These mean little without the paragraph or the bullet that introduces them.
 _DEPENDENT = {"fence", "code_block", "table_open", "blockquote_open", "unparsed"}
+_LEAD_IN = re.compile(r"[:：][*_]*\Z")
+_COMMENT = re.compile(r"\s*<!--(?:(?!-->).)*-->", re.DOTALL)
+_ROOM_FOR_HEADINGS = 1000
 _FILE_TITLE = re.compile(r"(claude|agents|memory|user)(\.md)?", re.IGNORECASE)
 
 
@@ -20,6 +24,8 @@ class _Block(NamedTuple):
     line: int
     text: str
     level: int = 0
+    # A list item as it was written, marker and all.
+    source: str = ""
 
 
 @dataclass
@@ -34,6 +40,7 @@ class _Draft:
     parts: list[str]
     labels: list[str] = field(default_factory=list)
     archived: bool = False
+    leads_in: bool = False
 
 
 def entries(text: str, *, bullets_only: bool = False) -> list[Record]:
@@ -56,23 +63,44 @@ def entries(text: str, *, bullets_only: bool = False) -> list[Record]:
             )
         elif introducer and block.kind in _DEPENDENT:
             introducer.parts.append(block.text)
+        elif introducer and introducer.leads_in and block.kind == "list_item_open":
+            # "Never do these:" must not be parted from its list.
+            introducer.parts[-1] += "\n" + block.source
         else:
             drafts.append(introducer := _Draft(block.line, [block.text], _labels(sections)))
+            introducer.leads_in = block.kind == "paragraph_open" and bool(
+                _LEAD_IN.search(block.text)
+            )
     drafts += _close_sections(sections, 0)
-    return [entry("\n\n".join(d.parts), d.labels, d.line, archived=d.archived) for d in drafts]
+    return [
+        entry(piece, draft.labels, draft.line, archived=draft.archived)
+        for draft in drafts
+        for piece in _pieces("\n\n".join(draft.parts))
+    ]
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """A table or a fence that is too long for one entry becomes several, cut between lines."""
+    room = limits.ENTRY.most - _ROOM_FOR_HEADINGS
+    while len(text) > room and (cut := text.rfind("\n", 1, room)) > 0:
+        yield from filter(str.strip, [text[:cut]])
+        text = text[cut + 1 :]
+    yield from filter(str.strip, [text])
 
 
 def _labels(sections: list[_Section]) -> list[str]:
-    """The section's heading, and any above it that would otherwise be lost.
+    """The section's heading, and those above it.
 
     A heading that is too long for a tag goes whole before its first entry, and tags by its start.
     """
     labels = []
     for section in reversed(sections):
         title, own = section.heading.text, section is sections[-1]
-        if own and not fits_as_tag(title):
+        # A file's title says little, and is kept once. The headings below it tell sections apart.
+        tags_each = own or section.heading.level > 1
+        if tags_each and not fits_as_tag(title):
             labels.append(title[:32].rpartition(" ")[0] or title[:32])
-        if (own and fits_as_tag(title)) or not (section.used or _FILE_TITLE.fullmatch(title)):
+        if (tags_each and fits_as_tag(title)) or not (section.used or _FILE_TITLE.fullmatch(title)):
             labels.append(title)
         section.used = True
     return labels
@@ -107,10 +135,10 @@ def _blocks(text: str) -> Iterator[_Block]:
         if token.type == "heading_open":
             title = " ".join(tokens[at + 1].content.split())
             yield _Block(token.type, start + 1, title, int(token.tag[1]))
-        elif source.lstrip().startswith("<!--") and source.endswith("-->") and not is_item:
+        elif _COMMENT.fullmatch(source) and not is_item:
             yield _Block("comment", start + 1, source.strip())
         elif source.strip() and token.type != "hr":
-            yield _Block(token.type, start + 1, source)
+            yield _Block(token.type, start + 1, source, source="\n".join(lines[start:end]).rstrip())
     yield from _unparsed(lines, done, len(lines))
 
 

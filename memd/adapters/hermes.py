@@ -3,7 +3,7 @@
 import re
 
 from memd.adapters import blocks
-from memd.adapters.payloads import Record, base_name, entry, files_of, looks_like_json
+from memd.adapters.payloads import Record, base_name, entry, files_of, is_folder, looks_like_json
 from memd_client.errors import AdapterPayload
 
 id = "hermes-memory-md"
@@ -19,15 +19,18 @@ export_format = "markdown"
 
 _FILES = {"user": "USER.md", "agent": "MEMORY.md"}
 _SEPARATOR = re.compile(r"^[ \t]*§[ \t]*$", re.MULTILINE)
-_STRUCTURE = re.compile(r"^(#{1,6}|[-*+])[ \t]", re.MULTILINE)
+_STRUCTURE = re.compile(r"^#{1,6}[ \t]|\A\s*[-*+][ \t]", re.MULTILINE)
 
 
 def detect(payload: object, name: str) -> bool:
     if looks_like_json(payload):
         return False
     files = files_of(payload, name)
+    if is_folder(payload) and "USER.md" in files:
+        return True
     return any(_SEPARATOR.search(text) for text in files.values()) or any(
-        base_name(file) in (["USER.md"] if len(files) > 1 else _FILES.values())
+        not is_folder(payload)
+        and base_name(file) in _FILES.values()
         and not _STRUCTURE.search(text)
         for file, text in files.items()
     )

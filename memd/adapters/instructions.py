@@ -16,14 +16,19 @@ version = "1"
 import_formats = ["markdown", "folder"]
 export_format = "markdown"
 
-NAMES = {"CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md"}
+_NAMES = {"CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md"}
+
+
+def is_instructions(name: str) -> bool:
+    return base_name(name) in _NAMES or name.startswith(".claude/rules/")
 
 
 def detect(payload: object, name: str) -> bool:
     if is_folder(payload):
-        return set(map(base_name, files_of(payload))) <= NAMES
-    suffix = base_name(name).lower().rpartition(".")[2] if "." in name[1:] else "md"
-    return suffix in ("md", "mdc", "markdown", "txt") and not looks_like_json(payload)
+        return all(map(is_instructions, files_of(payload)))
+    if "." not in base_name(name)[1:]:
+        return not looks_like_json(payload)
+    return isinstance(payload, str) and name.lower().endswith((".md", ".mdc", ".markdown", ".txt"))
 
 
 def adapt(payload: object) -> list[Record]:

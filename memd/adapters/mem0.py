@@ -10,7 +10,8 @@ id = "mem0"
 name = "mem0"
 description = (
     'mem0\'s {"facts": […]}, {"results": […]} or a bare array. Categories and tags become tags, '
-    "and superseded facts are archived; ids, times and other metadata are lost. "
+    "relations become sentences, and superseded facts are archived; ids, times, expiry and other "
+    "metadata are lost. mem0 gives one page at a time, so import each. "
     "Exporting keeps the text and tags of entries, and loses the rest."
 )
 version = "1"
@@ -28,11 +29,14 @@ def detect(payload: object, name: str) -> bool:
 
 
 def adapt(payload: object) -> list[Record]:
-    return [
-        _entry(number, item, line if item is value else None)
-        for line, value in json_values(payload)
-        for number, item in enumerate(_items(value), 1)
+    values = json_values(payload)
+    items = [
+        (item, line if item is value else None) for line, value in values for item in _items(value)
     ]
+    # Facts about several people must stay told apart.
+    shared = len({str(item.get("user_id")) for item, _ in items if isinstance(item, dict)}) > 1
+    facts = [_entry(number, item, line, shared) for number, (item, line) in enumerate(items, 1)]
+    return facts + [entry(text, ["relation"]) for _, value in values for text in _relations(value)]
 
 
 def export(records: list[Record]) -> Record:
@@ -47,7 +51,7 @@ def _items(value: Any) -> list[Any]:
     return value
 
 
-def _entry(number: int, item: Any, line: int | None) -> Record:
+def _entry(number: int, item: Any, line: int | None, shared: bool) -> Record:
     text = item.get("memory") if isinstance(item, dict) else item
     if text is None and isinstance(item, dict) and item.keys() & {"messages", "role"}:
         raise AdapterPayload(
@@ -57,7 +61,14 @@ def _entry(number: int, item: Any, line: int | None) -> Record:
     if not isinstance(text, str) or not text.strip():
         raise AdapterPayload(f"fact {number} has no text in `memory`; mend or remove it", line=line)
     fields = item if isinstance(item, dict) else {}
-    return entry(text, _labels(fields), line, archived=bool(fields.get("replaced_by")))
+    owner = [str(fields.get("user_id") or "")] if shared else []
+    return entry(text, [*_labels(fields), *owner], line, archived=bool(fields.get("replaced_by")))
+
+
+def _relations(value: Any) -> Iterator[str]:
+    for relation in (value.get("relations") or []) if isinstance(value, dict) else []:
+        parts = map(relation.get, ("source", "relationship", "target", "destination"))
+        yield " ".join(str(part) for part in parts if part)
 
 
 def _labels(item: Record) -> Iterator[str]:

@@ -12,7 +12,7 @@ from memd_client.errors import AdapterPayload
 
 Record = dict[str, Any]
 
-_JSON_START = re.compile(r'\s*(\{|\[\s*(["{\[\]]|$))')
+_JSON_START = re.compile(r'\s*(\{(?!\{)|\[\s*(["{\]]|$))')
 _EXPORTED_FOLDER = re.compile(r'\s*\{\s*"files"\s*:')
 _SPACE = re.compile(r"[ \t\r\n]*")
 

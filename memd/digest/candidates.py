@@ -12,11 +12,20 @@ from memd_client.wire.shapes import Candidate, CandidateKind, Message
 
 _SUMMARY_CHARS = 100
 _TOPIC_WORDS = 5
+_NEGATION = re.compile(r"(?:\b(?:not|never|t|no|stop)|不要?|别|禁止)(?: ever)?$")
 
 
 def essence(text: str) -> str:
     """A text less its case, spacing and punctuation, to tell when two say the same."""
-    return " ".join(re.findall(r"\w+", text.casefold()))
+    return " ".join(re.findall(r"\w[\w+#]*", text.casefold()))
+
+
+def says(text: str, body: str) -> bool:
+    """Whether a text already holds a candidate's words, and not as part of their opposite."""
+    before, found, _ = f" {essence(text)} ".partition(
+        f" {essence(body)} " if body.isascii() else essence(body)
+    )
+    return bool(found) and not _NEGATION.search(before[-16:])
 
 
 def propose(messages: Iterable[Message], hint: str | None, budget: int) -> list[Candidate]:

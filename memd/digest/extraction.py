@@ -15,9 +15,11 @@ _INJECTED = re.compile(
 )
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 _HEADING = re.compile(r"(#{1,3}) +(.*\S)")
-_DECORATION = re.compile(r"\s*(?:[-*+] +|[0-9]+[.)] +|#{1,6} +)?")
+_ITEM = re.compile(r"\s*(?:[-*+]|[0-9]+[.)]) +")
+_DECORATION = re.compile(rf"{_ITEM.pattern}|\s*(?:#{{1,6}} +)?")
+_SPEAKER = re.compile(r"\**(user|human|assistant|ai|用户|助手)\**[:：]\** *", re.IGNORECASE)
 _URI = re.compile(
-    rf"(?<![^\s(`\[，。：])mm:(?://[\w.-]+/)?((?>{layout.TOPIC.pattern}))[`)\]:：—\s-]+(\S.*)"
+    rf"(?<![^\s(`\[，。：])mm:(?!ss\b|dd\b)(?://[\w.-]+/)?((?>{layout.TOPIC.pattern}))[`)\]:：—\s-]+(\S.*)"
 )
 _EXPLICIT = re.compile(
     r"(?:(?:^|[.!?,] |[。！，])\**(?i:(?:please )?(?:memo|remember))|\b(?:MEMO|REMEMBER)|记忆|记住)"
@@ -50,9 +52,12 @@ def passages(role: str, text: str) -> Iterator[Passage]:
         pasted = role == "user" and len(prose) > _LINES_TYPED
         for at, (number, line) in enumerate(prose):
             at_an_end = min(at, len(prose) - 1 - at) < _LINES_AROUND_A_PASTE
-            yield from _in_line(
-                number, line, typed=role != "assistant" and (at_an_end or not pasted)
-            )
+            typed = role != "assistant" and (at_an_end or not pasted)
+            if role == "document" and (speaker := _SPEAKER.match(line)):
+                line, typed = line[speaker.end() :], speaker[1].lower() in ("user", "human", "用户")
+            if line.rstrip(" *").endswith((":", "：")):
+                line = " ".join([line.rstrip(), "; ".join(_list_after(lines, number))])
+            yield from _in_line(number, line, typed=typed)
         if role == "document":
             yield from _sections(lines, prose)
 
@@ -69,6 +74,15 @@ def _outside_fences(lines: list[str]) -> Iterator[tuple[int, str]]:
             fence = None
 
 
+def _list_after(lines: list[str], number: int) -> Iterator[str]:
+    """The items that a line such as "From now on:" introduces."""
+    for line in lines[number + 1 : number + 1 + _LINES_TYPED]:
+        if item := _ITEM.match(line):
+            yield line[item.end() :].rstrip(" .")
+        elif line.strip():
+            return
+
+
 def _in_line(number: int, line: str, *, typed: bool) -> Iterator[Passage]:
     line = _DECORATION.sub("", line, count=1).rstrip()
     if line.startswith(">"):
@@ -79,7 +93,7 @@ def _in_line(number: int, line: str, *, typed: bool) -> Iterator[Passage]:
     elif marked := _EXPLICIT.search(line):
         yield Passage("explicit", marked[1], number)
     elif marked := _SUMMARY.match(line):
-        if not _TALLY.search(marked[1]):
+        if not _TALLY.search(marked[1]) and "Sanitizer" not in marked[1]:
             yield Passage("summary", marked[1], number)
     elif typed:
         yield from (Passage("directive", sentence, number) for sentence in directives(line))

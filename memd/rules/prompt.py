@@ -69,17 +69,22 @@ def item_pattern(records: Iterable[Record]) -> re.Pattern[str]:
         if isinstance(record, Note)
         else re.escape(_bullet(text))
         for record in records
-        for text in (record.text, screening.redact(record.text))
+        for text in (_tagged(record), screening.redact(_tagged(record)))
     }
     return re.compile(rf"^(?:{'|'.join(forms) or '(?!)'})\n(?!  )", re.MULTILINE)
 
 
 def _item(record: Record, config: Config) -> str:
-    text = record.text
+    text = _tagged(record)
     if isinstance(record, Note):
         text = ": ".join(filter(None, [config.uri(record.memory, record.topic), record.summary]))
     # A credential typed into a file by hand must reach neither a model nor the ledger.
     return _bullet(screening.redact(text) if config.gate.screen else text)
+
+
+def _tagged(record: Record) -> str:
+    """An imported entry's tags are its headings, and "Never" changes what a bullet means."""
+    return f"[{', '.join(record.tags)}] {record.text}" if record.tags else record.text
 
 
 def _bullet(text: str) -> str:
@@ -100,7 +105,8 @@ def render_prompt(
         omitted = len(items) - len(kept)
         parts = list(opening)
         for section, title in enumerate(words.sections):
-            if lines := [line for place, line in kept if place == section]:
+            # The newest are kept first, but steps must be read in the order they were written.
+            if lines := [line for place, line in reversed(kept) if place == section]:
                 parts.append("\n".join([f"## {title}", *lines]))
         if omitted:
             parts.append(words.omitted.format(omitted))

@@ -2,7 +2,7 @@
 
 import trio
 
-from memd.digest.candidates import essence, propose
+from memd.digest.candidates import propose, says
 from memd.rpc.peer import Peer
 from memd.rules import limits
 from memd.service.memd import Memd
@@ -24,7 +24,7 @@ async def digest(memd: Memd, peer: Peer, request: requests.Digest) -> results.Di
     fresh: list[Candidate] = []
     for candidate in await trio.to_thread.run_sync(propose, messages, request.topic_hint, budget):
         held = await most_like(memd, caller, candidate.body)
-        if not any(essence(candidate.body) in essence(record.text) for record in held):
+        if not any(says(record.text, candidate.body) for record in held):
             fresh.append(candidate)
             if len(fresh) == most:
                 break

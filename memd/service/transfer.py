@@ -80,6 +80,9 @@ async def export(memd: Memd, peer: Peer, request: requests.Export) -> results.Ex
     adapter = memd.plugins.registry.get(request.adapter or envelope.id)
 
     def wanted(record: Record) -> bool:
+        # Only the envelope can say that a record is archived. Elsewhere it would pass for current.
+        if record.archived and adapter.id != envelope.id:
+            return False
         on_track = request.track is None or (
             isinstance(record, Entry) and record.track == request.track
         )

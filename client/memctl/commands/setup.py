@@ -73,11 +73,14 @@ def _change(context: Context, place: Place) -> _Change:
     with read_settings(path) as old:
         if setting.read(old) == wanted and wanted:
             return _Change(path, old, old)
-        new = setting.remove(old)
-        new = setting.add(new, wanted) if wanted else new
-        if setting.read(new) != wanted:
-            raise Failure(f"can't edit {path} safely, so nothing changed; see docs/harnesses.md")
-    return _Change(path, old, new)
+    try:
+        new = setting.add(old, wanted) if wanted else setting.remove(old)
+        if setting.read(new) == wanted:
+            return _Change(path, old, new)
+        reason = "its layout is unusual"
+    except ValueError as error:
+        reason = str(error)
+    raise Failure(f"can't edit {path} safely ({reason}), so nothing changed; edit it by hand")
 
 
 def _save(change: _Change) -> None:

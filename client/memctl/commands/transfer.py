@@ -22,6 +22,13 @@ _MOST_BYTES = 32 * 2**20
 _PREVIEWED = 20
 _PREVIEW_CHARS = 72
 _INSTRUCTION_FILES = "claude-code-memory-md"
+_INSTRUCTIONS = (
+    "CLAUDE*.md",
+    "AGENTS.md",
+    "GEMINI.md",
+    ".claude/CLAUDE.md",
+    ".claude/rules/**/*.md",
+)
 
 
 @command("--json")
@@ -44,8 +51,14 @@ def import_(context: Context) -> None:
     args = context.args
     name = args.path.name.encode(errors="replace").decode()
     request = Import(_payload(args.path), args.adapter, name, args.scope, args.track, args.archive)
-    with context.session() as session:
-        preview = _preview(session, request, args.path)
+    if args.path.absolute().match(".claude/rules"):
+        request.adapter = request.adapter or _INSTRUCTION_FILES
+    project = _project_around(args.path)
+    if project and not args.scope and _format_of(context, request) == _INSTRUCTION_FILES:
+        # What a repository tells its agents is about that repository, and not about the person.
+        request.scope, request.track = "workspace", request.track or "agent"
+    with context.session(project if request.scope and not args.scope else None) as session:
+        preview = _preview(session, request)
         if not args.json:
             print(*_described(preview, in_full=args.dry_run), sep="\n")
         if args.dry_run or not preview.added:
@@ -94,15 +107,22 @@ def _payload(path: Path) -> object:
         if not (text := _text(path)).strip() and ".json" in path.name:
             raise Failure(f"{path} is empty; export it again")
         return text
-    names = (file.relative_to(path) for file in sorted(path.rglob("*.md")) if file.is_file())
-    files = {
-        str(name): _text(path / name)
-        for name in names
-        if not any(p.startswith(".") for p in name.parts)
-    }
+    names = _markdown_in(path)
+    files = {str(name): _text(path / name) for name in names}
     if not files:
         raise Failure(f"{path} has no Markdown files; name the file to import")
     return {"files": files}
+
+
+def _markdown_in(folder: Path) -> list[Path]:
+    """A project's instruction files, or else all of a folder's Markdown."""
+    found = [file for pattern in _INSTRUCTIONS for file in sorted(folder.glob(pattern))]
+    if not found or (folder / "MEMORY.md").exists():
+        every = sorted(folder.rglob("*.md"))
+        found = [
+            f for f in every if not any(p.startswith(".") for p in f.relative_to(folder).parts)
+        ]
+    return [file.relative_to(folder) for file in found if file.is_file()]
 
 
 def _text(path: Path) -> str:
@@ -124,30 +144,25 @@ def _text(path: Path) -> str:
     return text
 
 
-def _preview(session: Session, request: Import, path: Path) -> Imported:
-    """Try the import, after settling where it goes."""
-
-    def dry_run(**changes: object) -> Imported:
-        with terminal.progress("Reading"):
-            return session.call(replace(request, dry_run=True, **changes))
-
-    # What a repository tells its agents is about that repository, and not about the person.
-    if (
-        _is_in_a_project(path)
-        and (request.adapter or dry_run(archived=True).adapter) == _INSTRUCTION_FILES
-    ):
-        request.scope, request.track = request.scope or "workspace", request.track or "agent"
+def _preview(session: Session, request: Import) -> Imported:
     try:
-        return dry_run()
+        with terminal.progress("Reading"):
+            return session.call(replace(request, dry_run=True))
     except (errors.BudgetExceeded, errors.IndexBudgetExceeded) as error:
         advice = "Or pass --archive, which takes it all: searchable, but out of the prompt."
         raise type(error)(f"{error}. {advice}", **error.details) from None
 
 
-def _is_in_a_project(path: Path) -> bool:
+def _format_of(context: Context, request: Import) -> str:
+    with context.session() as session:
+        return request.adapter or _preview(session, replace(request, archived=True)).adapter
+
+
+def _project_around(path: Path) -> str | None:
     """A home folder that is a repository doesn't make ~/.claude/CLAUDE.md a project's."""
     around = workspace.find(path if path.is_dir() else path.absolute().parent)
-    return around.is_repository and around.path != str(Path.home().resolve())
+    is_a_project = around.is_repository and around.path != str(Path.home().resolve())
+    return around.path if is_a_project else None
 
 
 def _described(result: Imported, *, in_full: bool) -> Iterator[str]:

@@ -17,13 +17,17 @@ _LEFT_OUT = re.compile(r"\n([^\n]*(?:left out for space|省略了)[^\n]*)\n</mem
 
 def round_trip(harness: str) -> Iterator[tuple[str, bool]]:
     """What was found, and whether it deserves a look. Nothing, if the harness isn't set up."""
-    for path, subcommand, setting in places_of(harness):
-        if not path.is_file() or b"memctl" not in path.read_bytes():
-            continue
+    places = places_of(harness)
+    if not any(path.is_file() and b"memctl" in path.read_bytes() for path, _, _ in places):
+        return
+    commands = {}
+    for path, subcommand, setting in places:
         with read_settings(path) as text:
-            command = setting.read(text)
-        if command:
-            yield _try_bridge(command) if subcommand == "mcp" else _try_hook(command)
+            commands[path, subcommand] = setting.read(text)
+    for (path, subcommand), command in commands.items() if any(commands.values()) else ():
+        if command is None:
+            raise Failure(f"`memctl {subcommand}` is missing from {path}")
+        yield _try_bridge(command) if subcommand == "mcp" else _try_hook(command)
 
 
 def _try_bridge(command: list[str]) -> tuple[str, bool]:

@@ -18,14 +18,17 @@ from memctl.harnesses import jsonc
 from memctl.harnesses.known import home_of
 
 _HOOK_TIMEOUTS = {"SessionStart": 10, "SessionEnd": 3}
-_OUR_HOOK = re.compile(r"memctl(\.main)?'? hook\b")
+# Only the form that setup writes. A hook that a person wrote around memctl is theirs.
+_OUR_HOOK = re.compile(r"\A(?:/\S*|'/.*')(?: -P -m memctl\.main)? hook --harness \S+ --root ")
 
 
 class Setting(Protocol):
     """One registration, of the command line for `memctl mcp` or for `memctl hook`."""
 
     def read(self, text: str) -> list[str] | None: ...
-    def add(self, text: str, command: list[str]) -> str: ...
+    def add(self, text: str, command: list[str]) -> str:
+        """Register it, in the place of an older one, and keeping what was added to that."""
+
     def remove(self, text: str) -> str: ...
 
 
@@ -93,8 +96,9 @@ class _JsonServer(NamedTuple):
         return _command_of(jsonc.get(text, ["mcpServers", "memd"]))
 
     def add(self, text: str, command: list[str]) -> str:
-        server = {"command": command[0], "args": command[1:], **self.extras}
-        return jsonc.add(text, ["mcpServers"], {"memd": server})
+        server = self.extras | (jsonc.get(text, ["mcpServers", "memd"]) or {})
+        server |= {"command": command[0], "args": command[1:]}
+        return jsonc.add(self.remove(text), ["mcpServers"], {"memd": server})
 
     def remove(self, text: str) -> str:
         return jsonc.remove(text, ["mcpServers"], lambda node: node.key == "memd")
@@ -106,6 +110,7 @@ class _Hooks:
         return shlex.split(found[0]) if found[0] and len(set(found)) == 1 else None
 
     def add(self, text: str, command: list[str]) -> str:
+        text = self.remove(text)
         for event, timeout in _HOOK_TIMEOUTS.items():
             hook = {"type": "command", "command": shlex.join(command), "timeout": timeout}
             text = jsonc.add(text, ["hooks", event], [{"hooks": [hook]}])
@@ -137,7 +142,7 @@ class _Hooks:
 class _TomlServer:
     # One of memd's tables, with the line break before it and no comment after it.
     _TABLE = re.compile(
-        r"(?:\A|\r?\n)\[mcp_servers\.memd(?:\.[^\n]*)?\][^\n]*\n?"
+        r"(?:\A|\r?\n|(?<=\n))\[mcp_servers\.memd(?:\.[^\n]*)?\][^\n]*\n?"
         r"(?:(?:[ \t]*(?:#[^\n]*)?\r?\n)*[ \t]*[^\s#\[][^\n]*\n?)*"
     )
 
@@ -145,9 +150,10 @@ class _TomlServer:
         return _command_of(self._parse(text)[0])
 
     def add(self, text: str, command: list[str]) -> str:
-        server = {"command": command[0], "args": command[1:], "startup_timeout_sec": 20}
-        table = f"[mcp_servers.memd]\n{tomlkit.dumps(server)}"
-        return self._checked(text, _appended(text, table), present=True)
+        server = self._parse(text)[0] or {"startup_timeout_sec": 20}
+        server |= {"command": command[0], "args": command[1:]}
+        table = tomlkit.dumps({"mcp_servers": {"memd": server}})
+        return self._checked(text, _appended(self.remove(text), table), present=True)
 
     def remove(self, text: str) -> str:
         return self._checked(text, _cut_out(self._TABLE, text), present=False)
@@ -159,7 +165,7 @@ class _TomlServer:
         return new
 
     @staticmethod
-    def _parse(text: str) -> tuple[object, dict[str, Any]]:
+    def _parse(text: str) -> tuple[Any, dict[str, Any]]:
         rest = tomllib.loads(text.removeprefix("\ufeff"))
         if not isinstance(servers := rest.setdefault("mcp_servers", {}), dict):
             raise ValueError("`mcp_servers` is not a table")
@@ -197,7 +203,7 @@ class _YamlServer:
 
     def add(self, text: str, command: list[str]) -> str:
         values = (json.dumps(value, ensure_ascii=False) for value in (command[0], command[1:]))
-        text = self._EMPTY.sub(self._EMPTY_KEPT, text)
+        text = self._EMPTY.sub(self._EMPTY_KEPT, self.remove(text))
         return _appended(text, self._PATCH.format(*values))
 
     def remove(self, text: str) -> str:

@@ -124,4 +124,6 @@ def _texts(content: Any) -> Iterator[str]:
 
 def _without_preamble(summary: str) -> str:
     first, _, rest = summary.strip().partition("\n")
-    return rest.strip() if first.startswith(_SUMMARY_PREAMBLES) and rest else summary.strip()
+    if not (first.startswith(_SUMMARY_PREAMBLES) and rest):
+        return summary.strip()
+    return rest.partition("Please continue the conversation")[0].strip()

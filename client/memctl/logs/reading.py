@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any, BinaryIO, cast
 
+import zstandard
+
 from memctl.command import Failure
 from memctl.logs.formats import Conversation
 from memd_client.text import encoding_of
@@ -31,21 +33,31 @@ def messages_in(file: io.BufferedReader, name: str, warn: Warn) -> Iterator[Mess
     else:
         return
     lines = chain([first], lines)
-    if first[1].strip() in ("{", "["):
-        yield from _from_records([(None, _whole_json(lines))], name)
+    if re.fullmatch(r'\s*(\[\s*)?(\{\s*("\w+"\s*:\s*\[\s*\{?)?|\[)\s*', first[1]):
+        yield from _from_records([(None, _whole_json(lines))], name, warn)
     elif re.match(r'\s*(\[\s*)?\{\s*"', first[1]) or ".jsonl" in name:
-        yield from _from_records(json_records(lines, warn), name)
+        yield from _from_records(json_records(lines, warn), name, warn)
     else:
         yield from _document(lines, name)
 
 
-def numbered_lines(file: io.BufferedReader, warn: Warn) -> Lines:
-    import zstandard
+class _Frames(io.RawIOBase):
+    """dsh appends a frame for each event. A torn last one just ends the stream."""
 
+    def __init__(self, file: BinaryIO) -> None:
+        self._frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        # Not a whole buffer at once, or a damaged frame would take the good ones before it along.
+        return self._frames.readinto1(buffer)
+
+
+def numbered_lines(file: io.BufferedReader, warn: Warn) -> Lines:
     if file.peek(4).startswith(_ZSTD_MAGIC):
-        # dsh appends a frame for each event. A torn last one just ends the stream.
-        frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-        file = io.BufferedReader(cast(io.RawIOBase, frames))
+        file = io.BufferedReader(_Frames(file))
     number = 0
     try:
         text = io.TextIOWrapper(cast(BinaryIO, file), encoding_of(file.peek(2)), "surrogateescape")
@@ -53,6 +65,8 @@ def numbered_lines(file: io.BufferedReader, warn: Warn) -> Lines:
             number += 1
             if len(line) < _LONGEST_LINE:
                 yield number, line
+            elif '"tool' not in line[:2000] and '"user"' in line[:2000]:
+                warn(f"line {number} is too long to read, as an image makes it, and was skipped")
             while len(line) == _LONGEST_LINE and not line.endswith("\n"):
                 line = text.readline(_LONGEST_LINE)
     except (zstandard.ZstdError, UnicodeError) as error:
@@ -79,12 +93,17 @@ def _whole_json(lines: Lines) -> Any:
         raise Failure(f"can't read this as JSON: {error}; mend it, or use JSON Lines") from None
 
 
-def _from_records(records: Iterable[tuple[int | None, Any]], name: str) -> Iterator[Message]:
-    conversation = Conversation()
+def _from_records(
+    records: Iterable[tuple[int | None, Any]], name: str, warn: Warn
+) -> Iterator[Message]:
+    conversation, heard = Conversation(), False
     for number, record in records:
         for role, text in conversation.said_in(record):
             # Logs hold halves of surrogate pairs where a harness has cut a text short.
             yield Message(role, text.encode(errors="replace").decode(), name, number)
+            heard = True
+    if not heard:
+        warn("found nothing that a person or an assistant said; is this a session log?")
 
 
 def _document(lines: Lines, name: str) -> Iterator[Message]:

@@ -33,16 +33,8 @@ def _next_steps(error: MemdError, tool: str, arguments: dict[str, Any]) -> list[
                 call = _call("mem_write", action="archive", topic=topic, scope=details["scope"])
                 steps.append(f"Or make room with {call}, and repeat it as it is.")
             return steps
-        case errors.BudgetExceeded() if unused := details["leastRecentlyUsed"]:
-            place = {"track": details["track"], "scope": details["scope"]}
-            call = _call("memory", action="archive", **place, match=unused[0]["id"])
-            return [
-                "Least recently used:",
-                *_listed(unused),
-                f"Next: {call}, then repeat this call.",
-            ]
         case errors.BudgetExceeded():
-            return [f'Next: repeat this {tool} call with shorter text, or "archived": true.']
+            return _room_in_a_track(details, tool)
         case errors.AmbiguousMatch():
             return [*_listed(details["sample"]), "Next: repeat the call with one id as the match."]
         case errors.EntryNotFound():
@@ -59,3 +51,15 @@ def _next_steps(error: MemdError, tool: str, arguments: dict[str, Any]) -> list[
         case errors.NoteNotFound():
             return [f"Next: {_call('mem_search', query=details['topic'])}"]
     return []
+
+
+def _room_in_a_track(details: dict[str, Any], tool: str) -> list[str]:
+    unused, short = details["leastRecentlyUsed"], details["needed"] - details["limit"]
+    place = {"track": details["track"], "scope": details["scope"]}
+    calls = []
+    for entry in unused:
+        calls.append(_call("memory", action="archive", **place, match=entry["id"]))
+        if (short := short - len(entry["text"])) <= 0:
+            steps = f"Next: {', '.join(calls)}, then repeat this call."
+            return ["Least recently used:", *_listed(unused), steps]
+    return [f'Next: repeat this {tool} call with shorter text, or "archived": true.']

@@ -24,6 +24,8 @@ class Bridge:
         # By the harness's own id for its session, which is None where it gives none.
         self._sessions: dict[str | None, Session] = {}
         self._last_call = time.time()
+        # After /clear, Claude Code's hooks have a new id, and this process still has the old one.
+        self._stale_id: str | None = None
         self.client_name = "mcp"
 
     def call(self, tool: str, arguments: dict[str, Any], given_id: object) -> tuple[str, bool]:
@@ -33,7 +35,11 @@ class Bridge:
         folder = from_claude_code("CLAUDE_PROJECT_DIR", harness) or os.curdir
 
         def attempt() -> str:
-            return tools.run(tool, self._session(key, harness, folder), arguments, folder)
+            # No hook will end a session that has a stale id, so its writes don't wait for one.
+            now = (
+                {"publish": True} if key and key == self._stale_id and tool in tools.WRITERS else {}
+            )
+            return tools.run(tool, self._session(key, harness, folder), arguments | now, folder)
 
         try:
             try:
@@ -41,6 +47,8 @@ class Bridge:
             except SessionNotFound:
                 # A hook has closed it, or it has expired.
                 self._sessions.pop(key, None)
+                if key and not given_id:
+                    self._stale_id = key
                 text = attempt()
             failed = False
         except (MemdError, OSError) as error:
@@ -68,7 +76,7 @@ class Bridge:
                 agent_key=os.environ.get("MEMD_AGENT_KEY", ""),
                 key=key,
             )
-        elif key is None and time.time() - self._last_call > self._idle_seconds:
+        elif key in (None, self._stale_id) and time.time() - self._last_call > self._idle_seconds:
             # One process may serve a host for weeks. A pause is the only sign of a new task.
             self._sessions[key].commit()
             self._sessions[key].refresh()

@@ -39,7 +39,7 @@ def serve(requests: BinaryIO, replies: BinaryIO, bridge: Bridge) -> None:
     for line in filter(bytes.strip, requests):
         reply: object
         try:
-            message = msgspec.json.decode(line)
+            message = _decode(line)
         except (ValueError, RecursionError):
             reply = _reply(None, error={"code": -32700, "message": "that line is not JSON"})
         else:
@@ -51,6 +51,16 @@ def serve(requests: BinaryIO, replies: BinaryIO, bridge: Bridge) -> None:
             replies.write(msgspec.json.encode(reply) + b"\n")
             replies.flush()
     bridge.finish()
+
+
+def _decode(line: bytes) -> object:
+    try:
+        return msgspec.json.decode(line)
+    except msgspec.DecodeError:
+        # A model may stop halfway through a surrogate pair, and its call still needs an answer.
+        import json
+
+        return json.loads(json.dumps(json.loads(line), ensure_ascii=False).encode(errors="replace"))
 
 
 def _answer(message: object, bridge: Bridge) -> Json | None:

@@ -1,6 +1,7 @@
 """What each tool does, and its result in words for a model."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -8,13 +9,14 @@ import msgspec
 from memctl.command import default_scope
 from memctl.mcp.catalogue import PARAMETERS
 from memd_client import Session
-from memd_client.errors import InvalidInput
+from memd_client.errors import EntryNotFound, InvalidInput
 from memd_client.wire import requests
 from memd_client.wire.results import Digested, EntryWritten, Receipt
 
 R = TypeVar("R")
 Arguments = dict[str, Any]
 
+WRITERS = ("mem_write", "memory")
 # Claude Code cuts a result at 25,000 tokens.
 _MOST_BYTES = 60_000
 _ENTRY_WRITES: dict[str, type[requests.Request[EntryWritten]]] = {
@@ -30,6 +32,8 @@ _ENTRY_WRITES: dict[str, type[requests.Request[EntryWritten]]] = {
 def run(tool: str, session: Session, given: Arguments, folder: str) -> str:
     # Models fill in the parameters that they don't need with null.
     arguments = {name: value for name, value in given.items() if value is not None}
+    if isinstance(arguments.get("publish"), str):
+        arguments["publish"] = arguments["publish"].lower() == "true"
     if unknown := arguments.keys() - PARAMETERS[tool].keys():
         known = ", ".join(PARAMETERS[tool]) or "none"
         raise InvalidInput(f"{tool} has no `{min(unknown)}`; its parameters are: {known}")
@@ -108,11 +112,31 @@ def _memory(session: Session, arguments: Arguments) -> str:
         raise InvalidInput("give an `action`: add, replace, remove, consolidate, archive or query")
     if action == "query":
         return _query(session, arguments)
-    track = arguments.get("track", "agent")
-    fields = {"track": track, "scope": default_scope(track)} | arguments
     if action in ("archive", "restore"):
-        fields["archived"] = action == "archive" and fields.get("archived", True)
-    result = _send(session, _ENTRY_WRITES[action], fields)
+        arguments = arguments | {
+            "archived": action == "archive" and arguments.get("archived", True)
+        }
+    places = _places(arguments)
+    for place in places[:-1]:
+        with suppress(EntryNotFound):
+            return _change_entry(session, action, arguments | place)
+    return _change_entry(session, action, arguments | places[-1])
+
+
+def _places(arguments: Arguments) -> list[Arguments]:
+    """The tracks and scopes that a call could mean, its default first."""
+    tracks: list[Any] = [arguments["track"]] if "track" in arguments else ["agent", "user"]
+    usual = [
+        {"track": track, "scope": arguments.get("scope", default_scope(track))} for track in tracks
+    ]
+    other = {"workspace": "user-global", "user-global": "workspace"}
+    return (
+        usual if "scope" in arguments else usual + [p | {"scope": other[p["scope"]]} for p in usual]
+    )
+
+
+def _change_entry(session: Session, action: str, arguments: Arguments) -> str:
+    result = _send(session, _ENTRY_WRITES[action], arguments)
     usage = result.usage
     figures = f"{usage.track}/{usage.scope}: {usage.used}/{usage.limit} chars"
     what = f"{action} entry {result.entry.id} ({figures})"
