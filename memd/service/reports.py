@@ -24,6 +24,7 @@ from memd_client.version import PROTOCOL, __version__
 from memd_client.wire import requests, results, shapes
 
 _NOTICE_DAYS = 7
+_UNWRITTEN_SHOWN = 20
 
 
 async def hello(memd: Memd, peer: Peer, request: requests.Hello) -> results.Greeting:
@@ -81,7 +82,7 @@ async def status(memd: Memd, peer: Peer, request: requests.Status) -> results.St
     def report(tables: Tables) -> results.StatusReport:
         memories = _budget(memd, tables, owner).memories
         unreadable = [file for memory in memories for file in memory.anomalies.unreadable_files]
-        unwritten = {str(file): why for file, why in tables.files.unwritten().items() if why}
+        unwritten = {str(file): why for file, why in tables.files.unwritten().items()}
         oldest, count = tables.inbox.oldest(), tables.versions.count
         return results.StatusReport(
             version=__version__,
@@ -100,7 +101,10 @@ async def status(memd: Memd, peer: Peer, request: requests.Status) -> results.St
             problems=[
                 *_recovery_notice(memd, tables),
                 *(f"{f.path}{f', line {f.line}' * bool(f.line)}: {f.message}" for f in unreadable),
-                *(f"{path} is not written yet: {why}" for path, why in unwritten.items()),
+                *(
+                    f"{path} is not written yet: {why or 'memd is working on it'}"
+                    for path, why in islice(unwritten.items(), _UNWRITTEN_SHOWN)
+                ),
             ],
             unreadable_files=unreadable,
             unwritten=list(unwritten),
