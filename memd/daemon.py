@@ -2,29 +2,26 @@
 
 import logging
 import signal
-import socket
 import time
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import trio
 
 from memd.config import Config, parse_config
+from memd.doors import Doors
 from memd.rpc import sockets
-from memd.rpc.server import Server
-from memd.service import methods, timers
+from memd.service import timers
 from memd.service.core import Clock
 from memd.service.memd import Memd
 from memd.store.folder import Folder
 from memd.store.journal import open_journal
-from memd.store.lock import Lock, lock_root
+from memd.store.lock import lock_root
 from memd.store.watch import Watch
-from memd_client.errors import MemdError, StoreCorrupt
-from memd_client.locations import Locations, read_config, socket_path
+from memd_client.errors import MemdError
+from memd_client.locations import Locations, read_config
 
 log = logging.getLogger(__name__)
-
-_CHECK_SECONDS = 2
 
 
 def wall_clock() -> int:
@@ -47,7 +44,7 @@ async def serve(
     with (
         lock_root(where) as lock,
         # Clients can connect from here on, and wait in the backlog until all is ready.
-        closing(_Doors(runtime, lock)) as doors,
+        closing(Doors(runtime, lock)) as doors,
         closing(Watch(Folder(where.root))) as watch,
     ):
         async with open_journal(Path(where.state("journal.db"))) as journal:
@@ -62,28 +59,31 @@ async def serve(
                 log.info("serving %s on %s", where.root, doors.runtime)
                 sockets.notify_systemd("READY=1")
                 task_status.started(memd)
-                await stopped.wait()
-                sockets.notify_systemd("STOPPING=1")
+                try:
+                    await stopped.wait()
+                finally:
+                    sockets.notify_systemd("STOPPING=1")
                 nursery.cancel_scope.cancel()
 
 
 async def serve_until_signalled(where: Locations, runtime: str) -> None:
-    with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT, signal.SIGHUP) as signals:
-        running: list[Memd] = []
+    async def serve_then_end(task_status: trio.TaskStatus[Memd]) -> None:
+        await serve(where, runtime, task_status=task_status)
+        nursery.cancel_scope.cancel()
 
-        async def obey() -> None:
-            async for number in signals:
-                if number != signal.SIGHUP:
-                    sockets.notify_systemd("STOPPING=1")
-                    outer.cancel_scope.cancel()
-                for memd in running if number == signal.SIGHUP else ():
-                    _reload(memd)
+    async def end_on_a_signal() -> None:
+        await anext(endings)
+        nursery.cancel_scope.cancel()
 
-        async with trio.open_nursery() as outer:
-            outer.start_soon(obey)
-            async with trio.open_nursery() as inner:
-                running.append(await inner.start(serve, where, runtime))
-            outer.cancel_scope.cancel()
+    with (
+        trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as endings,
+        trio.open_signal_receiver(signal.SIGHUP) as hangups,
+    ):
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(end_on_a_signal)
+            memd = await nursery.start(serve_then_end)
+            async for _ in hangups:
+                _reload(memd)
 
 
 def _reload(memd: Memd) -> None:
@@ -92,64 +92,3 @@ def _reload(memd: Memd) -> None:
         log.info("reloaded")
     except MemdError as error:
         log.error("keeping the old configuration: %s", error)
-
-
-class _Doors:
-    """The two sockets, bound again whenever something removes them."""
-
-    def __init__(self, runtime: str, lock: Lock) -> None:
-        inherited = sockets.inherited_sockets()
-        # The folder that systemd listens in is the runtime folder, whatever this process thinks.
-        self.runtime = str(Path(min(inherited, key=len)).parent) if len(inherited) == 2 else runtime
-        self._lock = lock
-        self._listeners: dict[bool, sockets.Listener] = {}
-        self._open(inherited)
-
-    def close(self) -> None:
-        for listener in self._listeners.values():
-            listener.close()
-
-    async def keep_open(self, memd: Memd, connections: trio.Nursery) -> None:
-        server = Server()
-        endpoints = {owner: methods.endpoint(memd, owner=owner) for owner in (True, False)}
-        while True:
-            async with trio.open_nursery() as accepting:
-                for owner, listener in self._listeners.items():
-                    accepting.start_soon(
-                        server.accept_forever, listener.socket, endpoints[owner], connections
-                    )
-                await trio.sleep(_CHECK_SECONDS)
-                while await self._all_is_well(memd):
-                    await trio.sleep(_CHECK_SECONDS)
-                accepting.cancel_scope.cancel()
-            try:
-                self._open({})
-            except MemdError as error:
-                log.warning("%s", error)
-
-    def _open(self, inherited: dict[str, socket.socket]) -> None:
-        for owner in (True, False):
-            old, path = self._listeners.get(owner), socket_path(self.runtime, owner=owner)
-            if old is None or not old.is_reachable():
-                self._listeners[owner] = sockets.Listener(path, inherited.get(path))
-                if old:
-                    old.close()
-        self._lock.record_address(self.runtime)
-
-    async def _all_is_well(self, memd: Memd) -> bool:
-        await _check_store(memd, self._lock)
-        return all(listener.is_reachable() for listener in self._listeners.values())
-
-
-async def _check_store(memd: Memd, lock: Lock) -> None:
-    """Stop rather than acknowledge writes into a database that the next start won't have."""
-    path = memd.journal.path
-    if memd.journal.damaged or not (lock.is_intact() and path.exists()):
-        for session in memd.sessions:
-            with suppress(MemdError):
-                await memd.sessions.commit(session)
-        raise StoreCorrupt(
-            f"{path} was damaged or removed, so memd has published what it could and stopped; "
-            "start it again, and it rebuilds from the Markdown",
-            path=str(path),
-        )

@@ -351,3 +351,15 @@ def test_an_index_with_no_mm_lines_outlives_its_last_note(memd):
     memd.rebuild()
     memd.write("next", "text")
     assert (memd.root / "MEMORY.md").read_text().startswith("# Mine\n")
+
+
+def test_without_inotify_hand_edits_are_found_by_scanning(idle_memd):
+    script = (
+        "import inotify_simple, os; inotify_simple.INotify = lambda **_: os.stat('/no/inotify'); "
+        "from memd.__main__ import main; main()"
+    )
+    idle_memd.start(["-c", script])
+    idle_memd.write("old", "before", archived=True)
+    edit(idle_memd.root / "archive/old.md", "before", "after")
+    eventually(lambda: idle_memd.body("old") == "after")
+    assert "scanning" in idle_memd.log()

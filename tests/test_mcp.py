@@ -9,7 +9,11 @@ import time
 
 import pytest
 from harness import eventually, memctl
+from hypothesis import given
+from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
+
+from memctl.mcp.catalogue import PARAMETERS
 
 
 class Bridge:
@@ -147,22 +151,20 @@ def test_the_bridge_outlives_a_restart_in_the_same_snapshot(memd):
         assert bridge.call("mem_read", topic="plan") == before
 
 
-@pytest.mark.parametrize("given", ["variable", "meta"])
-def test_it_shares_the_hooks_session_and_starts_another_when_that_closes(memd, given):
+@pytest.mark.parametrize("by", ["variable", "meta"])
+def test_it_shares_the_hooks_session_and_starts_another_when_that_closes(memd, by):
     hook("SessionStart")
     memd.write("later", "text")
-    meta = {"sessionId": "s1"} if given == "meta" else None
-    name = "claude-code" if given == "variable" else "codex-mcp-client"
-    with Bridge(
-        name, CLAUDE_CODE_SESSION_ID="s1" if given == "variable" else "inherited"
-    ) as bridge:
+    meta = {"sessionId": "s1"} if by == "meta" else None
+    name = "claude-code" if by == "variable" else "codex-mcp-client"
+    with Bridge(name, CLAUDE_CODE_SESSION_ID="s1" if by == "variable" else "inherited") as bridge:
         assert bridge.call("mem_read", meta, topic="later").startswith("NOTE_NOT_FOUND")
         bridge.call("mem_write", meta, topic="plan", content="text")
         hook("SessionEnd")
         assert memd.topics() == ["later", "plan"]
         assert bridge.call("mem_read", meta, topic="later").endswith("text")
         after_clear = bridge.call("memory", meta, action="add", text="a fact")
-        assert ("Published 1" in after_clear) == (given == "variable")
+        assert ("Published 1" in after_clear) == (by == "variable")
 
 
 def test_with_no_id_an_idle_spell_brings_a_new_snapshot(memd):
@@ -183,3 +185,26 @@ def test_a_nudge_is_one_line_on_the_next_result(memd):
             0
         ]
         assert "pending writes: 1" in line and "85% full" in line and "snapshot: 1" in line
+
+
+def test_any_tool_call_gets_an_answer(memd):
+    values = st.recursive(
+        st.none()
+        | st.booleans()
+        | st.integers()
+        | st.text()
+        | st.sampled_from(["add", "a", "live", "user"]),
+        lambda inner: (
+            st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=1), inner, max_size=1)
+        ),
+        max_leaves=3,
+    )
+    with Bridge() as bridge:
+
+        @given(st.sampled_from(sorted(PARAMETERS)), st.data())
+        def check(tool, data):
+            optional = dict.fromkeys(PARAMETERS[tool], values)
+            arguments = data.draw(st.fixed_dictionaries({}, optional=optional))
+            assert not bridge.call(tool, **arguments).startswith("INTERNAL")
+
+        check()

@@ -6,6 +6,7 @@ Add one whenever a format changes, and never touch the old ones.
 
 import gzip
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import pytest
 
 from memd_client import __version__
 
-STORES = Path(__file__).with_name("stores")
+STORES = Path(__file__).resolve().with_name("stores")
 WORKSPACE = "/projects/bakery"
 # The stored session must outlive any clock.
 FOR_EVER = {"sessions": {"idlePublishSeconds": 0, "expireDays": 1_000_000}}
@@ -112,5 +113,7 @@ def write_a_store(memd, store):
 if __name__ == "__main__":
     from bench.scratch import scratch_daemon
 
+    # So that no path of this machine is stored.
+    os.chdir("/")
     with scratch_daemon() as daemon:
         write_a_store(daemon, STORES / __version__)

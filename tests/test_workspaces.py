@@ -2,10 +2,13 @@
 
 import shutil
 
+import msgspec
 import pytest
 from harness import memctl, refused, run
+from hypothesis import given
+from hypothesis import strategies as st
 
-from memd_client.workspace import normalise_remote
+from memd_client.workspace import find, normalise_remote
 
 
 def repository(path, remote=None):
@@ -108,3 +111,15 @@ def test_a_memorys_folder_can_be_renamed_by_hand(memd, home):
     [folder] = (memd.root / "workspaces").iterdir()
     folder.rename(folder.with_name("my-name"))
     assert recall(memd, home / "a") == ["text"]
+
+
+@given(
+    st.lists(
+        st.sampled_from(['[remote "origin"]\n', "url = ", "://", "@", ":", "/", "\n"]) | st.text()
+    )
+)
+def test_any_git_configuration_gives_a_workspace(home, pieces):
+    (home / ".git").mkdir(exist_ok=True)
+    (home / ".git/config").write_bytes("".join(pieces).encode() + b"\xff")
+    found = find(home / "shop")
+    assert found.path == str(home) and msgspec.json.encode(found)

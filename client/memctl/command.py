@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import memd_client
 from memctl import terminal
 from memd_client import Client, MemdError, Session
+from memd_client.client import DEFAULT_TIMEOUT
 from memd_client.locations import Locations, locate
 from memd_client.wire.results import Published, Receipt
 from memd_client.wire.shapes import Scope, Track
@@ -34,6 +35,7 @@ class Context:
         self.owner = owner
         self.given_session = os.environ.get("MEMD_SESSION") or None
         self.has_printed = False
+        self.timeout = DEFAULT_TIMEOUT
         self._clients: list[Client] = []
 
     @cached_property
@@ -42,7 +44,7 @@ class Context:
 
     @cached_property
     def client(self) -> Client:
-        return self.connect(owner=self.owner)
+        return self.connect(owner=self.owner, timeout=self.timeout)
 
     def connect(self, **options: Any) -> Client:
         self._clients.append(
@@ -142,6 +144,9 @@ def default_scope(track: Track) -> Scope:
     """Facts about the person hold everywhere, and facts about the work hold here."""
     return "user-global" if track == "user" else "workspace"
 
+
+# For calls whose time grows with the store. An import syncs a file for each note.
+LONG_TIMEOUT = 3600.0
 
 SCOPE = option("--scope", choices=["user-global", "workspace"], help="which memory")
 TRACK = option("--track", choices=["user", "agent"], help="user: the person; agent: the work")

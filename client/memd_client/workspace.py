@@ -57,7 +57,7 @@ def _origin(config: str) -> str | None:
         if line.startswith("["):
             in_origin = line.lower().startswith('[remote "origin"]')
         elif in_origin and name.strip().lower() == "url":
-            return normalise_remote(value.strip().strip('"')) or None
+            return _printable(normalise_remote(value.strip().strip('"'))) or None
     return None
 
 

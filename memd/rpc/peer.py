@@ -43,7 +43,7 @@ class Peer:
     async def send(self, line: bytes) -> None:
         """Send one line. A client that has gone is no error: its calls still count."""
         data: bytes | memoryview = line + b"\n"
-        with suppress(OSError):
+        try:
             # Nearly every reply fits the socket's buffer, and so needn't visit the scheduler.
             if not self._sending.locked():
                 data = self._send_some(data)
@@ -57,12 +57,16 @@ class Peer:
                     await trio.lowlevel.wait_writable(self._socket)
             finally:
                 self._sending.release()
+        except OSError:
+            pass
 
-    def _send_some(self, data: bytes | memoryview) -> memoryview:
+    def _send_some(self, data: bytes | memoryview) -> bytes | memoryview:
+        """Gives what is left."""
         try:
-            return memoryview(data)[self._socket.send(data) :]
+            sent = self._socket.send(data)
         except BlockingIOError:
-            return memoryview(data)
+            return data
+        return b"" if sent == len(data) else memoryview(data)[sent:]
 
     async def _send_notifications(self) -> None:
         while self._notifications:

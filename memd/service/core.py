@@ -70,15 +70,15 @@ class Uses:
     """How often and how lately each record was read. It lives here so that reads never wait."""
 
     def __init__(self, journal: Journal) -> None:
-        self._journal = journal
         self._uses = journal.tables.uses.all()
 
     def of(self, ref: Ref) -> tuple[int, int | None]:
         return self._uses.get(ref, (0, None))
 
-    def count(self, ref: Ref, now: int) -> None:
+    def count(self, ref: Ref, now: int) -> tuple[int, int]:
+        """Gives the new figures, for the caller to have saved."""
         use = self._uses[ref] = self.of(ref)[0] + 1, now
-        self._journal.defer(lambda tables: tables.uses.save(ref, *use), key=ref)
+        return use
 
 
 class Core:

@@ -38,6 +38,7 @@ class Draft:
     def base(self, ref: Ref, base_rev: int | None) -> Record | None:
         """The text that the session is changing: all that it can mean to overwrite."""
         tables = self.view.tables
+        current, version = self.lookup(ref)
         if base_rev is not None:
             if base_rev > self.view.rev:
                 raise InvalidInput(
@@ -46,9 +47,10 @@ class Draft:
             base, _ = self.view.lookup(ref, base_rev)
         elif seen := tables.sessions.seen(self.session.id, ref):
             base = seen.record
-        else:
+        elif version and version.born > self.session.rev:
             base = tables.versions.record(ref, self.session.rev)
-        current, _ = self.lookup(ref)
+        else:
+            base = version.record if version else None
         if base is None or current is None:
             return base
         # Where a record lies is no part of its text, so a move is never what a write undoes.

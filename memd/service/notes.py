@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any
@@ -73,20 +74,19 @@ async def archive(
 
 async def read(memd: Memd, peer: Peer, request: requests.NoteRead) -> results.NoteReading:
     caller = await memd.reader(peer, request)
-    with memd.journal.tables as tables:
+    tables = memd.journal.tables
+    refs = note_candidates(caller, request.topic, request.scope, memd.config, tables)
+    # A snapshot's rows never change, so only the live view needs a transaction.
+    with tables if caller.live else nullcontext():
         view = View(tables, caller)
-        refs = note_candidates(caller, request.topic, request.scope, memd.config, tables)
-        for ref in refs:
-            note, version = view.lookup(ref)
-            if isinstance(note, Note):
-                if note.missing_file:
-                    _check_readable(tables, ref.memory, note.file)
-                recall.note_read(memd, view, [note])
-                rev = version.born if version else view.rev
-                return results.NoteReading(
-                    present.note(memd, note), scope_of(note.memory), note.archived, rev
-                )
-        raise _not_found(view, request.topic, refs)
+        note, version = view.first_note(refs)
+        if not isinstance(note, Note):
+            raise _not_found(view, request.topic, refs)
+        if note.missing_file:
+            _check_readable(tables, note.memory, note.file)
+        recall.note_read(memd, view, [note])
+    rev = version.born if version else view.rev
+    return results.NoteReading(present.note(memd, note), scope_of(note.memory), note.archived, rev)
 
 
 async def list_notes(memd: Memd, peer: Peer, request: requests.NoteList) -> results.NotePage:

@@ -1,6 +1,7 @@
 """What reads leave behind. It is all deferred, so that no read waits for the disk."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from memd.records import Record
 from memd.service.core import Core
@@ -17,14 +18,15 @@ def note_read(core: Core, view: View, records: Iterable[Record]) -> None:
     now = core.now()
     for record in records:
         ref = record.ref
-        core.uses.count(ref, now)
+        use = core.uses.count(ref, now)
         unpublished = view.caller.live and any(view.tables.queue.newest_first(session.id, ref))
         rev = NEVER if unpublished else view.rev
+        core.journal.defer(partial(_save, session.id, rev, record, use), key=(session.id, ref, rev))
 
-        def see(tables: Tables, rev: int = rev, record: Record = record) -> None:
-            tables.sessions.see(session.id, rev, [(record.ref, record)])
 
-        core.journal.defer(see, key=(session.id, ref, rev))
+def _save(session: str, rev: int, record: Record, use: tuple[int, int], tables: Tables) -> None:
+    tables.uses.save(record.ref, *use)
+    tables.sessions.see(session, rev, [(record.ref, record)])
 
 
 def note_search(core: Core, caller: Caller, query: str, hits: int) -> None:

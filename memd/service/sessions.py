@@ -28,6 +28,7 @@ from memd_client.wire import requests, results
 from memd_client.wire.shapes import Nudge
 
 DAY_MS = 86_400_000
+_SAVE_EVERY_MS = 250
 
 
 def not_open() -> SessionNotFound:
@@ -41,6 +42,7 @@ class OpenSession:
     # One publish at a time, so that a commit with nothing to do still waits for the files.
     publishing: trio.Lock = field(default_factory=trio.Lock)
     last_write: Ticket[Any] | None = None
+    saved_at: int = 0
     # Its last connection dropped, and the disk refused the publish.
     publish_owed: bool = False
     # It has closed, and stays listed only until its files are written.
@@ -73,8 +75,11 @@ class Sessions:
             raise InvalidInput("this call needs a `session`; open one with session.open")
         if (session := self._open.get(session_id)) is None:
             raise not_open()
-        session.state.last_call = self._core.now()
-        self._journal.defer(session.save, key=session_id)
+        now = session.state.last_call = self._core.now()
+        # After a restart, the timers may be this much early. It spares most calls a write.
+        if abs(now - session.saved_at) > _SAVE_EVERY_MS:
+            session.saved_at = now
+            self._journal.defer(session.save, key=session_id)
         return session
 
     async def open(self, peer: Peer, request: requests.SessionOpen) -> results.Opened:

@@ -74,6 +74,14 @@ class View:
             record = self._with_pending(self._pending_of, ref, version)
         return record if record and self.caller.may_see(record) else None, version
 
+    def first_note(self, refs: list[Ref]) -> tuple[Record | None, Version | None]:
+        """`lookup`, of the first of these that exists."""
+        if self._pending_of is None and len(refs) == 2:
+            # This is the commonest call of all, and most of its time is for each statement.
+            version = self.tables.versions.first_of(refs[0], refs[1], self.rev)
+            return version.record if version else None, version
+        return next((found for found in map(self.lookup, refs) if found[0]), (None, None))
+
     def records(self, kind: Kind, archived: bool, memories: tuple[str, ...]) -> Iterator[Record]:
         for memory in memories:
             for record in self.tables.versions.shelf(memory, kind, archived, self.rev):

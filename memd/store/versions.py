@@ -9,6 +9,11 @@ from memd.store.table import NEVER, Table, decode_record, encode, placeholders
 from memd_client.wire.shapes import Kind
 
 _COLUMNS = "id, born, previous, memory, kind, key, record"
+_LATEST_IN = (
+    f"SELECT * FROM (SELECT {_COLUMNS} FROM versions WHERE kind = ?1 AND key = ?2 AND born <= ?3 "
+    "AND memory = {} ORDER BY born DESC LIMIT 1) WHERE record IS NOT NULL"
+)
+_FIRST_OF = f"{_LATEST_IN.format('?4')} UNION ALL {_LATEST_IN.format('?5')} LIMIT 1"
 
 
 class Version(NamedTuple):
@@ -43,6 +48,11 @@ class Versions(Table):
             rev,
         )
         return row and Version(row[0], row[1], row[2], ref, row[3] and decode_record(row[3]))
+
+    def first_of(self, first: Ref, second: Ref, rev: int) -> Version | None:
+        """Whichever of two records with one key exists at a revision, in a single statement."""
+        row = self._row(_FIRST_OF, first.kind, first.key, rev, first.memory, second.memory)
+        return row and _version(row)
 
     def record(self, ref: Ref, rev: int = NEVER) -> Record | None:
         version = self.latest(ref, rev)

@@ -6,7 +6,7 @@ from difflib import unified_diff
 from typing import Any
 
 from memctl import terminal
-from memctl.command import SCOPE, YES, Context, Failure, command, option, positive
+from memctl.command import LONG_TIMEOUT, SCOPE, YES, Context, Failure, command, option, positive
 from memctl.terminal import count, one_line, style
 from memd_client.wire.results import AuditPage
 from memd_client.wire.shapes import AuditRow, RecordVersion
@@ -69,6 +69,7 @@ def undo(context: Context) -> None:
 @command("old-passwords --yes", *_RECORD, YES)
 def purge(context: Context) -> None:
     target = _target(context)
+    context.timeout = LONG_TIMEOUT
     name = target.get("topic") or target["entry_id"]
     context.confirm(f"Erase all text of {name}, and its history? This can't be undone.")
     with context.session() as session:

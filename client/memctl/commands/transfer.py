@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from memctl import terminal
-from memctl.command import SCOPE, TRACK, YES, Context, Failure, command, flag, option
+from memctl.command import LONG_TIMEOUT, SCOPE, TRACK, YES, Context, Failure, command, flag, option
 from memctl.commands.budget import bar
 from memctl.terminal import count, escape, one_line, style
 from memd_client import Session, errors, workspace
@@ -49,6 +49,7 @@ def adapters(context: Context) -> None:
 )
 def import_(context: Context) -> None:
     args = context.args
+    context.timeout = LONG_TIMEOUT
     name = args.path.name.encode(errors="replace").decode()
     request = Import(_payload(args.path), args.adapter, name, args.scope, args.track, args.archive)
     if args.path.absolute().match(".claude/rules"):
