@@ -1,6 +1,7 @@
 """The `memd` command."""
 
 import argparse
+import gc
 import logging
 import os
 import resource
@@ -53,6 +54,8 @@ def _prepare_process() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A thread that is busy with an import hands the interpreter back to the event loop sooner.
     sys.setswitchinterval(0.001)
+    # An import makes a million small objects, and each full collection of them stops every client.
+    gc.set_threshold(20_000, 20, 50)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if soft < _WANTED_OPEN_FILES:
         most = _WANTED_OPEN_FILES if hard == resource.RLIM_INFINITY else hard

@@ -61,9 +61,10 @@ CREATE TABLE seen (
     PRIMARY KEY (session, memory, kind, key)
 );
 
+-- With a rowid, or else finding any reply would read the whole of an import's beside it.
 CREATE TABLE replies (
     session TEXT, op TEXT, method TEXT NOT NULL, result BLOB NOT NULL, PRIMARY KEY (session, op)
-) WITHOUT ROWID;
+);
 
 CREATE TABLE prompts (
     session TEXT, cap TEXT, omitted INTEGER NOT NULL, digest BLOB NOT NULL,
