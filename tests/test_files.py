@@ -105,11 +105,11 @@ def test_another_tools_root_is_used_and_its_text_kept(idle_memd):
 @pytest.mark.parametrize(
     "resave",
     [
-        lambda name, text: text.replace("\n", "\r\n").encode(),
-        lambda name, text: text.encode("utf-8-sig"),
-        lambda name, text: text.replace("\n", "\r\n").encode("utf-16"),
-        lambda name, text: (text if "note-" in name else text.replace("\n", "  \n")).encode(),
-        lambda name, text: ("\n" + text.replace("\n- ", "\n\n- ") + "\n\n").encode(),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: text.replace("\n", "  \n").encode(),
+        lambda text: ("\n" + text.replace("\n- ", "\n\n- ") + "\n\n").encode(),
     ],
     ids=["crlf", "bom", "utf-16", "trailing spaces", "blank lines"],
 )
@@ -117,7 +117,7 @@ def test_a_file_saved_another_way_gives_the_same_records(memd, resave):
     populate(memd)
     before = everything(memd)
     for name, data in memd.markdown().items():
-        (memd.root / name).write_bytes(resave(name, data.decode()))
+        (memd.root / name).write_bytes(resave(data.decode()))
     memd.write("fresh", "text")
     fresh = memd.add("fresh")
     memd.rebuild()

@@ -37,6 +37,10 @@ def parse_detail(text: str, note: Note) -> Note:
     if text.partition("\n")[0].endswith("\r"):
         text = text.replace("\r\n", "\n")
     lines = text.split("\n")
+    # Likewise, spaces after every line, memd's own included, are no part of the body.
+    padding = lines[0][len(lines[0].rstrip()) :]
+    if padding and "> mm-" in text and all(line.endswith(padding) for line in lines if line):
+        lines = [line.removesuffix(padding) for line in lines]
     start, end = _find_header(lines, note.topic)
     known = _STANDARD_KEYS | _ARCHIVE_KEYS if note.archived else _STANDARD_KEYS
     values: dict[str, str] = {}

@@ -38,6 +38,7 @@ def _tool(
 
 _SCOPE = _choice("workspace", "user-global")
 _LIST = {"type": "array", "items": {"type": "string"}}
+_MESSAGE = {"type": "object", "properties": {"role": _text(), "text": _text()}}
 _LIMIT = {"type": "integer"}
 _VIEW = _choice(
     "snapshot",
@@ -124,6 +125,7 @@ TOOLS = [
         "Propose things worth remembering from a text, or with no text from this workspace's "
         "newest session log. It saves nothing: choose, and use memory or mem_write.",
         text=_text(),
+        messages={"type": "array", "items": _MESSAGE},
         maxItems=_LIMIT,
         topicHint=_text(),
     ),

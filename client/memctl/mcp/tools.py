@@ -170,7 +170,7 @@ def _budget(session: Session, arguments: Arguments) -> str:
 def _digest(session: Session, arguments: Arguments, folder: str) -> str:
     notes: list[str] = []
     found: Digested
-    if arguments.get("text"):
+    if arguments.get("text") or arguments.get("messages"):
         found = _send(session, requests.Digest, arguments)
     else:
         from memctl.logs.digesting import digest_file, newest_log_here
