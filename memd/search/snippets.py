@@ -1,6 +1,5 @@
 """Choosing the passage to show for a match."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -40,7 +39,7 @@ def _best_run(
 ) -> tuple[int, int]:
     """The span of the matches that fit together and cover the most of the query."""
     best, best_weight, weight, first = (0, 0), 0.0, 0.0, 0
-    inside: Counter[str] = Counter()
+    inside = dict.fromkeys(weights, 0)
     for last, (_, end, term) in enumerate(found):
         weight += 0 if inside[term] else weights[term]
         inside[term] += 1

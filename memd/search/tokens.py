@@ -78,7 +78,7 @@ def occurrences(text: str, wanted: frozenset[str]) -> list[tuple[int, int, str]]
 def _find_chunk(text: str, chunk: str, start: int) -> int:
     while True:
         at = text.index(chunk, start)
-        if not text[at - 1 : at].strip() and not text[(end := at + len(chunk)) : end + 1].strip():
+        if text[max(0, at - 1) : at + len(chunk) + 1].strip() == chunk:
             return at
         start = at + 1
 

@@ -60,8 +60,6 @@ class Journal:
         self.after_commit: list[Callable[[], None]] = []
         self.damaged = False
         self._writer = Tables(database.connect(path))
-        # Entry ids are random, so an import touches every page of their indexes again and again.
-        self._writer.db.execute("PRAGMA cache_size = -6000")
         self._synced: bool | None = None
         self._idle_readers: list[Tables] = []
         self._reader_limit = trio.CapacityLimiter(_READERS)

@@ -56,7 +56,7 @@ def targets(results):
         ("Syncs a write, 64 writers", at(PEER_SIZE, lambda f: f["syncs"]), "≤ 0.25", ""),
         (
             "Peer's search ÷ memd's",
-            at(PEER_SIZE, lambda f: f["peer_search"] / f["search"]),
+            at(PEER_SIZE, lambda f: f["peer_search"] / f["our_search"]),
             "≥ 20",
             "×",
         ),
@@ -120,7 +120,7 @@ def tables(results):
     f = results.get(PEER_SIZE, {})
     if "peer_search" in f:
         versus = [
-            ["Search", duration(f["search"]), duration(f["peer_search"])],
+            ["Search", duration(f["our_search"]), duration(f["peer_search"])],
             ["Write", duration(f["write"]), duration(f["peer_write"])],
             ["Acknowledged writes lost, 8 agents", f["lost"], f["peer_lost"]],
             ["Memory for each agent", f"{f['bridge_mb']:.0f} MB", f"{f['peer_mb']:.0f} MB"],

@@ -21,7 +21,7 @@ def scratch_daemon(parent=None):
         tempfile.TemporaryDirectory(prefix="memd-bench-", dir=parent) as folder,
         tempfile.TemporaryDirectory(prefix="memd-run-") as runtime,
     ):
-        os.environ["MEMD_RUNTIME_DIR"] = runtime
+        os.environ["XDG_RUNTIME_DIR"] = runtime
         daemon = Daemon(Path(folder).resolve())
         try:
             daemon.start()

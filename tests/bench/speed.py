@@ -12,8 +12,8 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from itertools import count
+from contextlib import ExitStack, closing
+from itertools import count, cycle
 from pathlib import Path
 from statistics import median
 
@@ -128,14 +128,13 @@ def reads_and_writes(memd, records, words, echo, commit):
 
 def searches(memd, records, words):
     questions = [words.question_about(text) for _, text in random.Random(2).sample(records, 200)]
-    session, pending = memd.session(), iter(questions * 9)
+    session, pending = memd.session(), cycle(questions)
 
     def search():
         assert session.search(next(pending)).engine == "fts5"
 
     figures = side_by_side(1, 1, search_first=search)
     figures |= side_by_side(1, 199, search_cold=search)
-    figures |= side_by_side(1, 600, search=search)
     after = []
     for _ in range(30):
         session.write("note-2", words.text())
@@ -146,21 +145,19 @@ def searches(memd, records, words):
     return figures | {"search_after_publish": median(after)}, questions
 
 
-def sessions(memd, words):
-    opened, writer = [], memd.session()
-
-    def open_and_prompt():
-        opened.append(session := memd.session())
-        session.prompt()
+def growing_calls(memd, questions):
+    """The calls whose time is compared between sizes."""
+    reader, writer, pending, words = memd.session(), memd.session(), cycle(questions), Words(0)
 
     def publish():
         writer.write("note-3", words.text())
         writer.commit()
 
-    figures = side_by_side(10, 10, open=open_and_prompt, publish=publish)
-    for session in (*opened, writer):
-        session.close()
-    return figures
+    return {
+        "search": lambda: reader.search(next(pending)),
+        "open": lambda: memd.session().prompt(),
+        "publish": publish,
+    }
 
 
 def many_writers(memd, text):
@@ -240,10 +237,11 @@ def beside_the_peer(memd, peer, records, questions, text):
             return server.call("create_entities", entities=[stdio.entity(name, text)])
 
         peer.fill(records)
-        pending, numbers = iter(questions), count()
+        pending, numbers, session = cycle(questions), count(), memd.session()
         with closing(peer.start()) as server:
             figures |= side_by_side(
-                3,
+                5,
+                our_search=lambda: session.search(next(pending)),
                 peer_search=lambda: server.call("search_nodes", query=next(pending)),
                 peer_write=lambda: create(server, f"new-{next(numbers)}"),
             )
@@ -255,21 +253,35 @@ def beside_the_peer(memd, peer, records, questions, text):
     return figures
 
 
-def measure(size, folder, echo, commit, peer):
+def measure(memd, size, echo, commit, peer):
     words = Words(size)
     records = [(f"note-{n}", words.text()) for n in range(size)]
-    with scratch_daemon(folder) as memd:
-        figures = {"start_empty": start_time(memd)} | fill(memd, records)
-        figures["mb_after_import"] = resident_mb(memd.process.pid)
-        figures["start"] = start_time(memd)
-        wait_until_idle(memd)
-        found, questions = searches(memd, records, words)
-        figures |= found | reads_and_writes(memd, records, words, echo, commit)
-        figures |= sessions(memd, words) | {"mb": resident_mb(memd.process.pid)}
-        if size == report.PEER_SIZE:
-            figures |= many_writers(memd, words.text()) | whole_processes(memd)
-            figures |= beside_the_peer(memd, peer, records, questions, words.text())
-    return figures
+    figures = {"start_empty": start_time(memd)} | fill(memd, records)
+    figures["mb_after_import"] = resident_mb(memd.process.pid)
+    figures["start"] = start_time(memd)
+    wait_until_idle(memd)
+    found, questions = searches(memd, records, words)
+    figures |= found | reads_and_writes(memd, records, words, echo, commit)
+    if size == report.PEER_SIZE:
+        figures |= many_writers(memd, words.text()) | whole_processes(memd)
+        figures |= beside_the_peer(memd, peer, records, questions, words.text())
+    return figures, growing_calls(memd, questions)
+
+
+def measure_all(sizes, folder, echo, commit):
+    peer = stdio.Peer(Path(folder)) if report.PEER_SIZE in sizes else None
+    results, calls, daemons = {}, {}, {}
+    with ExitStack() as stack:
+        for size in sizes:
+            daemons[size] = stack.enter_context(scratch_daemon(folder))
+            results[size], calls[size] = measure(daemons[size], size, echo, commit, peer)
+        for name, rounds in ("search", 30), ("open", 10), ("publish", 10):
+            times = side_by_side(rounds, **{str(size): calls[size][name] for size in sizes})
+            for size in sizes:
+                results[size][name] = times[str(size)]
+        for size in sizes:
+            results[size]["mb"] = resident_mb(daemons[size].process.pid)
+    return results
 
 
 def main():
@@ -286,8 +298,7 @@ def main():
         floors.echo_client(f"{folder}/echo.sock") as echo,
         floors.synced_commit(f"{folder}/floor.db") as commit,
     ):
-        peer = stdio.Peer(Path(folder)) if report.PEER_SIZE in args.sizes else None
-        results = {size: measure(size, folder, echo, commit, peer) for size in args.sizes}
+        results = measure_all(args.sizes, folder, echo, commit)
     print(json.dumps(results, indent=1) if args.json else report.tables(results))
     if args.plot:
         report.plot(results, args.plot)
