@@ -9,7 +9,6 @@ Two rules govern this file:
    effects in the database, where a failed commit undoes them, and not in Python objects.
 """
 
-import logging
 import queue
 import sqlite3
 import threading
@@ -23,8 +22,6 @@ import trio
 from memd.store import database
 from memd.store.tables import Tables
 from memd_client.errors import MemdError
-
-log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Job = Callable[[Tables], T]
