@@ -6,11 +6,12 @@ none while it is archived.
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from memd.config import Config
 from memd.markdown.detail import render_detail
-from memd.markdown.index import render_section
+from memd.markdown.index import header_of, render_section
 from memd.records import Edit, Note, Record, scope_of
 from memd_client.errors import (
     BudgetExceeded,
@@ -89,9 +90,12 @@ def index_usage(whole: Size, config: Config) -> IndexUsage:
     )
 
 
-def whole_index(header: str, sections: Size) -> Size:
-    """Each section's cost includes a blank line after it, which the last one doesn't get."""
-    return size_of_text(header).plus(sections).plus(Size(0, 1, 1), -min(1, sections.records))
+@lru_cache(maxsize=8)
+def rewritten_index(text: str | None, memory: str, sections: Size, config: Config) -> IndexUsage:
+    """The usage of an index that now holds `text`, once it has been written with these sections."""
+    whole = size_of_text(header_of(text, memory, config)).plus(sections)
+    # Each section's cost includes a blank line after it, which the last one doesn't get.
+    return index_usage(whole.plus(Size(0, 1, 1), -min(1, sections.records)), config)
 
 
 def track_usage(memory: str, track: Track, used: Size, config: Config) -> TrackUsage:

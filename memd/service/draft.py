@@ -7,11 +7,10 @@ from memd.rules import merging
 from memd.service import present
 from memd.service.core import Core
 from memd.service.room import Room
-from memd.service.views import Caller, View
+from memd.service.views import Caller, Found, View
 from memd.store.queue import Staged
-from memd.store.sessions import Session
+from memd.store.sessions import Seen, Session
 from memd.store.tables import Tables
-from memd.store.versions import Version
 from memd_client.errors import Conflict, InvalidInput
 
 
@@ -27,10 +26,10 @@ class Draft:
         self.lookups: list[Lookup] = []
         self.source: str | None = None
         self._sent: list[tuple[Ref, Record | None]] = []
-        self._found: dict[Ref, tuple[Record | None, Version | None]] = {}
+        self._found: dict[Ref, Found] = {}
 
-    def lookup(self, ref: Ref) -> tuple[Record | None, Version | None]:
-        """A record in the live view, as it was before this change, and its version at the head."""
+    def lookup(self, ref: Ref) -> Found:
+        """A record in the live view, as it was before this change."""
         if ref not in self._found:
             self._found[ref] = self.view.lookup(ref)
         return self._found[ref]
@@ -38,14 +37,15 @@ class Draft:
     def base(self, ref: Ref, base_rev: int | None) -> Record | None:
         """The text that the session is changing: all that it can mean to overwrite."""
         tables = self.view.tables
-        current, version = self.lookup(ref)
+        found = self.lookup(ref)
+        current, version = found.record, found.version
         if base_rev is not None:
             if base_rev > self.view.rev:
                 raise InvalidInput(
                     f"there is no revision {base_rev} yet; use a `rev` that was read"
                 )
-            base, _ = self.view.lookup(ref, base_rev)
-        elif seen := tables.sessions.seen(self.session.id, ref):
+            base = self.view.lookup(ref, base_rev).record
+        elif seen := found.sent or tables.sessions.seen(self.session.id, ref):
             base = seen.record
         elif version and version.born > self.session.rev:
             base = tables.versions.record(ref, self.session.rev)
@@ -62,22 +62,22 @@ class Draft:
 
     def move(self, moved: Record) -> None:
         """Archive or restore a record, whose text the session may never have seen."""
-        current, version = self.lookup(moved.ref)
-        self.staged.append(Staged(Edit(moved.ref, current, moved), version.id if version else None))
+        found = self.lookup(moved.ref)
+        self.staged.append(found.followed_by(Edit(moved.ref, found.record, moved)))
 
     def edit(
         self, ref: Ref, base: Record | None, sent: Record | None, appended: str | None = None
     ) -> Edit:
         """Change a record from `base` to `sent`, keeping what others have published meanwhile."""
-        current, version = self.lookup(ref)
+        found = self.lookup(ref)
         try:
             if base is None and sent is None:
                 raise merging.Overlap
-            after = merging.apply(Edit(ref, base, sent, appended), current)
+            after = merging.apply(Edit(ref, base, sent, appended), found.record)
         except merging.Overlap:
-            raise self._conflict(ref, current, version) from None
-        edit = Edit(ref, current, after, appended)
-        self.staged.append(Staged(edit, version.id if version else None))
+            raise self._conflict(ref, found) from None
+        edit = Edit(ref, found.record, after, appended)
+        self.staged.append(found.followed_by(edit, Seen(sent)))
         self._sent.append((ref, sent))
         return edit
 
@@ -85,8 +85,9 @@ class Draft:
         edits = [staged.edit for staged in self.staged]
         return Change(action, edits, tuple(self.lookups), tuple(self._sent), self.source)
 
-    def _conflict(self, ref: Ref, current: Record | None, version: Version | None) -> Conflict:
-        rev = version.born if version else self.view.rev
+    def _conflict(self, ref: Ref, found: Found) -> Conflict:
+        current = found.record
+        rev = found.version.born if found.version else self.view.rev
         what = f"`{ref.key}`" if ref.kind == "note" else "that entry"
         return Conflict(
             f"{what} has been {'changed' if current else 'deleted'} by someone else, in a way "

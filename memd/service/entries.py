@@ -143,7 +143,8 @@ async def query(memd: Memd, peer: Peer, request: requests.EntryQuery) -> results
 
     entries, total = await memd.journal.read(find)
     view = View(memd.journal.tables, caller)
-    recall.note_read(memd, view, entries)
+    for entry in entries:
+        recall.note_read(memd, view, entry, view.lookup(entry.ref).pending if caller.live else None)
     recall.note_search(memd, caller, text, total)
     more = start + limit < total
     page = [present.entry(memd, entry) for entry in entries]

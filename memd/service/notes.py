@@ -79,13 +79,16 @@ async def read(memd: Memd, peer: Peer, request: requests.NoteRead) -> results.No
     # A snapshot's rows never change, so only the live view needs a transaction.
     with tables if caller.live else nullcontext():
         view = View(tables, caller)
-        note, version = view.first_note(refs)
-        if not isinstance(note, Note):
+        for ref in refs:
+            found = view.lookup(ref)
+            if isinstance(note := found.record, Note):
+                break
+        else:
             raise _not_found(view, request.topic, refs)
         if note.missing_file:
             _check_readable(tables, note.memory, note.file)
-        recall.note_read(memd, view, [note])
-    rev = version.born if version else view.rev
+        recall.note_read(memd, view, note, found.pending)
+    rev = found.version.born if found.version else view.rev
     return results.NoteReading(present.note(memd, note), scope_of(note.memory), note.archived, rev)
 
 
@@ -152,7 +155,7 @@ def _target(draft: Draft, request: requests.NoteWrite) -> Ref:
         view.caller.memory_to_write(request.scope)
     refs = note_candidates(view.caller, request.topic, request.scope, draft.config, view.tables)
     new = refs[0 if request.default_scope == "workspace" else -1]
-    existing = (ref for ref in refs if draft.lookup(ref)[0])
+    existing = (ref for ref in refs if draft.lookup(ref).record)
     known = (ref for ref in refs if ref != new and draft.base(ref, None))
     return next(existing, None) or next(known, new)
 
@@ -161,7 +164,7 @@ def _existing(draft: Draft, topic: str, scope: Scope | None) -> Note:
     view = draft.view
     refs = note_candidates(view.caller, topic, scope, draft.config, view.tables)
     for ref in refs:
-        if isinstance(note := draft.lookup(ref)[0], Note):
+        if isinstance(note := draft.lookup(ref).record, Note):
             return note
     raise _not_found(view, topic, refs)
 
@@ -172,7 +175,7 @@ def _changed(draft: Draft, note: Note) -> Callable[..., results.NoteChanged]:
 
 
 def _replaced(draft: Draft, ref: Ref) -> results.Replaced | None:
-    _, version = draft.lookup(ref)
+    version = draft.lookup(ref).version
     if version is None or version.record is None:
         return None
     author = draft.view.tables.versions.revision(version.born).author

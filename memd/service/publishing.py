@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
+from memd.records import Change, Record, Ref
 from memd.rules import budgets
 from memd.rules.merging import Overlap
 from memd.service.core import Core
@@ -26,19 +25,21 @@ def publish(core: Core, tables: Tables, session: Session) -> Publication:
     revision = Revision(core, tables, session.author)
     room = Room(core, tables, revision.current, reserving=False)
     published, conflicts = 0, []
-    for change, ledger_rows in tables.queue.changes(session.id):
+    sent: dict[Ref, Record | None] = {}
+    for action, staged in tables.queue.changes(session.id):
+        sent |= {each.edit.ref: each.sent.record for each in staged if each.sent}
         try:
-            edits = revision.merged(change.edits)
+            edits = revision.merged([each.edit for each in staged])
             room.admit(edits)
         except (Overlap, InvalidInput, *budgets.BUDGET_ERRORS) as error:
-            shown = replace(change, edits=revision.rebased(change.edits))
+            shown = Change(action, revision.rebased([each.edit for each in staged]))
             conflicts.append(hold(core, tables, session.author, shown, "conflict", why(error))[0])
         else:
-            revision.put(edits, ledger_rows)
+            revision.put(edits, (each.seq for each in staged))
             published += 1
     made = revision.commit()
     tables.queue.clear(session.id)
-    tables.sessions.mark_published(session.id, made.rev)
+    tables.sessions.see(session.id, made.rev, sent.items())
     return Publication(made, published, conflicts)
 
 

@@ -100,9 +100,9 @@ def _erase(ref: Ref, records: list[Record], tables: Tables) -> None:
     tables.queue.erase(ref)
     tables.sessions.erase(ref)
     _erase_from_inbox(tables, ref)
-    for session, op, method, reply in tables.sessions.replies_mentioning(ref.key):
-        scrubbed = msgspec.json.encode(_without_text(msgspec.json.decode(reply), ref.key))
-        tables.sessions.save_reply(session, op, method, scrubbed)
+    for session, reply in tables.sessions.replies_mentioning(ref.key):
+        scrubbed = msgspec.json.encode(_without_text(msgspec.json.decode(reply.result), ref.key))
+        tables.sessions.save_reply(session, reply._replace(result=scrubbed))
 
 
 def _erase_from_inbox(tables: Tables, ref: Ref) -> None:

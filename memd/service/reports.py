@@ -72,7 +72,7 @@ async def status(memd: Memd, peer: Peer, request: requests.Status) -> results.St
             key=session.state.key,
             workspace=session.state.workspace,
             rev=session.state.rev,
-            pending_writes=memd.sessions.pending(session),
+            pending_writes=memd.journal.tables.queue.length(session.state.id),
             attached=len(session.peers),
             last_call_at=session.state.last_call,
         )
@@ -146,7 +146,7 @@ def _budget(core: Core, tables: Tables, caller: Caller) -> results.BudgetReport:
     view, session = View(tables, caller), caller.session
     room = Room(core, tables, view.get, session.id if session else None)
     return results.BudgetReport(
-        pending_writes=(tables.queue.length(session.id) or 0) if session else tables.queue.total(),
+        pending_writes=tables.queue.length(session.id) if session else tables.queue.total(),
         inbox=tables.inbox.count(),
         memories=[_memory_budget(core, view, room, memory) for memory in sorted(caller.memories)],
     )

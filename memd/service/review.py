@@ -18,6 +18,7 @@ from memd.service.views import Caller, View
 from memd.store.files import FileRef
 from memd.store.inbox import Item
 from memd.store.queue import Staged
+from memd.store.sessions import Seen
 from memd.store.tables import Tables
 from memd_client.errors import Conflict, MemdError, ProposalNotFound, WriteDenied
 from memd_client.wire import requests, results
@@ -70,7 +71,7 @@ def _decide(
         raise ProposalNotFound(
             "nothing with that id is waiting; `memctl review` lists the inbox", id=request.id
         )
-    if tables.queue.length(item.author.session or "") is None:
+    if not tables.sessions.is_open(item.author.session or ""):
         waiter = None
     if not request.approve:
         _refuse(core, tables, item, waiter, "rejected")
@@ -99,14 +100,15 @@ def _check_again(core: Core, view: View, change: Change) -> list[Staged]:
         as_writer = View(view.tables, view.caller._replace(agent_key=agent_key))
         if resolve(as_writer, ref.memory, track, match, restoring=restoring).ref != ref:
             raise _changed()
-    staged = []
+    staged, sent = [], {ref: Seen(record) for ref, record in change.sent}
     for edit in change.edits:
-        current, version = view.lookup(edit.ref)
+        found = view.lookup(edit.ref)
+        current = found.record
         if edit.appended is None and not merging.same_content(current, edit.before):
             raise _changed()
         now = Edit(edit.ref, current, merging.apply(edit, current), edit.appended)
-        staged.append(Staged(now, version.id if version else None))
-    edits = [edit for edit, _ in staged]
+        staged.append(found.followed_by(now, sent.get(edit.ref)))
+    edits = [each.edit for each in staged]
     check_files(view.tables, edits)
     session = view.caller.session
     Room(core, view.tables, view.get, session.id if session else None).admit(edits)
@@ -123,20 +125,19 @@ def _changed() -> Conflict:
 def _stage(
     core: Core, tables: Tables, item: Item, staged: list[Staged], waiter: holding.Waiter
 ) -> _Verdict:
-    change = replace(item.change, edits=[edit for edit, _ in staged])
-    pending = writing.stage(core, tables, item.author, change, staged, "approved")
-    tables.inbox.remove(item.id)
     session = item.author.session or ""
+    writing.stage(tables, core.event(item.change.action, "approved", item.author), staged)
+    pending = tables.queue.length(session)
+    tables.inbox.remove(item.id)
     if waiter.op_id and (first := tables.sessions.reply(session, waiter.op_id)):
-        method, held = first
-        reply = msgspec.json.decode(held) | {"status": "staged", "pendingWrites": pending}
+        reply = msgspec.json.decode(first.result) | {"status": "staged", "pendingWrites": pending}
         del reply["reviewId"]
-        tables.sessions.save_reply(session, waiter.op_id, method, msgspec.json.encode(reply))
+        tables.sessions.save_reply(session, first._replace(result=msgspec.json.encode(reply)))
     return _Verdict(results.Decided("staged"), pending)
 
 
 def _publish(core: Core, tables: Tables, item: Item, staged: list[Staged]) -> _Verdict:
-    edits = [edit for edit, _ in staged]
+    edits = [each.edit for each in staged]
     event = core.event(item.change.action, "approved", item.author)
     revision = Revision(core, tables, item.author)
     revision.put(edits, tables.ledger.add_edits(event, edits))

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from memd.markdown import layout
-from memd.markdown.index import header_of
 from memd.records import Edit, Note, Record, Ref, iso_time, updated_at
 from memd.rules import budgets
 from memd.rules.budgets import NOTHING, Pool, Size
@@ -43,7 +42,6 @@ class Room:
         self._session = session
         self._reserving = reserving
         self._pools: dict[Pool, tuple[Size, Size]] = {}
-        self._indexes: dict[tuple[str, Size], IndexUsage] = {}
 
     def admit(self, edits: list[Edit], *, check_notes: bool = True) -> None:
         """Take the room for edits, or raise and take none."""
@@ -62,11 +60,8 @@ class Room:
 
     def index_usage(self, memory: str, added: Size = NOTHING) -> IndexUsage:
         sections = self._measure(Pool(memory, "index"))[0].plus(added)
-        if (memory, sections) not in self._indexes:
-            text = self._tables.files.get(FileRef(memory, layout.INDEX)).text
-            whole = budgets.whole_index(header_of(text, memory, self._config), sections)
-            self._indexes[memory, sections] = budgets.index_usage(whole, self._config)
-        return self._indexes[memory, sections]
+        text = self._tables.files.index_text(memory)
+        return budgets.rewritten_index(text, memory, sections, self._config)
 
     def note_usage(self, note: Note, added: Size = NOTHING) -> WriteUsage:
         return budgets.write_usage(note, self.index_usage(note.memory, added), self._config)
@@ -77,17 +72,22 @@ class Room:
 
     def note_like(self, ref: Ref) -> Record | None:
         """A note whose topic differs only in case, and so could come to share this one's file."""
-        alike = self._tables.versions.topics_like(ref.memory, ref.key)
+        alike = self._tables.versions.topics_like(ref)
         if self._session:
-            alike += self._tables.queue.topics_like(self._session, ref.memory, ref.key)
+            alike += self._tables.queue.topics_like(self._session, ref)
         return next(filter(None, (self._current(ref._replace(key=t)) for t in alike)), None)
 
     def _measure(self, pool: Pool) -> tuple[Size, Size]:
         if pool not in self._pools:
-            own = reserved = NOTHING
+            versions = self._tables.versions
+            used, reserved = versions.used(pool), NOTHING
             if self._reserving:
-                own, reserved = self._tables.queue.claims(pool, self._session)
-            self._pools[pool] = self._tables.versions.used(pool).plus(own), reserved
+                for session, claim in self._tables.queue.claims(pool, versions.head()).items():
+                    if session == self._session:
+                        used = used.plus(claim.net)
+                    else:
+                        reserved = reserved.plus(claim.growth)
+            self._pools[pool] = used, reserved
         return self._pools[pool]
 
     def _check_pool(self, pool: Pool, added: Size, edits: list[Edit]) -> None:

@@ -121,7 +121,7 @@ class Sessions:
         for session in sessions:
             session.peers.discard(peer)
         for session in sessions:
-            if not session.peers and self.pending(session):
+            if not session.peers and self.has_pending(session):
                 session.publish_owed = True
                 try:
                     await self.commit_unasked(session)
@@ -136,17 +136,17 @@ class Sessions:
         """Wait for the writes that the session has sent, so that what follows can see them."""
         if session.last_write is not None:
             ticket = session.last_write
-            await ticket.done.wait()
+            await ticket.wait()
             if session.last_write is ticket:
                 session.last_write = None
 
-    def pending(self, session: OpenSession) -> int:
-        return self._journal.tables.queue.length(session.state.id) or 0
+    def has_pending(self, session: OpenSession) -> bool:
+        return self._journal.tables.queue.has_any(session.state.id)
 
     async def commit(self, session: OpenSession) -> results.Published:
         await self.writes_settled(session)
         async with session.publishing:
-            if self.pending(session):
+            if self.has_pending(session):
                 await self._mirror.catch_up(session.state.memories)
                 done = await self._journal.write(lambda t: publish(self._core, t, session.state))
             else:
@@ -181,7 +181,7 @@ class Sessions:
             await self.writes_settled(session)
             if self.find(state.id) is None:
                 return self.closed_result(state.id)
-            if self.pending(session) or session.last_write:
+            if self.has_pending(session) or session.last_write:
                 await self._mirror.catch_up(state.memories)
                 done = await self._journal.write(end)
             else:
@@ -205,9 +205,9 @@ class Sessions:
         state = session.state
 
         def drop(tables: Tables) -> int:
-            dropped = tables.queue.length(state.id)
-            if dropped is None:
+            if not tables.sessions.is_open(state.id):
                 raise not_open()
+            dropped = tables.queue.length(state.id)
             event = self._core.event("abort", "dropped", state.author)
             tables.ledger.add(event, f"pending writes dropped: {dropped}")
             tables.queue.clear(state.id)

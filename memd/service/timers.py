@@ -39,7 +39,7 @@ async def _sweep(memd: Memd) -> float:
         try:
             if quiet >= lifetime:
                 await sessions.close(session)
-            elif (session.publish_owed or 0 < idle <= quiet) and sessions.pending(session):
+            elif (session.publish_owed or 0 < idle <= quiet) and sessions.has_pending(session):
                 await sessions.commit_unasked(session)
         except MemdError as error:
             log.warning("can't publish yet: %s", error)

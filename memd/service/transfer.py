@@ -48,7 +48,7 @@ async def import_(memd: Memd, peer: Peer, request: requests.Import) -> Later[res
         draft.source = adapter.id
         new_entries = list(_add_entries(draft, converted.entries, homes))
         new_notes = list(_add_notes(draft, converted.notes, homes))
-        pools = budgets.growth(edit for edit, _ in draft.staged)
+        pools = budgets.growth(staged.edit for staged in draft.staged)
         before = {pool: _used(draft.room, pool)[0] for pool in pools}
         added = len(new_entries) + len(new_notes)
         return lambda **receipt: results.Imported(
@@ -148,7 +148,7 @@ def _add_notes(draft: Draft, new: list[NewNote], homes: dict[str, str]) -> Itera
         for number in count(1):
             ref = Ref(memory, "note", topic if number == 1 else f"{topic[:58]}-{number}")
             twin = (
-                draft.lookup(ref)[0]
+                draft.lookup(ref).record
                 or draft.room.note_like(ref)
                 or added.get((memory, ref.key.lower()))
             )

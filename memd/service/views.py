@@ -5,10 +5,13 @@ from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple, cast, get_args
 
+import msgspec
+
 from memd.config import Config
 from memd.records import GLOBAL, Edit, Entry, Note, Record, Ref, scope_of
 from memd.rules import merging, validation
-from memd.store.sessions import Session
+from memd.store.queue import Staged
+from memd.store.sessions import Seen, Session
 from memd.store.tables import Tables
 from memd.store.versions import Version
 from memd_client.errors import InvalidInput
@@ -55,6 +58,21 @@ def note_candidates(
     return [Ref(memory, "note", topic)]
 
 
+class Found(msgspec.Struct):
+    """A record as a view shows it, the published version under it, and the last edit between."""
+
+    record: Record | None
+    version: Version | None
+    pending: Staged | None = None
+
+    @property
+    def sent(self) -> Seen | None:
+        return self.pending.sent if self.pending else None
+
+    def followed_by(self, edit: Edit, sent: Seen | None = None) -> Staged:
+        return Staged(edit, self.version.id if self.version else None, sent or self.sent)
+
+
 class View:
     def __init__(self, tables: Tables, caller: Caller) -> None:
         self.tables = tables
@@ -64,23 +82,16 @@ class View:
         self._pending_of = session.id if session and caller.live else None
 
     def get(self, ref: Ref) -> Record | None:
-        return self.lookup(ref)[0]
+        return self.lookup(ref).record
 
-    def lookup(self, ref: Ref, rev: int | None = None) -> tuple[Record | None, Version | None]:
-        """A record as this view shows it, and the published version that is underneath."""
+    def lookup(self, ref: Ref, rev: int | None = None) -> Found:
         version = self.tables.versions.latest(ref, self.rev if rev is None else rev)
-        record = version.record if version else None
+        found = Found(version.record if version else None, version)
         if self._pending_of is not None:
-            record = self._with_pending(self._pending_of, ref, version)
-        return record if record and self.caller.may_see(record) else None, version
-
-    def first_note(self, refs: list[Ref]) -> tuple[Record | None, Version | None]:
-        """`lookup`, of the first of these that exists."""
-        if self._pending_of is None and len(refs) == 2:
-            # This is the commonest call of all, and most of its time is for each statement.
-            version = self.tables.versions.first_of(refs[0], refs[1], self.rev)
-            return version.record if version else None, version
-        return next((found for found in map(self.lookup, refs) if found[0]), (None, None))
+            _apply(self.tables.queue.newest_first(self._pending_of, ref), found)
+        if found.record and not self.caller.may_see(found.record):
+            found.record = None
+        return found
 
     def records(self, kind: Kind, archived: bool, memories: tuple[str, ...]) -> Iterator[Record]:
         for memory in memories:
@@ -112,15 +123,16 @@ class View:
             return {}
         return {ref: self.get(ref) for ref in self.tables.queue.refs(self._pending_of)}
 
-    def _with_pending(self, session: str, ref: Ref, version: Version | None) -> Record | None:
-        edits: list[Edit] = []
-        for edit, onto in self.tables.queue.newest_first(session, ref):
-            if not edits and onto == (version.id if version else None):
-                return edit.after
-            edits.append(edit)
-        record = version.record if version else None
-        for edit in reversed(edits):
-            # An overlapping edit is bound for the inbox, so it is no part of what will be.
-            with suppress(merging.Overlap):
-                record = merging.apply(edit, record)
-        return record
+
+def _apply(newest_first: Iterator[Staged], found: Found) -> None:
+    """Put a session's pending edits on top of a published version."""
+    newest = found.pending = next(newest_first, None)
+    if newest is None:
+        return
+    if newest.onto == (found.version.id if found.version else None):
+        found.record = newest.edit.after
+        return
+    for staged in reversed([newest, *newest_first]):
+        # An overlapping edit is bound for the inbox, so it is no part of what will be.
+        with suppress(merging.Overlap):
+            found.record = merging.apply(staged.edit, found.record)

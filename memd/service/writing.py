@@ -13,21 +13,20 @@ import msgspec
 import trio
 from msgspec.structs import replace
 
-from memd.records import Author, Change
+from memd.records import Change
 from memd.rpc.peer import Peer
 from memd.rpc.server import Later
 from memd.rules import limits, screening
 from memd.rules.policy import policy_for
 from memd.service import holding
-from memd.service.core import Core
 from memd.service.draft import Draft
 from memd.service.memd import Memd
 from memd.service.room import check_files
 from memd.service.sessions import not_open
 from memd.service.views import Caller
+from memd.store.ledger import Event
 from memd.store.queue import Staged
-from memd.store.sessions import Session
-from memd.store.table import NEVER
+from memd.store.sessions import Reply, Session
 from memd.store.tables import Tables
 from memd_client.connection import result_type
 from memd_client.errors import InvalidInput, MemdError, WriteDenied, WriteRequiresAgent
@@ -85,17 +84,13 @@ async def write(
     return Later(finish)
 
 
-def stage(
-    core: Core, tables: Tables, author: Author, change: Change, staged: list[Staged], outcome: str
-) -> int:
-    """Queue an admitted change, and give the session's count of pending writes."""
-    assert author.session is not None
-    number = (tables.queue.length(author.session) or 0) + 1
-    limits.PENDING.check(number)
-    rows = tables.ledger.add_edits(core.event(change.action, outcome, author), change.edits)
-    tables.queue.add(author.session, number, change.action, staged, rows.start)
-    tables.sessions.see(author.session, NEVER, change.sent)
-    return number
+def stage(tables: Tables, event: Event, staged: list[Staged], reply: Reply | None = None) -> None:
+    """Queue an admitted change."""
+    session = event.author.session
+    assert session is not None
+    limits.PENDING.check(tables.queue.length(session) + 1)
+    rows = tables.ledger.add_edits(event, [each.edit for each in staged])
+    tables.queue.add(session, event.action, staged, rows.start, reply)
 
 
 class _Attempt(Generic[R]):
@@ -122,34 +117,38 @@ class _Attempt(Generic[R]):
                 self._hidden = _screen(texts)
 
     def run(self, tables: Tables) -> R:
-        session, request = self.session, self._request
-        pending = tables.queue.length(session.id)
-        if pending is None:
+        session, op = self.session, self._request.op_id
+        if not tables.sessions.is_open(session.id):
             raise not_open()
-        if request.op_id and (first := tables.sessions.reply(session.id, request.op_id)):
-            return self._repeat(*first)
+        if op and (
+            first := tables.queue.reply(session.id, op) or tables.sessions.reply(session.id, op)
+        ):
+            return self._repeat(first)
 
         draft = Draft(self._memd, tables, self.caller, session)
         make_result = self._plan(draft)
         change = self._change = draft.change(self._action)
         check_files(tables, change.edits)
         draft.room.admit(change.edits)
+        pending = tables.queue.length(session.id)
         if self._dry_run:
             return make_result(status="dry-run", pending_writes=pending)
 
-        if change.edits and (held := self._gate(change)):
+        if not change.edits:
+            result = make_result(status="staged", pending_writes=pending)
+        elif held := self._gate(change):
             review_id, self.newly_held = holding.hold(
                 self._memd, tables, session.author, change, *held
             )
             result = make_result(status="held", pending_writes=pending, review_id=review_id)
         else:
-            if change.edits:
-                outcome = "owner" if self.caller.owner else "auto"
-                pending = stage(self._memd, tables, session.author, change, draft.staged, outcome)
-            result = make_result(status="staged", pending_writes=pending)
-        if request.op_id:
-            reply = msgspec.json.encode(result)
-            tables.sessions.save_reply(session.id, request.op_id, request.method, reply)
+            result = make_result(status="staged", pending_writes=pending + 1)
+            outcome = "owner" if self.caller.owner else "auto"
+            event = Event(draft.now, self._action, outcome, session.author)
+            stage(tables, event, draft.staged, self._reply(result))
+            return result
+        if reply := self._reply(result):
+            tables.sessions.save_reply(session.id, reply)
         return result
 
     async def wait_for_owner(self, held: R) -> R:
@@ -205,10 +204,14 @@ class _Attempt(Generic[R]):
             return "screened", f"it holds the hidden character {self._hidden}"
         return ("approval", "the gate's policy is `ask`") if policy == "ask" else None
 
-    def _repeat(self, method: str, reply: bytes) -> R:
-        if method != self._request.method:
-            raise InvalidInput(f"that opId was used for `{method}`; give each write its own")
-        result: R = msgspec.json.decode(reply, type=result_type(type(self._request)))
+    def _reply(self, result: R) -> Reply | None:
+        op = self._request.op_id
+        return Reply(op, self._request.method, msgspec.json.encode(result)) if op else None
+
+    def _repeat(self, first: Reply) -> R:
+        if first.method != self._request.method:
+            raise InvalidInput(f"that opId was used for `{first.method}`; give each write its own")
+        result: R = msgspec.json.decode(first.result, type=result_type(type(self._request)))
         return result
 
 

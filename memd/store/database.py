@@ -12,7 +12,7 @@ from memd_client.errors import DiskError, MemdError, StoreCorrupt, StoreUnsuppor
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1
+FORMAT = 2
 # Checking every page of a larger file would slow each start. Damage there shows when it is read.
 _CHECK_UP_TO_BYTES = 16 * 2**20
 
@@ -21,7 +21,11 @@ LOST = "pending writes, open sessions, the inbox, history, recall counts and the
 
 def connect(path: Path) -> sqlite3.Connection:
     """Connections move between threads, but each has one user at a time."""
-    db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, cached_statements=256)
+    # One process owns the file, so it locks it once instead of at each transaction.
+    uri = f"{path.absolute().as_uri()}?vfs=unix-excl"
+    db = sqlite3.connect(
+        uri, uri=True, isolation_level=None, check_same_thread=False, cached_statements=256
+    )
     try:
         db.execute("PRAGMA secure_delete = ON")
         db.execute("PRAGMA fullfsync = ON")
@@ -39,7 +43,9 @@ def prepare(path: Path) -> None:
         if not _is_sound(path):
             notice = _set_aside(path)
         with closing(connect(path)) as db:
-            if db.execute("PRAGMA user_version").fetchone()[0] == 0:
+            if version := db.execute("PRAGMA user_version").fetchone()[0]:
+                _migrate(db, version)
+            else:
                 _create(db, notice)
     except (sqlite3.Error, OSError) as error:
         raise translate(error, path) from None
@@ -122,11 +128,21 @@ def _set_aside(path: Path) -> str:
 
 
 def _create(db: sqlite3.Connection, notice: str | None) -> None:
-
     db.execute("PRAGMA journal_mode = WAL")
-    db.executescript("BEGIN;" + files(__package__).joinpath("schema.sql").read_text())
+    db.executescript("BEGIN;" + _script("schema"))
     db.execute("INSERT INTO meta VALUES ('identity', ?)", [secrets.token_hex(8)])
     if notice:
         db.execute("INSERT INTO meta VALUES ('notice', ?)", [notice])
     db.execute(f"PRAGMA user_version = {FORMAT}")
     db.execute("COMMIT")
+
+
+def _migrate(db: sqlite3.Connection, version: int) -> None:
+    """Each step is one transaction, so a crash or a full disk leaves the older format whole."""
+    for step in range(version + 1, FORMAT + 1):
+        db.executescript(f"BEGIN; {_script(f'to_format_{step}')} PRAGMA user_version = {step};")
+        db.execute("COMMIT")
+
+
+def _script(name: str) -> str:
+    return files(__package__).joinpath(f"{name}.sql").read_text()

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from memd.store.table import Table, encode
+from memd.markdown import layout
+from memd.store.table import Table, encode, remembered
 
 
 class FileRef(NamedTuple):
@@ -73,6 +74,11 @@ class Files(Table):
             "SELECT path, signature FROM files WHERE memory = ? AND path GLOB 'archive/*'", memory
         )
 
+    @remembered
+    def index_text(self, memory: str) -> str | None:
+        return self.get(FileRef(memory, layout.INDEX)).text
+
+    @remembered
     def problems(self, memory: str) -> dict[str, Problem]:
         rows = self._run(
             "SELECT path, problem FROM files INDEXED BY problem_files "
@@ -82,7 +88,7 @@ class Files(Table):
         return {path: msgspec.json.decode(problem, type=Problem) for path, problem in rows}
 
     def mark_unwritten(self, files: Iterable[FileRef], rev: int) -> None:
-        self._db.executemany(
+        self._run_each(
             "INSERT INTO unwritten VALUES (?, ?, ?3, NULL) "
             "ON CONFLICT (memory, path) DO UPDATE SET rev = ?3",
             ((*file, rev) for file in files),

@@ -7,6 +7,7 @@ Two rules govern this file:
    committed together, with one sync.
 2. A job is all or nothing, and its caller hears of it only after the commit. So a job keeps its
    effects in the database, where a failed commit undoes them, and not in Python objects.
+   What the writer's `Tables` remember is thrown away with any change that is rolled back.
 """
 
 import queue
@@ -20,6 +21,7 @@ from typing import Any, Generic, TypeVar
 import trio
 
 from memd.store import database
+from memd.store.handover import Handover
 from memd.store.tables import Tables
 from memd_client.errors import MemdError
 
@@ -34,16 +36,23 @@ _READERS = 4
 class Ticket(Generic[T]):
     """A job that has its place in the queue. It runs even if nobody waits for it."""
 
-    def __init__(self, job: Job[T], *, synced: bool, alone: bool = False) -> None:
+    def __init__(
+        self, job: Job[T], handover: "Handover[Ticket[Any]]", *, synced: bool, alone: bool = False
+    ) -> None:
         self.job = job
         self.synced = synced
         self.alone = alone
-        self.done = trio.Event()
+        self.done = False
         self.value: T
         self.error: Exception | None = None
+        self._handover = handover
+
+    async def wait(self) -> None:
+        while not self.done:
+            await self._handover.wait()
 
     async def result(self) -> T:
-        await self.done.wait()
+        await self.wait()
         if self.error is not None:
             raise self.error
         return self.value
@@ -56,7 +65,7 @@ class Journal:
         self.tables = Tables(database.connect(path))
         self.after_commit: list[Callable[[], None]] = []
         self.damaged = False
-        self._writer = Tables(database.connect(path))
+        self._writer = Tables(database.connect(path), writer=True)
         self._synced: bool | None = None
         self._idle_readers: list[Tables] = []
         self._reader_limit = trio.CapacityLimiter(_READERS)
@@ -64,10 +73,10 @@ class Journal:
         self._deferred: dict[Hashable, Job[object]] = {}
         self._deferred_lock = threading.Lock()
         self._closing = False
-        self._trio = trio.lowlevel.current_trio_token()
+        self._handover = Handover(self._announce)
 
     def submit(self, job: Job[T], *, synced: bool = True) -> Ticket[T]:
-        ticket = Ticket(job, synced=synced)
+        ticket = Ticket(job, self._handover, synced=synced)
         self._queue.put(ticket)
         return ticket
 
@@ -118,7 +127,7 @@ class Journal:
 
     async def scrub(self) -> None:
         """Leave no trace of deleted rows in free space, in the log, or in set-aside databases."""
-        ticket = Ticket(self._scrub, synced=True, alone=True)
+        ticket = Ticket(self._scrub, self._handover, synced=True, alone=True)
         self._queue.put(ticket)
         await ticket.result()
 
@@ -154,7 +163,7 @@ class Journal:
                 except (sqlite3.Error, OSError) as error:
                     ticket.error = database.translate(error, self.path)
         if tickets:
-            self._trio.run_sync_soon(self._announce, tickets)
+            self._handover.give(tickets)
 
     def _commit(self, tickets: list[Ticket[Any]]) -> None:
         with self._deferred_lock:
@@ -171,6 +180,7 @@ class Journal:
         except sqlite3.Error as error:
             with suppress(sqlite3.Error):
                 db.rollback()
+            self._writer = Tables(db, writer=True)
             for ticket in tickets:
                 ticket.error = self.explain(error)
             with self._deferred_lock:
@@ -178,6 +188,7 @@ class Journal:
 
     def _run(self, ticket: Ticket[Any], *, shares_transaction: bool) -> None:
         db = self._writer.db
+        changes = db.total_changes
         if shares_transaction:
             db.execute("SAVEPOINT job")
         try:
@@ -187,6 +198,8 @@ class Journal:
         except Exception as error:
             ticket.error = self.explain(error)
             db.execute("ROLLBACK TO job" if shares_transaction else "ROLLBACK")
+            if db.total_changes != changes:
+                self._writer = Tables(db, writer=True)
         if shares_transaction:
             db.execute("RELEASE job")
 
@@ -204,7 +217,7 @@ class Journal:
 
     def _announce(self, tickets: list[Ticket[Any]]) -> None:
         for ticket in tickets:
-            ticket.done.set()
+            ticket.done = True
         for callback in self.after_commit:
             callback()
 
@@ -213,6 +226,7 @@ class Journal:
             await trio.to_thread.run_sync(self._serve, thread_name="journal")
         for tables in (self.tables, *self._idle_readers, self._writer):
             tables.db.close()
+        self._handover.close()
         if self.damaged:
             database.mark_damaged(self.path)
 

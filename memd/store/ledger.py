@@ -39,7 +39,7 @@ class Ledger(Table):
     def add_edits(self, event: Event, edits: Iterable[Edit]) -> range:
         """One row for each edit, with the text that it leaves or, if none, that it deletes."""
         first = self._next_seq()
-        added = self._db.executemany(
+        added = self._run_each(
             "INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, ?)",
             (_edit_row(seq, event, edit) for seq, edit in enumerate(edits, first)),
         )
@@ -68,7 +68,7 @@ class Ledger(Table):
         return digest
 
     def stamp(self, seqs: Iterable[int], rev: int) -> None:
-        self._db.executemany("UPDATE ledger SET rev = ? WHERE seq = ?", ((rev, n) for n in seqs))
+        self._run_each("UPDATE ledger SET rev = ? WHERE seq = ?", ((rev, n) for n in seqs))
 
     def page(self, before: int | None, limit: int, **filters: str | None) -> list[Row]:
         """Newest first. `filters` are columns that must have the value given, if one is."""
@@ -99,9 +99,9 @@ class Ledger(Table):
         blank = f"UPDATE ledger SET text = '{PURGED}' WHERE "
         self._run(blank + "memory = ? AND kind = ? AND key = ?", *ref)
         refusals = "(action GLOB '*-denied' OR action GLOB '*-held') AND text = ?"
-        self._db.executemany(blank + refusals, zip(texts))
+        self._run_each(blank + refusals, zip(texts))
         searches = self._run("SELECT seq, text FROM ledger WHERE action = 'recalled'")
-        self._db.executemany(blank + "seq = ?", [(n,) for n, text in searches if quotes_it(text)])
+        self._run_each(blank + "seq = ?", [(n,) for n, text in searches if quotes_it(text)])
         for digest, text in self._run("SELECT digest, text FROM prompt_texts").fetchall():
             if (scrubbed := scrub_prompt(text)) != text:
                 self._run("UPDATE prompt_texts SET text = ? WHERE digest = ?", scrubbed, digest)

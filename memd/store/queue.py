@@ -1,59 +1,90 @@
-"""The pending queue: changes that have been acknowledged, and wait to be published."""
+"""The pending queue: changes that have been acknowledged, and wait to be published.
 
-from collections.abc import Iterable, Iterator
+A write pays for each table that it touches. So the text as it was sent and the reply, which
+outlast the change, stay in its rows here until publishing moves them to the session's tables.
+"""
+
+from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
 import msgspec
 
-from memd.records import Change, Edit, Ref
-from memd.rules.budgets import Pool, Size, growth
-from memd.store.table import NEVER, Table, encode
+from memd.records import Change, Edit, Record, Ref
+from memd.rules.budgets import NOTHING, Pool, Size, growth
+from memd.store.sessions import Reply, Seen
+from memd.store.table import Table, encode, remembered
 
 _decode_edit = msgspec.json.Decoder(Edit).decode
+_decode_sent = msgspec.json.Decoder(Record | None).decode
+_AS_STAGED = b""
+_NO_CLAIM = None, *NOTHING
+_NO_REPLY = None, None, None
 
 
-class Staged(NamedTuple):
+class Staged(msgspec.Struct):
     """A pending edit, with the id of the head version that it was staged on."""
 
     edit: Edit
     onto: int | None
+    # The text that the session knows, if the edit was one of the text.
+    sent: Seen | None = None
+    seq: int = 0
+
+
+class Claim(NamedTuple):
+    """What a session's changes add to a pool, and the same with no credit for shrinkage."""
+
+    net: Size = NOTHING
+    growth: Size = NOTHING
 
 
 class Queue(Table):
-    def length(self, session: str) -> int | None:
-        """How many changes a session has pending, or None if it isn't open."""
-        count: int | None = self._value(
-            "SELECT pending FROM sessions WHERE id = ? AND result IS NULL", session
-        )
-        return count
+    def length(self, session: str) -> int:
+        sql = "SELECT count(DISTINCT change) FROM pending WHERE session = ?"
+        return int(self._value(sql, session))
+
+    def has_any(self, session: str) -> bool:
+        return bool(self._value("SELECT 1 FROM pending WHERE session = ?", session))
 
     def total(self) -> int:
-        return (
-            self._value("SELECT count(*) FROM (SELECT DISTINCT session, change FROM pending)") or 0
-        )
+        return int(self._value("SELECT count(DISTINCT change) FROM pending"))
 
     def add(
-        self, session: str, number: int, action: str, staged: Iterable[Staged], first_seq: int
+        self, session: str, action: str, staged: list[Staged], first_seq: int, reply: Reply | None
     ) -> None:
-        """Stage a session's change number `number`, whose ledger rows start at `first_seq`."""
-        self._db.executemany(
-            "INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                (seq, session, number, action, *edit.ref, onto, *_claim(edit), encode(edit))
-                for seq, (edit, onto) in enumerate(staged, first_seq)
-            ),
-        )
-        self._run("UPDATE sessions SET pending = ? WHERE id = ?", number, session)
+        """Stage a change whose ledger rows start at `first_seq`."""
+        for seq, each in enumerate(staged, first_seq):
+            edit, claim = each.edit, _claim(each.edit)
+            self._db.execute(
+                "INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (
+                    *(seq, session, first_seq, action, *edit.ref, each.onto, *claim),
+                    *(encode(edit), _encode_sent(each.sent, edit)),
+                    *(reply if reply and seq == first_seq else _NO_REPLY),
+                ),
+            )
+            if claim is not _NO_CLAIM:
+                self.forget()
 
     def newest_first(self, session: str, ref: Ref) -> Iterator[Staged]:
         rows = self._run(
-            "SELECT edit, onto FROM pending INDEXED BY pending_by_key WHERE session = ?1 AND "
-            "key = ?4 AND key = ?4 COLLATE BINARY AND memory = ?2 AND kind = ?3 ORDER BY seq DESC",
-            session,
-            *ref,
+            "SELECT edit, onto, sent, seq FROM pending INDEXED BY pending_by_key "
+            "WHERE session = ?1 AND key = ?4 AND key = ?4 COLLATE BINARY AND memory = ?2 "
+            "AND kind = ?3 ORDER BY change DESC, seq DESC",
+            *(session, *ref),
         )
-        return (Staged(_decode_edit(edit), onto) for edit, onto in rows)
+        return (_staged(*row) for row in rows)
+
+    def see(self, seq: int, record: Record) -> bool:
+        """Note that the session has read this text on top of an edit, if that is still pending."""
+        sql = "UPDATE pending SET sent = ? WHERE seq = ?"
+        return bool(self._db.execute(sql, (encode(record), seq)).rowcount)
+
+    def reply(self, session: str, op: str) -> Reply | None:
+        sql = "SELECT op, method, result FROM pending WHERE session = ? AND op = ?"
+        row = self._row(sql, session, op)
+        return row and Reply(*row)
 
     def refs(self, session: str) -> list[Ref]:
         rows = self._run(
@@ -61,43 +92,42 @@ class Queue(Table):
         )
         return list(dict.fromkeys(Ref(*row) for row in rows))
 
-    def topics_like(self, session: str, memory: str, topic: str) -> list[str]:
+    def topics_like(self, session: str, ref: Ref) -> list[str]:
         rows = self._run(
-            "SELECT key FROM pending INDEXED BY pending_by_key WHERE session = ?1 AND key = ?3 "
-            "AND key != ?3 COLLATE BINARY AND memory = ?2 AND kind = 'note'",
-            *(session, memory, topic),
+            "SELECT key FROM pending INDEXED BY pending_by_key WHERE session = ?1 AND key = ?4 "
+            "AND key != ?4 COLLATE BINARY AND memory = ?2 AND kind = ?3",
+            *(session, *ref),
         )
         return [key for (key,) in rows]
 
-    def claims(self, pool: Pool, session: str | None) -> tuple[Size, Size]:
-        """What this session's pending changes add to a pool, and what all others reserve."""
-        own = reserved = Size()
+    @remembered
+    def claims(self, pool: Pool, head: int) -> dict[str, Claim]:
+        """Each session's claim on a pool."""
+        claims: dict[str, Claim] = {}
         # Room that an edit frees is no longer its to give once the head has moved on.
-        for owner, *size in self._run(
+        for session, *size in self._run(
             "SELECT session, sum(records), sum(units), sum(bytes) FROM pending "
             "INDEXED BY pending_by_pool WHERE memory = ? AND pool = ? AND "
             "(units > 0 OR bytes > 0 OR onto IS NULL OR NOT EXISTS (SELECT 1 FROM versions "
-            f"WHERE id = onto AND died BETWEEN born + 1 AND {NEVER - 1})) GROUP BY session, change",
-            *pool,
+            "WHERE id = onto AND died BETWEEN born + 1 AND ?)) GROUP BY change",
+            *(*pool, head),
         ):
-            if owner == session:
-                own = own.plus(Size(*size))
-            else:
-                reserved = reserved.plus(Size(*(max(0, amount) for amount in size)))
-        return own, reserved
+            earlier = claims.get(session, Claim())
+            grown = Size(*(max(0, amount) for amount in size))
+            claims[session] = Claim(earlier.net.plus(Size(*size)), earlier.growth.plus(grown))
+        return claims
 
-    def changes(self, session: str) -> Iterator[tuple[Change, list[int]]]:
-        """A session's changes in order, each with its edits' rows in the ledger."""
+    def changes(self, session: str) -> Iterator[tuple[str, list[Staged]]]:
+        """A session's changes in order: each one's action, and its edits."""
         seqs = self._run("SELECT seq FROM pending WHERE session = ?", session).fetchall()
-        sql = "SELECT change, action, seq, edit FROM pending WHERE seq = ?"
+        sql = "SELECT change, action, edit, onto, sent, seq FROM pending WHERE seq = ?"
         rows = (self._row(sql, seq) for (seq,) in sorted(seqs))
         for (_, action), group in groupby(rows, key=lambda row: row[:2]):
-            edits = [(seq, _decode_edit(edit)) for _, _, seq, edit in group]
-            yield Change(action, [edit for _, edit in edits]), [seq for seq, _ in edits]
+            yield action, [_staged(*row[2:]) for row in group]
 
     def clear(self, session: str) -> None:
+        self._release_replies("session = ?", session)
         self._run("DELETE FROM pending WHERE session = ?", session)
-        self._run("UPDATE sessions SET pending = 0 WHERE id = ?", session)
 
     def edits_of(self, kind: str, key: str) -> list[Edit]:
         """Every session's pending edits of the records with this key."""
@@ -105,23 +135,37 @@ class Queue(Table):
         return [_decode_edit(edit) for (edit,) in self._run(sql, kind, key)]
 
     def erase(self, ref: Ref) -> None:
+        """Afterwards, every reply that could quote the record is in the sessions' table."""
+        self._release_replies("true")
+        self._run("UPDATE pending SET op = NULL, method = NULL, result = NULL WHERE op IS NOT NULL")
         sql = (
-            "SELECT seq, session, change, action, edit FROM pending "
+            "SELECT seq, change, action, edit FROM pending "
             "WHERE memory = ? AND kind = ? AND key = ? COLLATE BINARY"
         )
-        for seq, session, change, action, edit in self._run(sql, *ref).fetchall():
+        for seq, change, action, edit in self._run(sql, *ref).fetchall():
             self._run("DELETE FROM pending WHERE seq = ?", seq)
             if Change(action, [_decode_edit(edit)]).rests_on(ref):
-                self._run("DELETE FROM pending WHERE session = ? AND change = ?", session, change)
-        # The count is also the next change's number, so close up any gap that this left.
-        for (session,) in self._run("SELECT id FROM sessions WHERE pending > 0").fetchall():
-            sql = "SELECT DISTINCT change FROM pending WHERE session = ? ORDER BY change"
-            numbers = self._run(sql, session).fetchall()
-            self._db.executemany(
-                "UPDATE pending SET change = ? WHERE session = ? AND change = ?",
-                ((new, session, old) for new, (old,) in enumerate(numbers, 1) if new != old),
-            )
-            self._run("UPDATE sessions SET pending = ? WHERE id = ?", len(numbers), session)
+                self._run("DELETE FROM pending WHERE change = ?", change)
+
+    def _release_replies(self, where: str, *values: object) -> None:
+        self._run(
+            "REPLACE INTO replies SELECT session, op, method, result FROM pending "
+            f"WHERE op IS NOT NULL AND {where}",
+            *values,
+        )
+
+
+def _staged(edit: bytes, onto: int | None, sent: bytes | None, seq: int) -> Staged:
+    staged = Staged(_decode_edit(edit), onto, None, seq)
+    if sent is not None:
+        staged.sent = Seen(staged.edit.after if sent == _AS_STAGED else _decode_sent(sent))
+    return staged
+
+
+def _encode_sent(sent: Seen | None, edit: Edit) -> bytes | None:
+    if sent is None:
+        return None
+    return _AS_STAGED if sent.record == edit.after else encode(sent.record)
 
 
 def _claim(edit: Edit) -> tuple[object, ...]:
@@ -129,4 +173,4 @@ def _claim(edit: Edit) -> tuple[object, ...]:
     for pool, size in growth([edit]).items():
         if any(size):
             return pool.name, *size
-    return None, *Size()
+    return _NO_CLAIM

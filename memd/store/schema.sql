@@ -1,4 +1,4 @@
--- The journal, format 1. Records and changes are stored as the JSON of memd/records.py.
+-- The journal, format 2. Records and changes are stored as the JSON of memd/records.py.
 
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
@@ -39,20 +39,20 @@ CREATE TABLE workspaces (memory TEXT PRIMARY KEY, places BLOB NOT NULL);
 
 -- `result` is set once the session has ended, so that a repeated close can return it.
 CREATE TABLE sessions (
-    id TEXT PRIMARY KEY, pending INTEGER NOT NULL DEFAULT 0,
-    session BLOB NOT NULL, ended INTEGER, result BLOB
+    id TEXT PRIMARY KEY, session BLOB NOT NULL, ended INTEGER, result BLOB
 ) WITHOUT ROWID;
 CREATE INDEX ended_sessions ON sessions (ended) WHERE ended IS NOT NULL;
 
--- One row for each edit of a staged change, numbered by its row in the ledger. `change` counts
--- within the session, and `onto` is the head version that the edit was staged on.
+-- One row for each edit of a staged change, numbered by its row in the ledger. `change` is the
+-- number of the change's first row, which also holds the reply. `onto` is the head version that the
+-- edit was staged on. `sent` is bound for `seen`, and is empty if it equals the edit's result.
 CREATE TABLE pending (
     seq INTEGER PRIMARY KEY, session TEXT NOT NULL, change INTEGER NOT NULL, action TEXT NOT NULL,
     memory TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL COLLATE NOCASE, onto INTEGER,
     pool TEXT, records INTEGER NOT NULL, units INTEGER NOT NULL, bytes INTEGER NOT NULL,
-    edit BLOB NOT NULL
+    edit BLOB NOT NULL, sent BLOB, op TEXT, method TEXT, result BLOB
 );
-CREATE INDEX pending_by_key ON pending (session, key);
+CREATE INDEX pending_by_key ON pending (session, key, change);
 CREATE INDEX pending_by_pool ON pending (memory, pool) WHERE pool IS NOT NULL;
 
 -- The newest text that a session has sent or read, and the revision that it was current at.

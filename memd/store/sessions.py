@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from memd.records import GLOBAL, Author, Record, Ref
-from memd.store.table import NEVER, Table, decode_record, encode
+from memd.store.table import Table, decode_record, encode, remembered
 from memd_client.wire.results import PromptText
 
 
@@ -32,14 +32,26 @@ class Session(msgspec.Struct):
         return Author(self.agent, self.agent, self.id)
 
 
-class Seen(NamedTuple):
+class Seen(msgspec.Struct):
     record: Record | None
+
+
+class Reply(NamedTuple):
+    """What a write was told, for a retry with the same opId."""
+
+    op: str
+    method: str
+    result: bytes
 
 
 class Sessions(Table):
     def all_open(self) -> Iterator[Session]:
         for (data,) in self._run("SELECT session FROM sessions WHERE result IS NULL"):
             yield msgspec.json.decode(data, type=Session)
+
+    @remembered
+    def is_open(self, session: str) -> bool:
+        return bool(self._value("SELECT 1 FROM sessions WHERE id = ? AND result IS NULL", session))
 
     def save(self, session: Session) -> None:
         self._run(
@@ -66,35 +78,28 @@ class Sessions(Table):
         return row and Seen(row[0] and decode_record(row[0]))
 
     def see(self, session: str, rev: int, records: Iterable[tuple[Ref, Record | None]]) -> None:
-        """Note texts that were current at `rev`, unless newer ones are known.
-
-        A text that has yet to be published is newer than any revision: its `rev` is NEVER.
-        """
-        self._db.executemany(
+        """Note texts that were current at `rev`, unless newer ones are known."""
+        self._run_each(
             "INSERT INTO seen SELECT id, ?2, ?3, ?4, ?5, ?6 FROM sessions "
             "WHERE id = ?1 AND result IS NULL ON CONFLICT (session, memory, kind, key) "
             "DO UPDATE SET rev = excluded.rev, record = excluded.record WHERE excluded.rev >= rev",
             ((session, *ref, rev, record and encode(record)) for ref, record in records),
         )
 
-    def mark_published(self, session: str, rev: int) -> None:
-        self._run("UPDATE seen SET rev = ? WHERE session = ? AND rev = ?", rev, session, NEVER)
+    def reply(self, session: str, op: str) -> Reply | None:
+        sql = "SELECT op, method, result FROM replies WHERE session = ? AND op = ?"
+        row = self._row(sql, session, op)
+        return row and Reply(*row)
 
-    def reply(self, session: str, op: str) -> tuple[str, bytes] | None:
-        """The method that used an opId, and its result."""
-        sql = "SELECT method, result FROM replies WHERE session = ? AND op = ?"
-        row: tuple[str, bytes] | None = self._row(sql, session, op)
-        return row
-
-    def save_reply(self, session: str, op: str, method: str, result: bytes) -> None:
-        self._run("REPLACE INTO replies VALUES (?, ?, ?, ?)", session, op, method, result)
+    def save_reply(self, session: str, reply: Reply) -> None:
+        self._run("REPLACE INTO replies VALUES (?, ?, ?, ?)", session, *reply)
 
     def drop_reply(self, session: str, op: str) -> None:
         self._run("DELETE FROM replies WHERE session = ? AND op = ?", session, op)
 
-    def replies_mentioning(self, key: str) -> list[tuple[str, str, str, bytes]]:
+    def replies_mentioning(self, key: str) -> list[tuple[str, Reply]]:
         sql = "SELECT session, op, method, result FROM replies WHERE instr(result, ?)"
-        return self._run(sql, key.encode()).fetchall()
+        return [(session, Reply(*reply)) for session, *reply in self._run(sql, key.encode())]
 
     def prompt(self, session: str, cap: str) -> PromptText | None:
         row = self._row(

@@ -7,6 +7,7 @@ import msgspec
 
 from memd.markdown.places import Place
 from memd.records import Ref
+from memd.store.backlog import Backlog
 from memd.store.files import Files
 from memd.store.inbox import Inbox
 from memd.store.ledger import Ledger
@@ -44,17 +45,17 @@ class Uses(Table):
 
 
 class Tables:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: sqlite3.Connection, *, writer: bool = False) -> None:
         self.db = db
         self.meta = Meta(db)
-        self.versions = Versions(db)
+        self.versions = Versions(db, remembers=writer)
         self.uses = Uses(db)
         self.workspaces = Workspaces(db)
-        self.sessions = Sessions(db)
-        self.queue = Queue(db)
+        self.sessions = Sessions(db, remembers=writer)
+        self.queue = Backlog(db) if writer else Queue(db)
         self.inbox = Inbox(db)
         self.ledger = Ledger(db)
-        self.files = Files(db)
+        self.files = Files(db, remembers=writer)
 
     def __enter__(self) -> Self:
         """Have several reads see one state, whatever is committed meanwhile. Never await inside."""

@@ -5,15 +5,10 @@ from typing import Any, NamedTuple
 
 from memd.records import Author, Note, Record, Ref
 from memd.rules.budgets import Pool, Size, cost, pool_of
-from memd.store.table import NEVER, Table, decode_record, encode, placeholders
+from memd.store.table import NEVER, Table, decode_record, encode, placeholders, remembered
 from memd_client.wire.shapes import Kind
 
 _COLUMNS = "id, born, previous, memory, kind, key, record"
-_LATEST_IN = (
-    f"SELECT * FROM (SELECT {_COLUMNS} FROM versions WHERE kind = ?1 AND key = ?2 AND born <= ?3 "
-    "AND memory = {} ORDER BY born DESC LIMIT 1) WHERE record IS NOT NULL"
-)
-_FIRST_OF = f"{_LATEST_IN.format('?4')} UNION ALL {_LATEST_IN.format('?5')} LIMIT 1"
 
 
 class Version(NamedTuple):
@@ -36,6 +31,7 @@ def _version(row: Sequence[Any]) -> Version:
 
 
 class Versions(Table):
+    @remembered
     def head(self) -> int:
         return self._value("SELECT max(rev) FROM revisions") or 0
 
@@ -48,11 +44,6 @@ class Versions(Table):
             rev,
         )
         return row and Version(row[0], row[1], row[2], ref, row[3] and decode_record(row[3]))
-
-    def first_of(self, first: Ref, second: Ref, rev: int) -> Version | None:
-        """Whichever of two records with one key exists at a revision, in a single statement."""
-        row = self._row(_FIRST_OF, first.kind, first.key, rev, first.memory, second.memory)
-        return row and _version(row)
 
     def record(self, ref: Ref, rev: int = NEVER) -> Record | None:
         version = self.latest(ref, rev)
@@ -92,14 +83,14 @@ class Versions(Table):
         )
         return [decode_record(record) for (record,) in rows]
 
-    def topics_like(self, memory: str, topic: str) -> list[str]:
+    def topics_like(self, ref: Ref) -> list[str]:
         """The head's topics that differ from this one in nothing but case."""
         rows = self._run(
             "SELECT key FROM versions INDEXED BY heads_by_topic WHERE memory = ? "
             f"AND key = ? COLLATE NOCASE AND died = {NEVER} AND kind = 'note'",
-            *(memory, topic),
+            *(ref.memory, ref.key),
         )
-        return [key for (key,) in rows if key != topic]
+        return [key for (key,) in rows if key != ref.key]
 
     def neighbours(self, topic: str, memories: Sequence[str], rev: int) -> list[str]:
         """A few topics that sort just before this one, and a few just after."""
@@ -114,6 +105,7 @@ class Versions(Table):
             )
         ]
 
+    @remembered
     def used(self, pool: Pool) -> Size:
         row = self._row(
             "SELECT count(*), coalesce(sum(units), 0), coalesce(sum(bytes), 0) FROM versions "
@@ -157,6 +149,7 @@ class Versions(Table):
         )
         return map(_version, rows)
 
+    @remembered
     def revision(self, rev: int) -> RevisionInfo:
         ts, *author = self._row(
             "SELECT ts, agent, source, session FROM revisions WHERE rev = ?", rev
@@ -176,7 +169,7 @@ class Versions(Table):
 
     def mark_undone(self, revs: Iterable[int], by: int) -> None:
         sql = "UPDATE revisions SET undone_by = ?1 WHERE rev = ?2 AND rev < ?1"
-        self._db.executemany(sql, ((by, rev) for rev in revs))
+        self._run_each(sql, ((by, rev) for rev in revs))
 
     def add_revision(
         self, ts: int, author: Author, records: Iterable[tuple[Ref, int | None, Record | None]]
@@ -185,7 +178,7 @@ class Versions(Table):
         rev = self.head() + 1
         row = rev, ts, author.agent, author.source, author.session
         self._run("INSERT INTO revisions VALUES (?, ?, ?, ?, ?, NULL)", *row)
-        self._db.executemany(
+        self._run_each(
             "INSERT INTO versions (memory, kind, key, born, previous, died, archived, file, pool, "
             "units, bytes, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             ((*ref, rev, previous, *_columns(record, rev)) for ref, previous, record in records),

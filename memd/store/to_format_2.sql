@@ -1,0 +1,22 @@
+-- From format 1, in which a staged write's reply and sent text went straight to their own tables.
+
+ALTER TABLE pending ADD COLUMN sent BLOB;
+ALTER TABLE pending ADD COLUMN op TEXT;
+ALTER TABLE pending ADD COLUMN method TEXT;
+ALTER TABLE pending ADD COLUMN result BLOB;
+
+-- A revision that never comes marked a text as unpublished.
+UPDATE pending SET sent = (
+    SELECT coalesce(record, CAST('null' AS BLOB)) FROM seen WHERE rev = 9007199254740992
+    AND (seen.session, seen.memory, seen.kind, seen.key)
+        = (pending.session, pending.memory, pending.kind, pending.key)
+);
+UPDATE seen SET rev = (SELECT coalesce(max(rev), 0) FROM revisions) WHERE rev = 9007199254740992;
+
+-- Changes were counted within each session.
+UPDATE pending SET change = starts.seq
+FROM (SELECT session, change, min(seq) AS seq FROM pending GROUP BY session, change) AS starts
+WHERE (starts.session, starts.change) = (pending.session, pending.change);
+DROP INDEX pending_by_key;
+CREATE INDEX pending_by_key ON pending (session, key, change);
+ALTER TABLE sessions DROP COLUMN pending;
