@@ -5,6 +5,7 @@ defaults, and rename none.
 """
 
 import time
+from functools import lru_cache
 from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
@@ -130,7 +131,12 @@ def scope_of(memory: str) -> Scope:
 
 def iso_time(epoch_ms: int) -> str:
     seconds, millis = divmod(epoch_ms, 1000)
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{millis:03}Z"
+    return f"{_iso_second(seconds)}.{millis:03}Z"
+
+
+@lru_cache(maxsize=1)
+def _iso_second(epoch_seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(epoch_seconds))
 
 
 def updated_at(record: Record) -> str:

@@ -65,14 +65,14 @@ def render_index(header: str, notes: Iterable[Note]) -> str:
 
 
 def render_section(note: Note) -> str:
-    values = {
-        "summary": note.summary,
-        "tags": ", ".join(note.tags),
-        "file": note.file,
-        "updated": note.updated,
-        "budget": f"{len(note.text)}/{note.write_budget}",
-    }
-    lines = [f"## {note.topic}", *(f"- **{k}:** {v}".rstrip() for k, v in values.items())]
+    lines = [
+        f"## {note.topic}",
+        f"- **summary:** {note.summary}".rstrip(),
+        f"- **tags:** {', '.join(note.tags)}".rstrip(),
+        f"- **file:** {note.file}".rstrip(),
+        f"- **updated:** {note.updated}".rstrip(),
+        f"- **budget:** {len(note.text)}/{note.write_budget}",
+    ]
     if note.entry_body:
         lines.append(note.entry_body)
     return "\n".join(lines) + "\n"

@@ -4,6 +4,8 @@ A connection's calls run one after another, in its own task. A handler that has 
 and must now wait returns `Later`, and the next call starts without it.
 """
 
+from __future__ import annotations
+
 import logging
 import socket
 from collections.abc import Awaitable, Callable, Mapping
@@ -40,7 +42,7 @@ class Later(Generic[T]):
     A long wait goes in a second `Later`, which the first returns.
     """
 
-    def __init__(self, step: Callable[[], Awaitable["T | Later[T]"]]) -> None:
+    def __init__(self, step: Callable[[], Awaitable[T | Later[T]]]) -> None:
         self.step = step
 
     async def finish(self) -> T:

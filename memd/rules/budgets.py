@@ -4,8 +4,7 @@ Each memory has three pools: its index, and its two tracks. A record draws on on
 none while it is archived.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -38,6 +37,8 @@ class Size(NamedTuple):
     bytes: int = 0
 
     def plus(self, other: "Size", times: int = 1) -> "Size":
+        if other == NOTHING:
+            return self
         return Size(
             self.records + times * other.records,
             self.units + times * other.units,
@@ -60,19 +61,28 @@ def pool_of(record: Record | None) -> Pool | None:
 
 def cost(record: Record) -> Size:
     if isinstance(record, Note):
-        _, lines, size = size_of_text(render_section(record) + "\n")
-        return Size(1, lines, size)
+        section = render_section(record) + "\n"
+        return Size(1, section.count("\n"), len(section.encode()))
     return Size(1, len(record.text.encode("utf-16-le")) // 2)
 
 
+@lru_cache(maxsize=1)
+def growth_of(edit: Edit) -> Mapping[Pool, Size]:
+    """What an edit adds to each pool that it touches. Shrinkage is negative."""
+    added = {}
+    if edit.after and (pool := pool_of(edit.after)):
+        added[pool] = cost(edit.after)
+    if edit.before and (pool := pool_of(edit.before)):
+        added[pool] = added.get(pool, NOTHING).plus(cost(edit.before), -1)
+    return added
+
+
 def growth(edits: Iterable[Edit]) -> dict[Pool, Size]:
-    """What edits add to each pool that they touch. Shrinkage is negative."""
-    total: dict[Pool, Size] = defaultdict(Size)
+    total: dict[Pool, Size] = {}
     for edit in edits:
-        for record, sign in (edit.before, -1), (edit.after, 1):
-            if record and (pool := pool_of(record)):
-                total[pool] = total[pool].plus(cost(record), sign)
-    return dict(total)
+        for pool, added in growth_of(edit).items():
+            total[pool] = total.get(pool, NOTHING).plus(added)
+    return total
 
 
 def index_usage(whole: Size, config: Config) -> IndexUsage:
@@ -104,6 +114,7 @@ def track_usage(memory: str, track: Track, used: Size, config: Config) -> TrackU
     return TrackUsage(track, scope_of(memory), used.units, limit)
 
 
+@lru_cache(maxsize=1)
 def note_bytes(note: Note, config: Config) -> int:
     return len(render_detail(note, config.public_id(note.memory)).encode())
 
@@ -127,19 +138,24 @@ def rewrites_body(edit: Edit) -> bool:
     return (old.text, old.write_budget) != (new.text, new.write_budget)
 
 
-def check_note(topic: str, usage: WriteUsage) -> None:
+def fits(note: Note, config: Config) -> bool:
+    return (
+        len(note.text) <= note.write_budget and note_bytes(note, config) <= config.detail_max_bytes
+    )
+
+
+def oversized(topic: str, usage: WriteUsage) -> WriteBudgetExceeded | FileBudgetExceeded:
     if usage.overflow:
-        raise WriteBudgetExceeded(
+        return WriteBudgetExceeded(
             f"`{topic}` would be {usage.overflow} characters over its budget of "
             f"{usage.write_budget}; shorten it, split it, or give it a larger `budget`",
             usage=usage,
         )
-    if usage.note_bytes > usage.note_max_bytes:
-        raise FileBudgetExceeded(
-            f"the file of `{topic}` would be {usage.note_bytes} bytes, and the most is "
-            f"{usage.note_max_bytes}; split it into several notes",
-            usage=usage,
-        )
+    return FileBudgetExceeded(
+        f"the file of `{topic}` would be {usage.note_bytes} bytes, and the most is "
+        f"{usage.note_max_bytes}; split it into several notes",
+        usage=usage,
+    )
 
 
 def index_overflows(index: IndexUsage, added: Size) -> bool:

@@ -67,7 +67,7 @@ def merge(base: Record | None, ours: Record | None, theirs: Record | None) -> Re
 def same_content(a: Record | None, b: Record | None) -> bool:
     if a is None or b is None:
         return a is b
-    return _changed_fields(a, b).keys() <= _STAMPS
+    return a == b or _changed_fields(a, b).keys() <= _STAMPS
 
 
 def _changed_fields(old: Record, new: Record) -> dict[str, Any]:

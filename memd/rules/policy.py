@@ -11,6 +11,8 @@ def policy_for(change: Change, agent: str, gate: Gate) -> Policy:
 
     Clients choose their own agent and source names, so an override on those can only tighten.
     """
+    if not gate.overrides:
+        return gate.policy
     policies = {gate.overrides.get(f"agent:{agent}", "auto")}
     for edit in change.edits:
         record = edit.after or edit.before

@@ -1,6 +1,7 @@
 """Spotting credentials and hidden Unicode. It knows formats, and judges no meaning."""
 
 import re
+import string
 from collections.abc import Iterator
 
 from memd_client.errors import SecretDetected
@@ -23,7 +24,10 @@ _CREDENTIALS = {
     "a password in a URL": r"://[^\s/:@]{0,256}+:(?![$<{*]|%[s(]|\.\.\.|x{3,}@)[^\s/@]{1,256}+@[\w\[]",
 }
 _ANY_CREDENTIAL = re.compile("|".join(_CREDENTIALS.values()), re.ASCII)
-_SHORTEST = 16
+# Besides URLs and private keys, every format has a run of 16 of these.
+_TOKEN_CHARACTERS = (string.ascii_letters + string.digits + "_-/").encode()
+_AS_RUNS = bytes(b"x"[0] if byte in _TOKEN_CHARACTERS else 0 for byte in range(256))
+_SHORTEST_RUN = b"x" * 16
 
 # England, Scotland and Wales: the only emoji that are spelled with tag characters.
 _FLAGS = "|".join(
@@ -35,14 +39,13 @@ _HIDDEN = re.compile(
 )
 
 
+def _may_hold_one(text: str) -> bool:
+    """Most prose has no word long enough to be a token, and that is far quicker to find out."""
+    runs = text.encode(errors="replace").translate(_AS_RUNS)
+    return _SHORTEST_RUN in runs or "://" in text or "KEY" in text
+
+
 def _credentials(text: str) -> Iterator[re.Match[str]]:
-    # Most prose has no word long enough to be a token, and that is far quicker to find out.
-    if (
-        max(map(len, text.split()), default=0) < _SHORTEST
-        and "://" not in text
-        and "KEY" not in text
-    ):
-        return
     at = 0
     while found := _ANY_CREDENTIAL.search(text, at):
         before = text[found.start() - 1 : found.start()]
@@ -53,11 +56,11 @@ def _credentials(text: str) -> Iterator[re.Match[str]]:
 
 
 def has_credential(text: str) -> bool:
-    return any(_credentials(text))
+    return _may_hold_one(text) and any(_credentials(text))
 
 
 def check_credentials(text: str, place: str) -> None:
-    for found in _credentials(text):
+    if _may_hold_one(text) and (found := next(_credentials(text), None)):
         kind = next(k for k, v in _CREDENTIALS.items() if re.match(v, found[0], re.ASCII))
         line = text.count("\n", 0, found.start()) + 1
         raise SecretDetected(
@@ -69,6 +72,8 @@ def check_credentials(text: str, place: str) -> None:
 
 
 def redact(text: str) -> str:
+    if not _may_hold_one(text):
+        return text
     kept, at = [], 0
     for found in _credentials(text):
         kept += [text[at : found.start()], "[credential]"]

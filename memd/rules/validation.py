@@ -1,7 +1,6 @@
 """Checking what a client sent, and putting it in the form that is stored."""
 
 import re
-from typing import NamedTuple
 
 from memd.markdown import fields, layout
 from memd.rules import limits
@@ -14,12 +13,8 @@ MAX_ENTRY_TAGS = 16
 MAX_ENTRY_TAG_CHARS = 32
 
 
-class Address(NamedTuple):
-    memory_id: str | None
-    topic: str
-
-
-def address(topic_or_uri: str) -> Address:
+def address(topic_or_uri: str) -> tuple[str | None, str]:
+    """The memory id, if one is given, and the topic."""
     uri = _URI.fullmatch(topic_or_uri) if ":" in topic_or_uri else None
     memory_id, topic = uri.groups() if uri else (None, topic_or_uri)
     if not layout.TOPIC.fullmatch(topic):
@@ -28,7 +23,7 @@ def address(topic_or_uri: str) -> Address:
             "a topic is 1 to 64 ASCII letters, digits, `.`, `_` or `-`, and starts with a letter "
             "or a digit, as in `deploy-region`; a URI is mm://MEMORY/TOPIC or mm:TOPIC"
         )
-    return Address(memory_id, topic)
+    return memory_id, topic
 
 
 def body(content: str) -> str:

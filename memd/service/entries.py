@@ -1,5 +1,7 @@
 """The `entry.*` methods."""
 
+from __future__ import annotations
+
 import uuid
 from collections.abc import Callable, Iterable
 from typing import Any

@@ -1,5 +1,7 @@
 """Keeping the search index in step with the journal, and ranking over it."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Sequence
 from contextlib import closing

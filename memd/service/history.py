@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from memd.records import GLOBAL, Note, Ref, scope_of
 from memd.rpc.peer import Peer
@@ -72,10 +73,10 @@ def records_meant(
         raise EntryNotFound("no entry has had that id; `memctl entry list` shows ids", match=key)
     if request.topic is None or request.entry_id is not None:
         raise InvalidInput("give either `topic` or `entryId`")
-    topic = validation.address(request.topic).topic
+    _, topic = validation.address(request.topic)
     found = memories_with("note", topic)
     if caller.session is None:
-        caller = caller._replace(memories=(GLOBAL, *sorted(found - {GLOBAL})))
+        caller = replace(caller, memories=(GLOBAL, *sorted(found - {GLOBAL})))
     candidates = note_candidates(caller, request.topic, request.scope, core.config, tables)
     if refs := [ref for ref in candidates if ref.memory in found]:
         return sorted(refs, key=lambda ref: tables.versions.record(ref) is None)

@@ -1,5 +1,7 @@
 """The `note.*` methods."""
 
+from __future__ import annotations
+
 import heapq
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
@@ -155,9 +157,13 @@ def _target(draft: Draft, request: requests.NoteWrite) -> Ref:
         view.caller.memory_to_write(request.scope)
     refs = note_candidates(view.caller, request.topic, request.scope, draft.config, view.tables)
     new = refs[0 if request.default_scope == "workspace" else -1]
-    existing = (ref for ref in refs if draft.lookup(ref).record)
-    known = (ref for ref in refs if ref != new and draft.base(ref, None))
-    return next(existing, None) or next(known, new)
+    for ref in refs:
+        if draft.lookup(ref).record:
+            return ref
+    for ref in refs:
+        if ref is not new and draft.base(ref, None):
+            return ref
+    return new
 
 
 def _existing(draft: Draft, topic: str, scope: Scope | None) -> Note:
@@ -194,7 +200,7 @@ def _check_readable(tables: Tables, memory: str, path: str) -> None:
 
 def _not_found(view: View, topic_or_uri: str, refs: list[Ref]) -> NoteNotFound:
     tables, session, memories = view.tables, view.caller.session, view.caller.memories
-    topic = validation.address(topic_or_uri).topic
+    _, topic = validation.address(topic_or_uri)
     for ref in refs:
         _check_readable(tables, ref.memory, layout.note_file(topic, archived=True))
     known = {note.topic for note in view.notes(False, memories)}

@@ -1,5 +1,7 @@
 """What reads leave behind. It is all deferred, so that no read waits for the disk."""
 
+from __future__ import annotations
+
 from memd.records import Record
 from memd.service.core import Core
 from memd.service.views import Caller, View

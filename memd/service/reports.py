@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Literal
 
+from msgspec.structs import replace
+
 from memd.markdown import layout
 from memd.records import GLOBAL, Note, scope_of
 from memd.rpc.peer import Peer
@@ -38,7 +40,7 @@ async def budget(memd: Memd, peer: Peer, request: requests.Budget) -> results.Bu
     caller = memd.caller(peer, request.session, live=True)
     if request.workspace and caller.session is None:
         memory = await memd.sessions.memory_for(request.workspace, request.remote)
-        caller = caller._replace(memories=(memory, GLOBAL))
+        caller = replace(caller, memories=(memory, GLOBAL))
     await memd.mirror.catch_up(caller.memories)
     with memd.journal.tables as tables:
         return _budget(memd, tables, caller)

@@ -97,7 +97,7 @@ def _decide(
 def _check_again(core: Core, view: View, change: Change) -> list[Staged]:
     """The change as it applies now, which is just what the owner was shown, or else an error."""
     for ref, track, match, restoring, agent_key in change.lookups:
-        as_writer = View(view.tables, view.caller._replace(agent_key=agent_key))
+        as_writer = View(view.tables, replace(view.caller, agent_key=agent_key))
         if resolve(as_writer, ref.memory, track, match, restoring=restoring).ref != ref:
             raise _changed()
     staged, sent = [], {ref: Seen(record) for ref, record in change.sent}

@@ -47,13 +47,18 @@ class Room:
         """Take the room for edits, or raise and take none."""
         growth = budgets.growth(edits)
         for edit in edits:
-            if isinstance(edit.after, Note):
-                self._check_names(edit.after, edit.before)
-            if isinstance(edit.after, Note) and check_notes and budgets.rewrites_body(edit):
-                added = growth.get(Pool(edit.ref.memory, "index"), NOTHING)
-                budgets.check_note(edit.after.topic, self.note_usage(edit.after, added))
+            if isinstance(note := edit.after, Note):
+                self._check_names(edit, note)
+                if (
+                    check_notes
+                    and not budgets.fits(note, self._config)
+                    and budgets.rewrites_body(edit)
+                ):
+                    added = growth.get(Pool(note.memory, "index"), NOTHING)
+                    raise budgets.oversized(note.topic, self.note_usage(note, added))
         for pool, added in growth.items():
-            self._check_pool(pool, added, edits)
+            if added.units > 0 or added.bytes > 0:
+                self._check_pool(pool, added, edits)
         for pool, added in growth.items():
             used, reserved = self._measure(pool)
             self._pools[pool] = used.plus(added), reserved
@@ -75,7 +80,10 @@ class Room:
         alike = self._tables.versions.topics_like(ref)
         if self._session:
             alike += self._tables.queue.topics_like(self._session, ref)
-        return next(filter(None, (self._current(ref._replace(key=t)) for t in alike)), None)
+        for topic in alike:
+            if twin := self._current(ref._replace(key=topic)):
+                return twin
+        return None
 
     def _measure(self, pool: Pool) -> tuple[Size, Size]:
         if pool not in self._pools:
@@ -120,8 +128,9 @@ class Room:
             :_SUGGESTIONS
         ]
 
-    def _check_names(self, note: Note, before: Record | None) -> None:
-        if before is None and (twin := self.note_like(note.ref)):
+    def _check_names(self, edit: Edit, note: Note) -> None:
+        before = edit.before
+        if before is None and (twin := self.note_like(edit.ref)):
             raise InvalidInput(
                 f"`{note.topic}` differs from the note `{twin.ref.key}` only in case; "
                 "use that topic, or choose another"
@@ -141,16 +150,16 @@ class Room:
 
 def check_files(tables: Tables, edits: list[Edit]) -> None:
     """Refuse edits that need a file which memd is leaving alone."""
-    problems = {m: tables.files.problems(m) for m in {edit.ref.memory for edit in edits}}
-    for ref, before, after in ((e.ref, e.before, e.after) for e in edits):
+    for edit in edits:
+        ref, before, after = edit.ref, edit.before, edit.after
         if isinstance(before, Note) and before.foreign_file and after is not None:
             raise present.problem_error(FileRef(ref.memory, layout.INDEX), foreign_file(before))
-        if problems[ref.memory]:
+        if problems := tables.files.problems(ref.memory):
             paths = [*layout.files_of(before), *layout.files_of(after)]
             if ref.kind == "note":
                 paths += [layout.note_file(ref.key, archived=state) for state in (False, True)]
             for path in paths:
-                if problem := problems[ref.memory].get(path):
+                if problem := problems.get(path):
                     raise present.problem_error(FileRef(ref.memory, path), problem)
 
 

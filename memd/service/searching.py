@@ -1,5 +1,7 @@
 """The `search` method: choosing an engine, and presenting what it finds."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 

@@ -144,7 +144,8 @@ def _add_notes(draft: Draft, new: list[NewNote], homes: dict[str, str]) -> Itera
     added: dict[tuple[str, str], Note] = {}
     for note in new:
         memory = entries.home_of(draft, note.scope, note.workspace_key, homes)
-        topic, body = validation.address(note.topic).topic, validation.body(note.body)
+        _, topic = validation.address(note.topic)
+        body = validation.body(note.body)
         for number in count(1):
             ref = Ref(memory, "note", topic if number == 1 else f"{topic[:58]}-{number}")
             twin = (

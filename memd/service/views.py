@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple, cast, get_args
+from typing import cast, get_args
 
 import msgspec
 
@@ -18,7 +18,7 @@ from memd_client.errors import InvalidInput
 from memd_client.wire.shapes import Kind, Scope
 
 
-class Caller(NamedTuple):
+class Caller(msgspec.Struct, frozen=True):
     """Authority comes from the socket, never from the session. Only the owner may have none."""
 
     owner: bool

@@ -5,13 +5,15 @@
 All but the screening is one journal job, so nothing can come between the checks and the write.
 """
 
-from collections.abc import Callable, Iterator
+from __future__ import annotations
+
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 import msgspec
 import trio
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from memd.records import Change
 from memd.rpc.peer import Peer
@@ -39,7 +41,7 @@ R = TypeVar("R", bound=Receipt)
 # Drafts a method's edits, and gives back what makes its result from the receipt's fields.
 Plan = Callable[[Draft], Callable[..., R]]
 
-_NOT_STORED = {"session", "op_id", "match", "matches"}
+_NOT_STORED = {"session", "op_id", "match", "matches", "default_scope"}
 _QUICK_TO_SCREEN = 2**16
 _REFUSED_TEXT_KEPT = 2**17
 
@@ -89,8 +91,9 @@ def stage(tables: Tables, event: Event, staged: list[Staged], reply: Reply | Non
     session = event.author.session
     assert session is not None
     limits.PENDING.check(tables.queue.length(session) + 1)
-    rows = tables.ledger.add_edits(event, [each.edit for each in staged])
-    tables.queue.add(session, event.action, staged, rows.start, reply)
+    for each in staged:
+        each.seq = tables.ledger.add_edit(event, each.edit)
+    tables.queue.add(session, event.action, staged, reply)
 
 
 class _Attempt(Generic[R]):
@@ -110,11 +113,14 @@ class _Attempt(Generic[R]):
 
     async def screen(self, converted: object) -> None:
         if self._memd.config.gate.screen:
-            texts = [*_texts(self._request, ""), *_texts(converted, "the converted records")]
-            if sum(len(text) for _, text in texts) > _QUICK_TO_SCREEN:
-                self._hidden = await trio.to_thread.run_sync(_screen, texts)
+            texts = _Texts()
+            texts.add(self._request, "")
+            if converted is not None:
+                texts.add(converted, "the converted records")
+            if texts.size > _QUICK_TO_SCREEN:
+                self._hidden = await trio.to_thread.run_sync(texts.screen)
             else:
-                self._hidden = _screen(texts)
+                self._hidden = texts.screen()
 
     def run(self, tables: Tables) -> R:
         session, op = self.session, self._request.op_id
@@ -215,26 +221,32 @@ class _Attempt(Generic[R]):
         return result
 
 
-def _texts(value: object, place: str) -> Iterator[tuple[str, str]]:
+class _Texts:
     """Each string in a request that could come to be stored, with a name for where it is."""
-    if isinstance(value, str):
-        yield place, value
-    elif isinstance(value, msgspec.Struct):
-        for name in value.__struct_fields__:
-            if name not in _NOT_STORED and (field := getattr(value, name)):
-                yield from _texts(field, place or f"`{name}`")
-    elif isinstance(value, list):
-        for number, item in enumerate(value, 1):
-            yield from _texts(item, f"item {number} of {place}")
-    elif isinstance(value, dict):
-        for name, item in value.items():
-            yield from _texts(item, screening.redact(name) if isinstance(item, str) else place)
 
+    def __init__(self) -> None:
+        self._found: list[tuple[str, str]] = []
+        self.size = 0
 
-def _screen(texts: list[tuple[str, str]]) -> str | None:
-    """Refuse a credential, and give the first hidden character."""
-    hidden = None
-    for place, text in texts:
-        screening.check_credentials(text, place)
-        hidden = hidden or screening.hidden_character(text)
-    return hidden
+    def add(self, value: object, place: str) -> None:
+        if isinstance(value, str):
+            self._found.append((place, value))
+            self.size += len(value)
+        elif isinstance(value, msgspec.Struct):
+            for name, field in zip(value.__struct_fields__, astuple(value), strict=True):
+                if field and field is not True and name not in _NOT_STORED:
+                    self.add(field, place or f"`{name}`")
+        elif isinstance(value, list):
+            for number, item in enumerate(value, 1):
+                self.add(item, f"item {number} of {place}")
+        elif isinstance(value, dict):
+            for name, item in value.items():
+                self.add(item, screening.redact(name) if isinstance(item, str) else place)
+
+    def screen(self) -> str | None:
+        """Refuse a credential, and give the first hidden character."""
+        hidden = None
+        for place, text in self._found:
+            screening.check_credentials(text, place)
+            hidden = hidden or screening.hidden_character(text)
+        return hidden

@@ -44,13 +44,11 @@ class Backlog(Queue):
     def length(self, session: str) -> int:
         return len(self._outlines[session].changes)
 
-    def add(
-        self, session: str, action: str, staged: list[Staged], first_seq: int, reply: Reply | None
-    ) -> None:
+    def add(self, session: str, action: str, staged: list[Staged], reply: Reply | None) -> None:
         outline = self._outlines[session]
-        super().add(session, action, staged, first_seq, reply)
+        super().add(session, action, staged, reply)
         for each in staged:
-            outline.add(first_seq, reply and reply.op, each.edit.ref.memory, each.edit.ref.key)
+            outline.add(staged[0].seq, reply and reply.op, each.edit.ref.memory, each.edit.ref.key)
 
     def newest_first(self, session: str, ref: Ref) -> Iterator[Staged]:
         return super().newest_first(session, ref) if self._may_hold(session, ref) else iter(())

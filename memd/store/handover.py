@@ -7,7 +7,6 @@ scheduler would be a tenth of a write's time, so here the thread wakes a waiter 
 import os
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Generic, TypeVar
 
 import trio
@@ -21,14 +20,14 @@ class Handover(Generic[T]):
         self._receive = receive
         self._given: deque[list[T]] = deque()
         self._readable, self._writable = os.pipe()
-        os.set_blocking(self._writable, False)
         self._listening = False
         self._others = trio.lowlevel.ParkingLot()
 
     def give(self, work: list[T]) -> None:
-        """From the thread. It never blocks: a full pipe will wake its reader as it is."""
+        """From the thread."""
         self._given.append(work)
-        with suppress(BlockingIOError):
+        # Whoever takes the earlier work will take this too. So the pipe never fills.
+        if len(self._given) == 1:
             os.write(self._writable, b".")
 
     async def wait(self) -> None:

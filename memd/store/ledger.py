@@ -4,6 +4,8 @@ import hashlib
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from memd.records import Author, Edit, Entry, Ref
 from memd.rules.screening import redact
 from memd.store.table import NEVER, Table
@@ -12,7 +14,7 @@ from memd_client.wire.shapes import Kind, Track
 PURGED = "[purged]"
 
 
-class Event(NamedTuple):
+class Event(Struct):
     ts: int
     action: str
     outcome: str
@@ -36,22 +38,30 @@ class Row(NamedTuple):
 
 
 class Ledger(Table):
-    def add_edits(self, event: Event, edits: Iterable[Edit]) -> range:
-        """One row for each edit, with the text that it leaves or, if none, that it deletes."""
-        first = self._next_seq()
-        added = self._run_each(
-            "INSERT INTO ledger VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, ?)",
-            (_edit_row(seq, event, edit) for seq, edit in enumerate(edits, first)),
-        )
-        return range(first, first + added.rowcount)
+    def add_edit(self, event: Event, edit: Edit) -> int:
+        """A row with the text that an edit leaves or, if none, that it deletes."""
+        author, record = event.author, edit.after or edit.before
+        track, source = None, author.source
+        if isinstance(record, Entry):
+            track, source = record.track, record.source if edit.before is None else source
+        seq = self._run(
+            "INSERT INTO ledger VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, ?)",
+            *(event.ts, event.action, event.outcome, author.agent, source, author.session),
+            *(*edit.ref, track, redact(record.text) if record else ""),
+        ).lastrowid
+        assert seq is not None
+        return seq
+
+    def add_edits(self, event: Event, edits: Iterable[Edit]) -> list[int]:
+        return [self.add_edit(event, edit) for edit in edits]
 
     def add(self, event: Event, text: str = "", digest: bytes | None = None) -> None:
         """A row that is about no one record."""
-        ts, action, outcome, author = event
+        author = event.author
         self._run(
             "INSERT INTO ledger (ts, action, outcome, agent, source, session, digest, text) "
             "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            *(ts, action, outcome, author.agent, author.source, author.session),
+            *(event.ts, event.action, event.outcome, author.agent, author.source, author.session),
             *(digest, redact(text)),
         )
 
@@ -105,16 +115,3 @@ class Ledger(Table):
         for digest, text in self._run("SELECT digest, text FROM prompt_texts").fetchall():
             if (scrubbed := scrub_prompt(text)) != text:
                 self._run("UPDATE prompt_texts SET text = ? WHERE digest = ?", scrubbed, digest)
-
-    def _next_seq(self) -> int:
-        return (self._value("SELECT max(seq) FROM ledger") or 0) + 1
-
-
-def _edit_row(seq: int, event: Event, edit: Edit) -> tuple[object, ...]:
-    ts, action, outcome, author = event
-    record = edit.after or edit.before
-    track, source = None, author.source
-    if isinstance(record, Entry):
-        track, source = record.track, record.source if edit.before is None else source
-    text = redact(record.text) if record else ""
-    return seq, ts, action, outcome, author.agent, source, author.session, *edit.ref, track, text

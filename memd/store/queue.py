@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from memd.records import Change, Edit, Record, Ref
-from memd.rules.budgets import NOTHING, Pool, Size, growth
+from memd.rules.budgets import NOTHING, Pool, Size, growth_of
 from memd.store.sessions import Reply, Seen
 from memd.store.table import Table, encode, remembered
 
@@ -29,6 +29,7 @@ class Staged(msgspec.Struct):
     onto: int | None
     # The text that the session knows, if the edit was one of the text.
     sent: Seen | None = None
+    # Its row in the ledger, once it has one.
     seq: int = 0
 
 
@@ -50,18 +51,17 @@ class Queue(Table):
     def total(self) -> int:
         return int(self._value("SELECT count(DISTINCT change) FROM pending"))
 
-    def add(
-        self, session: str, action: str, staged: list[Staged], first_seq: int, reply: Reply | None
-    ) -> None:
-        """Stage a change whose ledger rows start at `first_seq`."""
-        for seq, each in enumerate(staged, first_seq):
+    def add(self, session: str, action: str, staged: list[Staged], reply: Reply | None) -> None:
+        first = staged[0]
+        for each in staged:
             edit, claim = each.edit, _claim(each.edit)
+            # Not through `_run`: what is remembered stands, unless the edit has a claim.
             self._db.execute(
                 "INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
-                    *(seq, session, first_seq, action, *edit.ref, each.onto, *claim),
+                    *(each.seq, session, first.seq, action, *edit.ref, each.onto, *claim),
                     *(encode(edit), _encode_sent(each.sent, edit)),
-                    *(reply if reply and seq == first_seq else _NO_REPLY),
+                    *(reply if reply and each is first else _NO_REPLY),
                 ),
             )
             if claim is not _NO_CLAIM:
@@ -170,7 +170,7 @@ def _encode_sent(sent: Seen | None, edit: Edit) -> bytes | None:
 
 def _claim(edit: Edit) -> tuple[object, ...]:
     """No call moves a record from one pool to another, so an edit has one claim at most."""
-    for pool, size in growth([edit]).items():
-        if any(size):
+    for pool, size in growth_of(edit).items():
+        if size != NOTHING:
             return pool.name, *size
     return _NO_CLAIM

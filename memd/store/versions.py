@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from memd.records import Author, Note, Record, Ref
 from memd.rules.budgets import Pool, Size, cost, pool_of
 from memd.store.table import NEVER, Table, decode_record, encode, placeholders, remembered
@@ -11,7 +13,7 @@ from memd_client.wire.shapes import Kind
 _COLUMNS = "id, born, previous, memory, kind, key, record"
 
 
-class Version(NamedTuple):
+class Version(Struct):
     """What one revision made of one record. A deletion has no record."""
 
     id: int
