@@ -55,18 +55,20 @@ class Lines:
         self._partial = bytearray()
         self._skipping = False
 
-    def feed(self, data: bytes) -> Iterator[bytes | MemdError]:
+    def feed(self, data: bytes) -> list[bytes | MemdError]:
         *ends, start = data.split(b"\n")
+        lines: list[bytes | MemdError] = []
         for end in ends:
             if self._partial:
-                yield from self._keep(end)
+                lines += self._keep(end)
                 end = bytes(self._partial)
                 self.discard()
             if not self._skipping and end and not end.isspace():
-                yield end
+                lines.append(end)
             self._skipping = False
         if start:
-            yield from self._keep(start)
+            lines += self._keep(start)
+        return lines
 
     def discard(self) -> None:
         self._allowance.left += len(self._partial)

@@ -34,6 +34,7 @@ T = TypeVar("T")
 MAX_CONNECTIONS = 1024
 _MAX_WAITING_CALLS = 256
 _LARGE_LINE_BYTES = 2**20
+_encode = msgspec.json.Encoder().encode
 
 
 class Later(Generic[T]):
@@ -128,7 +129,7 @@ class _Conversation:
         try:
             while True:
                 data = await self._peer.receive()
-                arrived = list(lines.feed(data or b"\n"))
+                arrived = lines.feed(data or b"\n")
                 for number, line in enumerate(arrived):
                     if number:
                         await trio.lowlevel.checkpoint()
@@ -237,11 +238,17 @@ class _Conversation:
         return b"" if call.id is UNSET else _failure(call.id, known)
 
 
+class _Success(msgspec.Struct):
+    jsonrpc: str
+    id: Id
+    result: object
+
+
 def _success(call: Call, result: object) -> bytes:
     if call.id is UNSET:
         return b""
-    return msgspec.json.encode({"jsonrpc": "2.0", "id": call.id, "result": result})
+    return _encode(_Success("2.0", call.id, result))
 
 
 def _failure(call_id: Id, error: MemdError) -> bytes:
-    return msgspec.json.encode({"jsonrpc": "2.0", "id": call_id, "error": error.to_wire()})
+    return _encode({"jsonrpc": "2.0", "id": call_id, "error": error.to_wire()})

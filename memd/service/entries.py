@@ -144,9 +144,11 @@ async def query(memd: Memd, peer: Peer, request: requests.EntryQuery) -> results
         return [entry for entry in page if isinstance(entry, Entry)], len(ranked)
 
     entries, total = await memd.journal.read(find)
-    view = View(memd.journal.tables, caller)
-    for entry in entries:
-        recall.note_read(memd, view, entry, view.lookup(entry.ref).pending if caller.live else None)
+    if caller.session:
+        view = View(memd.journal.tables, caller)
+        for entry in entries:
+            pending = view.lookup(entry.ref).pending if caller.live else None
+            recall.note_read(memd, caller.session, entry, view.rev, pending)
     recall.note_search(memd, caller, text, total)
     more = start + limit < total
     page = [present.entry(memd, entry) for entry in entries]

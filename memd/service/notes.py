@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from difflib import get_close_matches
 from itertools import islice
 from typing import Any
@@ -19,7 +18,7 @@ from memd.rules import limits, merging, validation
 from memd.service import present, recall, writing
 from memd.service.draft import Draft
 from memd.service.memd import Memd
-from memd.service.views import View, note_candidates
+from memd.service.views import View, note_candidates, note_places
 from memd.store.files import FileRef
 from memd.store.tables import Tables
 from memd_client.errors import InvalidInput, NoteNotFound
@@ -77,21 +76,18 @@ async def archive(
 async def read(memd: Memd, peer: Peer, request: requests.NoteRead) -> results.NoteReading:
     caller = await memd.reader(peer, request)
     tables = memd.journal.tables
-    refs = note_candidates(caller, request.topic, request.scope, memd.config, tables)
-    # A snapshot's rows never change, so only the live view needs a transaction.
-    with tables if caller.live else nullcontext():
-        view = View(tables, caller)
-        for ref in refs:
-            found = view.lookup(ref)
-            if isinstance(note := found.record, Note):
-                break
-        else:
-            raise _not_found(view, request.topic, refs)
-        if note.missing_file:
-            _check_readable(tables, note.memory, note.file)
-        recall.note_read(memd, view, note, found.pending)
-    rev = found.version.born if found.version else view.rev
-    return results.NoteReading(present.note(memd, note), scope_of(note.memory), note.archived, rev)
+    topic, memories = note_places(caller, request.topic, request.scope, memd.config, tables)
+    session = caller.session
+    if caller.live or session is None:
+        # A snapshot's rows never change, so only the live view needs a transaction.
+        with tables:
+            return _read_live(memd, View(tables, caller), topic, memories)
+    if not (published := memories and tables.versions.note(topic, memories, session.rev)):
+        raise _not_found(View(tables, caller), topic, memories)
+    born, note = published
+    reading = _reading(memd, note, born)
+    recall.note_read(memd, session, note, session.rev)
+    return reading
 
 
 async def list_notes(memd: Memd, peer: Peer, request: requests.NoteList) -> results.NotePage:
@@ -131,6 +127,25 @@ def blank(draft: Draft, ref: Ref) -> Note:
     )
 
 
+def _read_live(
+    memd: Memd, view: View, topic: str, memories: tuple[str, ...]
+) -> results.NoteReading:
+    for memory in memories:
+        found = view.lookup(Ref(memory, "note", topic))
+        if isinstance(note := found.record, Note):
+            reading = _reading(memd, note, found.version.born if found.version else view.rev)
+            if session := view.caller.session:
+                recall.note_read(memd, session, note, view.rev, found.pending)
+            return reading
+    raise _not_found(view, topic, memories)
+
+
+def _reading(memd: Memd, note: Note, rev: int) -> results.NoteReading:
+    if note.missing_file:
+        _check_readable(memd.journal.tables, note.memory, note.file)
+    return results.NoteReading(present.note(memd, note), scope_of(note.memory), note.archived, rev)
+
+
 def _as_sent(draft: Draft, request: requests.NoteWrite, base: Note, content: str) -> Note:
     """The note that the session means to leave, going by what it has seen."""
     fields: dict[str, Any] = {
@@ -166,13 +181,13 @@ def _target(draft: Draft, request: requests.NoteWrite) -> Ref:
     return new
 
 
-def _existing(draft: Draft, topic: str, scope: Scope | None) -> Note:
+def _existing(draft: Draft, topic_or_uri: str, scope: Scope | None) -> Note:
     view = draft.view
-    refs = note_candidates(view.caller, topic, scope, draft.config, view.tables)
-    for ref in refs:
-        if isinstance(note := draft.lookup(ref).record, Note):
+    topic, memories = note_places(view.caller, topic_or_uri, scope, draft.config, view.tables)
+    for memory in memories:
+        if isinstance(note := draft.lookup(Ref(memory, "note", topic)).record, Note):
             return note
-    raise _not_found(view, topic, refs)
+    raise _not_found(view, topic, memories)
 
 
 def _changed(draft: Draft, note: Note) -> Callable[..., results.NoteChanged]:
@@ -198,9 +213,9 @@ def _check_readable(tables: Tables, memory: str, path: str) -> None:
         raise present.problem_error(FileRef(memory, path), problem)
 
 
-def _not_found(view: View, topic_or_uri: str, refs: list[Ref]) -> NoteNotFound:
+def _not_found(view: View, topic: str, tried: tuple[str, ...]) -> NoteNotFound:
     tables, session, memories = view.tables, view.caller.session, view.caller.memories
-    _, topic = validation.address(topic_or_uri)
+    refs = [Ref(memory, "note", topic) for memory in tried]
     for ref in refs:
         _check_readable(tables, ref.memory, layout.note_file(topic, archived=True))
     known = {note.topic for note in view.notes(False, memories)}

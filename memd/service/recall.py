@@ -1,33 +1,35 @@
 """What reads leave behind. It is all deferred, so that no read waits for the disk."""
 
-from __future__ import annotations
+from functools import partial
 
 from memd.records import Record
 from memd.service.core import Core
-from memd.service.views import Caller, View
+from memd.service.views import Caller
 from memd.store.queue import Staged
+from memd.store.sessions import Session
 from memd.store.tables import Tables
 
 
-def note_read(core: Core, view: View, record: Record, pending: Staged | None) -> None:
+def note_read(
+    core: Core, session: Session, record: Record, rev: int, pending: Staged | None = None
+) -> None:
     """Count a use of a record, and take its text as the base of the session's next change.
 
     `pending` is the session's last edit of it, if the text includes that.
     """
-    session = view.caller.session
-    if session is None:
-        return
-    ref, rev = record.ref, view.rev
-    use = core.uses.count(ref, core.now())
+    ref, seq = record.ref, pending.seq if pending else None
+    save = partial(_save, session.id, rev, seq, record, core.uses.count(ref, session.last_call))
+    core.journal.defer(save, (session.id, rev, seq, ref))
 
-    def save(tables: Tables) -> None:
-        tables.uses.save(ref, *use)
-        if pending is None:
-            tables.sessions.see(session.id, rev, [(ref, record)])
-        elif not tables.queue.see(pending.seq, record):
-            tables.sessions.see(session.id, tables.versions.head(), [(ref, record)])
 
-    core.journal.defer(save, key=(session.id, ref, rev, pending and pending.seq))
+def _save(
+    session: str, rev: int, seq: int | None, record: Record, use: tuple[int, int], tables: Tables
+) -> None:
+    tables.uses.save(record.ref, *use)
+    if seq is None:
+        tables.sessions.see(session, rev, [(record.ref, record)])
+    elif not tables.queue.see(seq, record):
+        tables.sessions.see(session, tables.versions.head(), [(record.ref, record)])
 
 
 def note_search(core: Core, caller: Caller, query: str, hits: int) -> None:

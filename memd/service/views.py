@@ -42,20 +42,27 @@ class Caller(msgspec.Struct, frozen=True):
         raise InvalidInput("this session has no workspace; open one with it, or use user-global")
 
 
-def note_candidates(
+def note_places(
     caller: Caller, topic_or_uri: str, scope: Scope | None, config: Config, tables: Tables
-) -> list[Ref]:
-    """The notes that a topic or a URI could mean, in the order to try them."""
+) -> tuple[str, tuple[str, ...]]:
+    """The topic, and the memories that could be meant, in the order to try them."""
     memory_id, topic = validation.address(topic_or_uri)
     if memory_id is None:
-        return [Ref(memory, "note", topic) for memory in caller.within(scope)]
+        return topic, caller.within(scope)
     memory = GLOBAL if memory_id == config.memory_id else memory_id
     if memory not in caller.memories and not (caller.owner and memory in tables.workspaces.all()):
         known = ", ".join(map(config.public_id, caller.memories))
         raise InvalidInput(f"that URI names a memory that isn't in reach; use one of: {known}")
     if scope not in (None, scope_of(memory)):
         raise InvalidInput(f"that URI is not in the {scope} scope; leave `scope` out")
-    return [Ref(memory, "note", topic)]
+    return topic, (memory,)
+
+
+def note_candidates(
+    caller: Caller, topic_or_uri: str, scope: Scope | None, config: Config, tables: Tables
+) -> list[Ref]:
+    topic, memories = note_places(caller, topic_or_uri, scope, config, tables)
+    return [Ref(memory, "note", topic) for memory in memories]
 
 
 class Found(msgspec.Struct):

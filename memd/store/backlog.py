@@ -1,71 +1,48 @@
-"""The pending queue as the writer sees it, with an outline of each session's part in memory.
+"""The pending queue as the writer sees it.
 
-Most writes are of a new record under a new opId, and the outline says so without a query.
+Every write needs its session's count of changes, and to know that its opId is new. An index for
+each would cost each commit two more pages, so the writer keeps both in memory.
 """
 
 import sqlite3
-from collections.abc import Iterator
 
 from memd.records import Ref
 from memd.store.queue import Queue, Staged
 from memd.store.sessions import Reply
 
 
-class _Outline:
-    def __init__(self) -> None:
-        self.changes: set[int] = set()
-        self.ops: set[str | None] = set()
-        self.keys: set[tuple[str, str]] = set()
-
-    def add(self, change: int, op: str | None, memory: str, key: str) -> None:
-        self.changes.add(change)
-        self.ops.add(op)
-        self.keys.add((memory, key.lower()))
-
-
-class _Outlines(dict[str, _Outline]):
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
-
-    def __missing__(self, session: str) -> _Outline:
-        outline = _Outline()
-        sql = "SELECT change, op, memory, key FROM pending WHERE session = ?"
-        for row in self._db.execute(sql, [session]):
-            outline.add(*row)
-        self[session] = outline
-        return outline
-
-
 class Backlog(Queue):
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db, remembers=True)
-        self._outlines = _Outlines(db)
+        self._lengths: dict[str, int] = {}
+        self._ops: dict[str, set[str]] = {}
 
     def length(self, session: str) -> int:
-        return len(self._outlines[session].changes)
-
-    def add(self, session: str, action: str, staged: list[Staged], reply: Reply | None) -> None:
-        outline = self._outlines[session]
-        super().add(session, action, staged, reply)
-        for each in staged:
-            outline.add(staged[0].seq, reply and reply.op, each.edit.ref.memory, each.edit.ref.key)
-
-    def newest_first(self, session: str, ref: Ref) -> Iterator[Staged]:
-        return super().newest_first(session, ref) if self._may_hold(session, ref) else iter(())
-
-    def topics_like(self, session: str, ref: Ref) -> list[str]:
-        return super().topics_like(session, ref) if self._may_hold(session, ref) else []
+        if session not in self._lengths:
+            self._lengths[session] = super().length(session)
+        return self._lengths[session]
 
     def reply(self, session: str, op: str) -> Reply | None:
-        return super().reply(session, op) if op in self._outlines[session].ops else None
+        return super().reply(session, op) if op in self._ops_of(session) else None
+
+    def add(self, session: str, action: str, staged: list[Staged], reply: Reply | None) -> None:
+        self._lengths[session] = self.length(session) + 1
+        if reply:
+            self._ops_of(session).add(reply.op)
+        super().add(session, action, staged, reply)
 
     def clear(self, session: str) -> None:
         super().clear(session)
-        self._outlines.pop(session, None)
+        self._lengths.pop(session, None)
+        self._ops.pop(session, None)
 
     def erase(self, ref: Ref) -> None:
         super().erase(ref)
-        self._outlines.clear()
+        self._lengths.clear()
+        self._ops.clear()
 
-    def _may_hold(self, session: str, ref: Ref) -> bool:
-        return (ref.memory, ref.key.lower()) in self._outlines[session].keys
+    def _ops_of(self, session: str) -> set[str]:
+        if session not in self._ops:
+            sql = "SELECT op FROM pending WHERE session = ? AND op IS NOT NULL"
+            self._ops[session] = {op for (op,) in self._run(sql, session)}
+        return self._ops[session]

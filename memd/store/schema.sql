@@ -52,7 +52,7 @@ CREATE TABLE pending (
     pool TEXT, records INTEGER NOT NULL, units INTEGER NOT NULL, bytes INTEGER NOT NULL,
     edit BLOB NOT NULL, sent BLOB, op TEXT, method TEXT, result BLOB
 );
-CREATE INDEX pending_by_key ON pending (session, key, change);
+CREATE INDEX pending_by_key ON pending (session, memory, key, change);
 CREATE INDEX pending_by_pool ON pending (memory, pool) WHERE pool IS NOT NULL;
 
 -- The newest text that a session has sent or read, and the revision that it was current at.

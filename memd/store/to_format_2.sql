@@ -18,5 +18,5 @@ UPDATE pending SET change = starts.seq
 FROM (SELECT session, change, min(seq) AS seq FROM pending GROUP BY session, change) AS starts
 WHERE (starts.session, starts.change) = (pending.session, pending.change);
 DROP INDEX pending_by_key;
-CREATE INDEX pending_by_key ON pending (session, key, change);
+CREATE INDEX pending_by_key ON pending (session, memory, key, change);
 ALTER TABLE sessions DROP COLUMN pending;

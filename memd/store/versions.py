@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 from memd.records import Author, Note, Record, Ref
 from memd.rules.budgets import Pool, Size, cost, pool_of
@@ -11,6 +11,15 @@ from memd.store.table import NEVER, Table, decode_record, encode, placeholders, 
 from memd_client.wire.shapes import Kind
 
 _COLUMNS = "id, born, previous, memory, kind, key, record"
+_NOTE_IN = (
+    "(SELECT iif(died > ?2, id, NULL) FROM versions "
+    "WHERE kind = 'note' AND key = ?1 AND memory = {} AND born <= ?2 ORDER BY born DESC LIMIT 1)"
+)
+_NOTE_IN_EITHER = (
+    "SELECT born, record FROM versions "
+    f"WHERE id = coalesce({_NOTE_IN.format('?3')}, {_NOTE_IN.format('?4')})"
+)
+_decode_note = json.Decoder(Note).decode
 
 
 class Version(Struct):
@@ -46,6 +55,14 @@ class Versions(Table):
             rev,
         )
         return row and Version(row[0], row[1], row[2], ref, row[3] and decode_record(row[3]))
+
+    def note(self, topic: str, memories: Sequence[str], rev: int) -> tuple[int, Note] | None:
+        """A note from the first of one or two memories that has it, and the revision that made it.
+
+        This is the commonest call of all, and so it is one statement.
+        """
+        row = self._row(_NOTE_IN_EITHER, topic, rev, memories[0], memories[-1])
+        return row and (row[0], _decode_note(row[1]))
 
     def record(self, ref: Ref, rev: int = NEVER) -> Record | None:
         version = self.latest(ref, rev)
