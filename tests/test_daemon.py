@@ -13,6 +13,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import platformdirs
 import pytest
 from harness import Daemon, eventually, memctl, memctl_json, refused, run
 
@@ -176,3 +177,13 @@ def test_the_root_is_found_in_order(home, monkeypatch):
     assert locate().root == str(home / "configured")
     monkeypatch.setenv("MEMD_ROOT", "/from-env")
     assert (locate().root, locate("/given").root) == ("/from-env", "/given")
+
+
+@pytest.mark.parametrize("value", [None, "", "  ", "relative", "/some where/", " /padded "])
+def test_the_default_folders_are_platformdirs(monkeypatch, value):
+    if value is not None:
+        monkeypatch.setenv("XDG_DATA_HOME", value)
+        monkeypatch.setenv("XDG_CONFIG_HOME", value)
+    root = platformdirs.user_data_path("memd").absolute()
+    config = platformdirs.user_config_path("memd").absolute() / "config.toml"
+    assert locate() == (str(root), str(config))

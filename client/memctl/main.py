@@ -1,6 +1,7 @@
 """Finding the command, running it, and turning its outcome into an exit status."""
 
 import argparse
+import gc
 import os
 import sys
 from functools import partial
@@ -129,6 +130,8 @@ def _give_way(program: str, message: str) -> NoReturn:
 
 def _run(name: str, program: str, arguments: list[str], *, owner: bool) -> NoReturn:
     command, parser = parser_for(name, program)
+    # Or else Python would spend a tenth of a command's time collecting modules as it exits.
+    gc.freeze()
     if name == "hook":
         # To a harness, argparse's status of 2 means "block the agent".
         parser.error = partial(_give_way, program)  # type: ignore[method-assign]

@@ -34,10 +34,10 @@ class Session(SessionCalls):
         if isinstance(request, requests.InSession):
             request = msgspec.structs.replace(request, session=self.id)
         result = self._channel.call(request)
-        if isinstance(request, requests.SessionCommit | requests.SessionRefresh):
+        if isinstance(request, (requests.SessionCommit, requests.SessionRefresh)):
             # It would speak of writes that are now published, or of changes that are now seen.
             self.take_nudge()
-        if isinstance(request, requests.SessionClose | requests.SessionAbort):
+        elif isinstance(request, (requests.SessionClose, requests.SessionAbort)):
             self._ended = True
             self._channel.attached.discard(self.id)
         return result

@@ -1,7 +1,8 @@
 """Where the root, the configuration and the sockets are. Daemon and clients must agree on it."""
 
 import os
-from typing import Any, NamedTuple
+import sys
+from typing import Any, Literal, NamedTuple
 
 from memd_client.errors import InvalidInput, ParseError
 from memd_client.text import decode
@@ -79,12 +80,15 @@ def _configured_root(config: str) -> str | None:
     return _expand(root, start=os.path.dirname(config))
 
 
-def _default(kind: str) -> str:
-    import platformdirs
+def _default(kind: Literal["config", "data"]) -> str:
+    usual = os.path.expanduser("~/.config" if kind == "config" else "~/.local/share")
+    folder = os.environ.get(f"XDG_{kind.upper()}_HOME", usual)
+    # Importing platformdirs would be a fifth of a command's time, so it gets only the hard cases.
+    if sys.platform != "linux" or not os.path.isabs(folder) or folder != folder.strip():
+        import platformdirs
 
-    if kind == "data":
-        return platformdirs.user_data_dir("memd")
-    return os.path.join(platformdirs.user_config_dir("memd"), "config.toml")
+        folder = getattr(platformdirs, f"user_{kind}_dir")()
+    return os.path.join(folder, "memd/config.toml" if kind == "config" else "memd")
 
 
 def _expand(path: StrPath, start: str = "") -> str:

@@ -190,7 +190,10 @@ def many_writers(memd, text):
 
 
 def whole_processes(memd):
-    env = os.environ | {"MEMD_ROOT": str(memd.root), "MEMD_CONFIG": str(memd.config)}
+    # Found as a person's is, with no flag or variable to name it.
+    home = memd.root.parent
+    (home / "memd").symlink_to(memd.root)
+    env = os.environ | {"XDG_DATA_HOME": str(home), "XDG_CONFIG_HOME": str(home / "none")}
     memctl = Path(sys.executable).with_name("memctl")
     figures = side_by_side(
         30,
