@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from memd_client.errors import SecretDetected
 
 # Each pattern starts with a literal, which lets the regex engine skip most text unread.
-_CREDENTIALS = {
+CREDENTIALS = {
     "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}",
     "a GitLab token": r"glpat-[\w-]{20,}",
     "an API key": r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{24,}|sk-[A-Za-z0-9]{32,}",
@@ -23,7 +23,7 @@ _CREDENTIALS = {
     # A variable, a <placeholder> or a row of stars is not a password.
     "a password in a URL": r"://[^\s/:@]{0,256}+:(?![$<{*]|%[s(]|\.\.\.|x{3,}@)[^\s/@]{1,256}+@[\w\[]",
 }
-_ANY_CREDENTIAL = re.compile("|".join(_CREDENTIALS.values()), re.ASCII)
+_ANY_CREDENTIAL = re.compile("|".join(CREDENTIALS.values()), re.ASCII)
 # Besides URLs and private keys, every format has a run of 16 of these.
 _TOKEN_CHARACTERS = (string.ascii_letters + string.digits + "_-/").encode()
 _AS_RUNS = bytes(b"x"[0] if byte in _TOKEN_CHARACTERS else 0 for byte in range(256))
@@ -61,7 +61,7 @@ def has_credential(text: str) -> bool:
 
 def check_credentials(text: str, place: str) -> None:
     if _may_hold_one(text) and (found := next(_credentials(text), None)):
-        kind = next(k for k, v in _CREDENTIALS.items() if re.match(v, found[0], re.ASCII))
+        kind = next(k for k, v in CREDENTIALS.items() if re.match(v, found[0], re.ASCII))
         line = text.count("\n", 0, found.start()) + 1
         raise SecretDetected(
             f"line {line} of {place} holds what looks like {kind}, so nothing was stored; "

@@ -1,10 +1,14 @@
-"""Putting a change in the inbox, and telling those who watch it."""
+"""Putting a change in the inbox, telling those who watch it, and waiting for their word."""
 
 import hashlib
+import re
 import secrets
 from dataclasses import dataclass, field
+from typing import TypeVar
 
+import msgspec
 import trio
+from msgspec.structs import replace
 
 from memd.records import Author, Change
 from memd.rpc.peer import Peer
@@ -14,7 +18,12 @@ from memd.service.views import Caller
 from memd.store.inbox import Item
 from memd.store.tables import Tables
 from memd_client.errors import MemdError
+from memd_client.wire.results import Receipt
 from memd_client.wire.shapes import Reason, ReviewItem
+
+R = TypeVar("R", bound=Receipt)
+
+_ID = re.compile(r'(?<="id":")[^"]+')
 
 
 def hold(
@@ -25,19 +34,28 @@ def hold(
     reason: Reason,
     why: str,
     item_id: str | None = None,
-) -> tuple[str, bool]:
-    """The item's id, and whether it is new: a repeated request finds the one that is waiting."""
+) -> tuple[Item, bool]:
+    """The item, and whether it is new: a repeated request finds the one that is waiting."""
     text = describing.as_text(change, core.config)
     targets = [edit.ref for edit in change.edits if edit.before]
     fingerprint = hashlib.sha256(f"{reason} {targets} {text}".encode()).digest()
     known = None if item_id else tables.inbox.with_fingerprint(fingerprint)
-    item_id = known or item_id or secrets.token_hex(5)
+    item = known or Item(item_id or secrets.token_hex(5), reason, why, core.now(), author, change)
     if known is None:
         if reason != "conflict":
             limits.HELD.check(tables.inbox.count_held() + 1)
-        tables.inbox.add(Item(item_id, reason, why, core.now(), author, change), fingerprint)
+        tables.inbox.add(item, fingerprint)
     tables.ledger.add_edits(core.event(f"{change.action}-held", reason, author), change.edits)
-    return item_id, known is None
+    return item, known is None
+
+
+def with_ids_of(item: Item, repeat: Change, result: R) -> R:
+    """A repeat's result, naming the entries that approving the item will really add."""
+    pairs = zip(repeat.edits, item.change.edits, strict=False)
+    ids = {new.ref.key: old.ref.key for new, old in pairs}
+    text = msgspec.json.encode(result).decode()
+    renamed = _ID.sub(lambda found: ids.get(found[0], found[0]), text)
+    return msgspec.json.decode(renamed, type=type(result))
 
 
 def show(core: Core, item: Item) -> ReviewItem:
@@ -79,6 +97,29 @@ class Watchers:
         if not self.peers:
             self._announced = self._core.journal.tables.inbox.last_seq()
         self.peers.add(peer)
+
+    async def wait(self, peer: Peer, caller: Caller, op_id: str | None, held: R) -> R:
+        """Give an owner who is watching some time to decide on a write that has just been held."""
+        if not self.peers or held.review_id is None:
+            return held
+        waiter = self.waiters[held.review_id] = Waiter(caller, op_id)
+
+        async def cancel_on(event: trio.Event) -> None:
+            await event.wait()
+            nursery.cancel_scope.cancel()
+
+        with trio.move_on_after(self._core.config.gate.wait_seconds):
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(cancel_on, waiter.decided)
+                nursery.start_soon(cancel_on, peer.gone)
+        self.waiters.pop(held.review_id, None)
+        if waiter.claimed:
+            await waiter.decided.wait()
+        if isinstance(waiter.outcome, MemdError):
+            raise waiter.outcome
+        if waiter.outcome is None:
+            return held
+        return replace(held, status="staged", pending_writes=waiter.outcome, review_id=None)
 
     def _announce(self) -> None:
         if self.peers:

@@ -33,7 +33,8 @@ def publish(core: Core, tables: Tables, session: Session) -> Publication:
             room.admit(edits)
         except (Overlap, InvalidInput, *budgets.BUDGET_ERRORS) as error:
             shown = Change(action, revision.rebased([each.edit for each in staged]))
-            conflicts.append(hold(core, tables, session.author, shown, "conflict", why(error))[0])
+            item, _ = hold(core, tables, session.author, shown, "conflict", why(error))
+            conflicts.append(item.id)
         else:
             revision.put(edits, (each.seq for each in staged))
             published += 1

@@ -101,5 +101,5 @@ class _Undo:
 
     def _hold(self, edit: Edit, error: Exception) -> None:
         change = Change("undo", self._revision.rebased([edit]))
-        item_id, _ = hold(self._core, self._tables, _OWNER, change, "conflict", why(error))
-        self._result.conflicts.append(item_id)
+        item, _ = hold(self._core, self._tables, _OWNER, change, "conflict", why(error))
+        self._result.conflicts.append(item.id)

@@ -12,18 +12,18 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 import msgspec
-import trio
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from memd.records import Change
 from memd.rpc.peer import Peer
 from memd.rpc.server import Later
-from memd.rules import limits, screening
+from memd.rules import limits
 from memd.rules.policy import policy_for
 from memd.service import holding
 from memd.service.draft import Draft
 from memd.service.memd import Memd
 from memd.service.room import check_files
+from memd.service.screen import screen
 from memd.service.sessions import not_open
 from memd.service.views import Caller
 from memd.store.ledger import Event
@@ -41,8 +41,6 @@ R = TypeVar("R", bound=Receipt)
 # Drafts a method's edits, and gives back what makes its result from the receipt's fields.
 Plan = Callable[[Draft], Callable[..., R]]
 
-_NOT_STORED = {"session", "op_id", "match", "matches", "default_scope"}
-_QUICK_TO_SCREEN = 2**16
 _REFUSED_TEXT_KEPT = 2**17
 
 
@@ -67,7 +65,8 @@ async def write(
     """`converted` is text that was made from the request's, and must be screened too."""
     attempt = _Attempt(memd, peer, request, action, plan, dry_run)
     try:
-        await attempt.screen(converted)
+        if memd.config.gate.screen:
+            attempt.hidden = await screen(request, converted)
     except MemdError as error:
         await attempt.audit(error)
         raise
@@ -81,7 +80,9 @@ async def write(
         except MemdError as error:
             await attempt.audit(error)
             raise
-        return Later(partial(attempt.wait_for_owner, result)) if attempt.newly_held else result
+        if attempt.newly_held:
+            return Later(partial(memd.watchers.wait, peer, attempt.caller, request.op_id, result))
+        return result
 
     return Later(finish)
 
@@ -101,26 +102,14 @@ class _Attempt(Generic[R]):
         self, memd: Memd, peer: Peer, request: Write[R], action: str, plan: Plan[R], dry_run: bool
     ) -> None:
         self._memd = memd
-        self._peer = peer
         self._request = request
         self._action = action
         self._plan = plan
         self._dry_run = dry_run
-        self._hidden: str | None = None
+        self.hidden: str | None = None
         self._change = Change(action, [])
         self.caller, self.session = writer(memd, peer, request)
         self.newly_held = False
-
-    async def screen(self, converted: object) -> None:
-        if self._memd.config.gate.screen:
-            texts = _Texts()
-            texts.add(self._request, "")
-            if converted is not None:
-                texts.add(converted, "the converted records")
-            if texts.size > _QUICK_TO_SCREEN:
-                self._hidden = await trio.to_thread.run_sync(texts.screen)
-            else:
-                self._hidden = texts.screen()
 
     def run(self, tables: Tables) -> R:
         session, op = self.session, self._request.op_id
@@ -140,45 +129,19 @@ class _Attempt(Generic[R]):
         if self._dry_run:
             return make_result(status="dry-run", pending_writes=pending)
 
-        if not change.edits:
-            result = make_result(status="staged", pending_writes=pending)
-        elif held := self._gate(change):
-            review_id, self.newly_held = holding.hold(
-                self._memd, tables, session.author, change, *held
-            )
-            result = make_result(status="held", pending_writes=pending, review_id=review_id)
-        else:
+        held = self._gate(change) if change.edits else None
+        if change.edits and not held:
             result = make_result(status="staged", pending_writes=pending + 1)
             outcome = "owner" if self.caller.owner else "auto"
             event = Event(draft.now, self._action, outcome, session.author)
             stage(tables, event, draft.staged, self._reply(result))
             return result
+        result = make_result(status="staged", pending_writes=pending)
+        if held:
+            result = self._hold(tables, result, *held)
         if reply := self._reply(result):
             tables.sessions.save_reply(session.id, reply)
         return result
-
-    async def wait_for_owner(self, held: R) -> R:
-        watchers = self._memd.watchers
-        if not watchers.peers or held.review_id is None:
-            return held
-        waiter = watchers.waiters[held.review_id] = holding.Waiter(self.caller, self._request.op_id)
-
-        async def cancel_on(event: trio.Event) -> None:
-            await event.wait()
-            nursery.cancel_scope.cancel()
-
-        with trio.move_on_after(self._memd.config.gate.wait_seconds):
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(cancel_on, waiter.decided)
-                nursery.start_soon(cancel_on, self._peer.gone)
-        watchers.waiters.pop(held.review_id, None)
-        if waiter.claimed:
-            await waiter.decided.wait()
-        if isinstance(waiter.outcome, MemdError):
-            raise waiter.outcome
-        if waiter.outcome is None:
-            return held
-        return replace(held, status="staged", pending_writes=waiter.outcome, review_id=None)
 
     async def audit(self, error: MemdError) -> None:
         """Put a refusal in the ledger before the client hears of it."""
@@ -206,9 +169,17 @@ class _Attempt(Generic[R]):
                 "tell them what you meant to save",
                 outcome="off",
             )
-        if self._hidden:
-            return "screened", f"it holds the hidden character {self._hidden}"
+        if self.hidden:
+            return "screened", f"it holds the hidden character {self.hidden}"
         return ("approval", "the gate's policy is `ask`") if policy == "ask" else None
+
+    def _hold(self, tables: Tables, result: R, reason: Reason, why: str) -> R:
+        change = self._change
+        item, self.newly_held = holding.hold(
+            self._memd, tables, self.session.author, change, reason, why
+        )
+        result = replace(result, status="held", review_id=item.id)
+        return result if self.newly_held else holding.with_ids_of(item, change, result)
 
     def _reply(self, result: R) -> Reply | None:
         op = self._request.op_id
@@ -219,34 +190,3 @@ class _Attempt(Generic[R]):
             raise InvalidInput(f"that opId was used for `{first.method}`; give each write its own")
         result: R = msgspec.json.decode(first.result, type=result_type(type(self._request)))
         return result
-
-
-class _Texts:
-    """Each string in a request that could come to be stored, with a name for where it is."""
-
-    def __init__(self) -> None:
-        self._found: list[tuple[str, str]] = []
-        self.size = 0
-
-    def add(self, value: object, place: str) -> None:
-        if isinstance(value, str):
-            self._found.append((place, value))
-            self.size += len(value)
-        elif isinstance(value, msgspec.Struct):
-            for name, field in zip(value.__struct_fields__, astuple(value), strict=True):
-                if field and field is not True and name not in _NOT_STORED:
-                    self.add(field, place or f"`{name}`")
-        elif isinstance(value, list):
-            for number, item in enumerate(value, 1):
-                self.add(item, f"item {number} of {place}")
-        elif isinstance(value, dict):
-            for name, item in value.items():
-                self.add(item, screening.redact(name) if isinstance(item, str) else place)
-
-    def screen(self) -> str | None:
-        """Refuse a credential, and give the first hidden character."""
-        hidden = None
-        for place, text in self._found:
-            screening.check_credentials(text, place)
-            hidden = hidden or screening.hidden_character(text)
-        return hidden

@@ -34,9 +34,9 @@ class Inbox(Table):
         data = self._value("SELECT item FROM inbox WHERE id = ?", item_id)
         return _decode_item(data) if data else None
 
-    def with_fingerprint(self, fingerprint: bytes) -> str | None:
-        found: str | None = self._value("SELECT id FROM inbox WHERE fingerprint = ?", fingerprint)
-        return found
+    def with_fingerprint(self, fingerprint: bytes) -> Item | None:
+        data = self._value("SELECT item FROM inbox WHERE fingerprint = ?", fingerprint)
+        return _decode_item(data) if data else None
 
     def after(self, seq: int) -> Iterator[tuple[int, Item]]:
         rows = self._run("SELECT seq, item FROM inbox WHERE seq > ? ORDER BY seq", seq)
