@@ -155,3 +155,22 @@ def test_a_conflict_that_nobody_heard_of_is_reported_at_the_close(memd):
     client.close()
     [item] = eventually(lambda: memd.owner.inbox().items)
     assert memd.owner.resume(session.id).close().conflicts == [item.id]
+
+
+@pytest.mark.parametrize("reads_the_merge", [False, True])
+@pytest.mark.parametrize("between", ["nothing", "archive", "commit", "restart"])
+def test_the_base_is_the_text_as_sent_until_the_merge_is_read(memd, pair, between, reads_the_merge):
+    session, _ = pair
+    memd.write("plan", "one\ntwo\nthree\ntheirs")
+    assert session.write("plan", "1\ntwo\nthree").merged
+    if reads_the_merge:
+        assert session.read("plan", view="live").note.body == "1\ntwo\nthree\ntheirs"
+    if between == "archive":
+        session.archive("plan")
+    elif between == "commit":
+        session.commit()
+    elif between == "restart":
+        memd.restart()
+    session.write("plan", "I\ntwo\nthree")
+    assert session.close().conflicts == []
+    assert memd.body("plan") == "I\ntwo\nthree" + ("" if reads_the_merge else "\ntheirs")

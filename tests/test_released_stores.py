@@ -71,6 +71,13 @@ class TestEachStore:
         assert idle_memd.body("rye") == "Soak overnight.\nBake hot.\nCool on a rack."
         assert idle_memd.owner.search("黑麦").total == 4
 
+    def test_its_open_session_carries_on(self, idle_memd, store):
+        session_id = unpack(store, idle_memd, journal=True)["session"]
+        session = idle_memd.owner.resume(session_id)
+        assert session.write("rye", "Soak for a day.\nCool on a rack.").pending_writes == 2
+        assert session.close().conflicts == []
+        assert idle_memd.body("rye") == "Soak for a day.\nBake hot.\nCool on a rack."
+
     def test_comes_back_from_its_markdown(self, idle_memd, store):
         expected = unpack(store, idle_memd, journal=False)
         assert contains(records(idle_memd.wire(owner=True)), expected["observed"]["records"])

@@ -5,6 +5,8 @@ import signal
 import pytest
 from harness import eventually, refused, request
 
+from memd_client.wire.shapes import NewEntry
+
 
 def test_snapshot_ignores_later_commits(memd):
     memd.write("old", "before")
@@ -134,3 +136,27 @@ def test_a_capped_prompt_leaves_out_whole_items_in_order(memd):
         assert [mark in prompt.text for mark in marks] == [True] * kept + [False] * prompt.omitted
         omissions.add(prompt.omitted)
     assert omissions == {1, 2, 3, 4}
+
+
+def test_a_write_that_the_disk_refused_leaves_no_trace_of_itself(memd):
+    session = memd.session()
+    session.write("first", "text")
+    with memd.full_disk():
+        with refused("E_IO"):
+            session.write("log", "once", append=True, op_id="op")
+        with refused("E_IO"):
+            session.commit()
+    retried = session.write("log", "once", append=True, op_id="op")
+    assert (retried.pending_writes, retried.usage.index.entries) == (2, 2)
+    assert session.close().published == 2 and memd.body("log") == "once"
+
+
+def test_pending_writes_are_counted_for_each_session(memd):
+    one, other = memd.session(), memd.session()
+    facts = [NewEntry("user", "user-global", text) for text in ("a", "b", "c")]
+    counts = [one.seed(facts), other.write("x", "text"), one.write("y", "text")]
+    assert [result.pending_writes for result in counts] == [1, 1, 2]
+    memd.restart(signal.SIGKILL)
+    assert one.write("z", "text").pending_writes == 3 and memd.owner.budget().pending_writes == 4
+    one.commit()
+    assert [session.write("w", "same").pending_writes for session in (one, other)] == [1, 2]
