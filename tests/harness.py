@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import resource
 import select
 import signal
@@ -62,6 +63,10 @@ def memctl(*arguments, **options):
 
 def memctl_json(*arguments, **options):
     return json.loads(memctl(*arguments, "--json", **options).stdout)
+
+
+def resident_mb(pid):
+    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 def append(path, text):

@@ -299,6 +299,18 @@ def test_a_newer_database_is_never_touched(memd):
     assert database.read_bytes() == before
 
 
+def test_a_database_that_another_program_has_open_is_named_and_left_whole(memd):
+    session = memd.session(attach=False)
+    session.write("plan", "pending")
+    memd.stop()
+    with closing(sqlite3.connect(memd.root / ".memd/journal.db")) as db:
+        db.execute("SELECT * FROM meta").fetchall()
+        done = run("memd", check=False)
+    assert done.returncode == 1 and "close the program that has it open" in done.stderr
+    memd.start()
+    assert session.close().published == 1
+
+
 def test_on_a_full_disk_writes_fail_and_reads_go_on(memd):
     memd.write("old", "text")
     session = memd.session()

@@ -7,10 +7,13 @@ Add one whenever a format changes, and never touch the old ones.
 import gzip
 import json
 import os
+import resource
 import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
+from harness import run
 
 from memd_client import __version__
 
@@ -56,7 +59,6 @@ def unpack(store, memd, *, journal):
             gzip.decompress((store / "journal.db.gz").read_bytes())
         )
     memd.configure(**FOR_EVER)
-    memd.start()
     return json.loads((store / "expected.json").read_text())
 
 
@@ -64,6 +66,7 @@ def unpack(store, memd, *, journal):
 class TestEachStore:
     def test_opens_whole(self, idle_memd, store):
         expected = unpack(store, idle_memd, journal=True)
+        idle_memd.start()
         assert contains(observe(idle_memd, expected["session"]), expected["observed"])
         for item in idle_memd.owner.inbox().items:
             idle_memd.owner.decide(item.id, True)
@@ -73,6 +76,7 @@ class TestEachStore:
 
     def test_its_open_session_carries_on(self, idle_memd, store):
         session_id = unpack(store, idle_memd, journal=True)["session"]
+        idle_memd.start()
         session = idle_memd.owner.resume(session_id)
         assert session.write("rye", "Soak for a day.\nCool on a rack.").pending_writes == 2
         assert session.close().conflicts == []
@@ -80,7 +84,18 @@ class TestEachStore:
 
     def test_comes_back_from_its_markdown(self, idle_memd, store):
         expected = unpack(store, idle_memd, journal=False)
+        idle_memd.start()
         assert contains(records(idle_memd.wire(owner=True)), expected["observed"]["records"])
+
+
+def test_an_upgrade_that_the_disk_cuts_short_is_done_at_the_next_start(idle_memd):
+    expected = unpack(STORES / "0.1.0", idle_memd, journal=True)
+    # Room for the migration's first few pages only.
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (10_000, 10_000))
+    done = run("memd", check=False, preexec_fn=limit)
+    assert done.returncode == 1 and "nothing changed" in done.stderr
+    idle_memd.start()
+    assert contains(observe(idle_memd, expected["session"]), expected["observed"])
 
 
 def write_a_store(memd, store):

@@ -1,4 +1,4 @@
-"""Opening the journal's file: creating it, checking its format, and setting a damaged one aside."""
+"""Opening the journal's file: creating it, upgrading it, or setting a damaged one aside."""
 
 import logging
 import secrets
@@ -52,8 +52,7 @@ def prepare(path: Path) -> None:
 
 
 def is_damage(error: BaseException) -> bool:
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def translate(error: Exception, path: Path) -> MemdError:
@@ -62,10 +61,12 @@ def translate(error: Exception, path: Path) -> MemdError:
             f"{path} is damaged ({error}); memd rebuilds it from the Markdown at its next start",
             path=str(path),
         )
+    if _code(error) == sqlite3.SQLITE_BUSY:
+        advice = "close the program that has it open"
+    else:
+        advice = "check the disk's free space and permissions"
     return DiskError(
-        f"can't use {path} ({error}), so nothing changed; "
-        "check the disk's free space and permissions, and try again",
-        path=str(path),
+        f"can't use {path} ({error}), so nothing changed; {advice}, and try again", path=str(path)
     )
 
 
@@ -81,6 +82,10 @@ def companions(path: Path) -> list[Path]:
 def delete_set_aside(path: Path) -> None:
     for file in path.parent.glob(f"{path.name}*.damaged-*"):
         file.unlink()
+
+
+def _code(error: BaseException) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _damage_mark(path: Path) -> Path:

@@ -13,10 +13,13 @@ UPDATE pending SET sent = (
 );
 UPDATE seen SET rev = (SELECT coalesce(max(rev), 0) FROM revisions) WHERE rev = 9007199254740992;
 
--- Changes were counted within each session.
-UPDATE pending SET change = starts.seq
-FROM (SELECT session, change, min(seq) AS seq FROM pending GROUP BY session, change) AS starts
-WHERE (starts.session, starts.change) = (pending.session, pending.change);
+-- Changes were counted within each session. The count stays in `sessions`, unused, because
+-- dropping a column needs a newer SQLite than some systems have.
+CREATE TABLE starts (session, change, seq, PRIMARY KEY (session, change));
+INSERT INTO starts SELECT session, change, min(seq) FROM pending GROUP BY session, change;
+UPDATE pending SET change = (
+    SELECT seq FROM starts WHERE starts.session = pending.session AND starts.change = pending.change
+);
+DROP TABLE starts;
 DROP INDEX pending_by_key;
 CREATE INDEX pending_by_key ON pending (session, memory, key, change);
-ALTER TABLE sessions DROP COLUMN pending;

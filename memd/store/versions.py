@@ -12,7 +12,7 @@ from memd_client.wire.shapes import Kind
 
 _COLUMNS = "id, born, previous, memory, kind, key, record"
 _NOTE_IN = (
-    "(SELECT iif(died > ?2, id, NULL) FROM versions "
+    "(SELECT CASE WHEN died > ?2 THEN id END FROM versions "
     "WHERE kind = 'note' AND key = ?1 AND memory = {} AND born <= ?2 ORDER BY born DESC LIMIT 1)"
 )
 _NOTE_IN_EITHER = (

@@ -8,7 +8,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from harness import Daemon
+from harness import Daemon, resident_mb
+
+__all__ = ["resident_mb", "scratch_daemon"]
 
 
 @contextmanager

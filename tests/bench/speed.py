@@ -20,7 +20,7 @@ from statistics import median
 import floors
 import report
 import stdio
-from scratch import scratch_daemon
+from scratch import resident_mb, scratch_daemon
 from words import Words
 
 ACTIVE_NOTES = 20
@@ -36,10 +36,6 @@ def side_by_side(rounds, turn=20, **calls):
                 call()
                 times[name].append(time.perf_counter() - start)
     return {name: median(samples) for name, samples in times.items()}
-
-
-def resident_mb(pid):
-    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 def cpu_seconds(pid):
