@@ -52,6 +52,7 @@ class Gate(_Table, frozen=True):
                 raise ValueError(f"override `{key}` must be auto, ask or off")
 
     def __hash__(self) -> int:
+        """A configuration is part of the key of the rules' caches."""
         return hash((self.policy, frozenset(self.overrides.items())))
 
 

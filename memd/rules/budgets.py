@@ -66,6 +66,7 @@ def cost(record: Record) -> Size:
     return Size(1, len(record.text.encode("utf-16-le")) // 2)
 
 
+# A write asks this, and `note_bytes`, twice in a row: to admit an edit, and then to stage it.
 @lru_cache(maxsize=1)
 def growth_of(edit: Edit) -> Mapping[Pool, Size]:
     """What an edit adds to each pool that it touches. Shrinkage is negative."""

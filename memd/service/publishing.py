@@ -28,11 +28,12 @@ def publish(core: Core, tables: Tables, session: Session) -> Publication:
     sent: dict[Ref, Record | None] = {}
     for action, staged in tables.queue.changes(session.id):
         sent |= {each.edit.ref: each.sent.record for each in staged if each.sent}
+        as_staged = [each.edit for each in staged]
         try:
-            edits = revision.merged([each.edit for each in staged])
+            edits = revision.merged(as_staged)
             room.admit(edits)
         except (Overlap, InvalidInput, *budgets.BUDGET_ERRORS) as error:
-            shown = Change(action, revision.rebased([each.edit for each in staged]))
+            shown = Change(action, revision.rebased(as_staged))
             item, _ = hold(core, tables, session.author, shown, "conflict", why(error))
             conflicts.append(item.id)
         else:

@@ -15,7 +15,7 @@ class Backlog(Queue):
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db, remembers=True)
         self._lengths: dict[str, int] = {}
-        self._ops: dict[str, set[str]] = {}
+        self._ops: dict[str, dict[str, int]] = {}
 
     def length(self, session: str) -> int:
         if session not in self._lengths:
@@ -23,12 +23,14 @@ class Backlog(Queue):
         return self._lengths[session]
 
     def reply(self, session: str, op: str) -> Reply | None:
-        return super().reply(session, op) if op in self._ops_of(session) else None
+        if seq := self._ops_of(session).get(op):
+            return Reply(*self._row("SELECT op, method, result FROM pending WHERE seq = ?", seq))
+        return None
 
     def add(self, session: str, action: str, staged: list[Staged], reply: Reply | None) -> None:
         self._lengths[session] = self.length(session) + 1
         if reply:
-            self._ops_of(session).add(reply.op)
+            self._ops_of(session)[reply.op] = staged[0].seq
         super().add(session, action, staged, reply)
 
     def clear(self, session: str) -> None:
@@ -41,8 +43,9 @@ class Backlog(Queue):
         self._lengths.clear()
         self._ops.clear()
 
-    def _ops_of(self, session: str) -> set[str]:
+    def _ops_of(self, session: str) -> dict[str, int]:
+        """The row that holds each opId's reply."""
         if session not in self._ops:
-            sql = "SELECT op FROM pending WHERE session = ? AND op IS NOT NULL"
-            self._ops[session] = {op for (op,) in self._run(sql, session)}
+            sql = "SELECT op, seq FROM pending WHERE session = ? AND op IS NOT NULL"
+            self._ops[session] = dict(self._run(sql, session))
         return self._ops[session]

@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 class Handover(Generic[T]):
     def __init__(self, receive: Callable[[list[T]], None]) -> None:
-        """`receive` is called on the event loop, by whichever task is waiting."""
+        """`receive` is called on the event loop, by whichever task waits. It must not raise."""
         self._receive = receive
         self._given: deque[list[T]] = deque()
         self._readable, self._writable = os.pipe()

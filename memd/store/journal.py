@@ -10,6 +10,7 @@ Two rules govern this file:
    What the writer's `Tables` remember is thrown away with any change that is rolled back.
 """
 
+import logging
 import queue
 import sqlite3
 import threading
@@ -24,6 +25,8 @@ from memd.store import database
 from memd.store.handover import Handover
 from memd.store.tables import Tables
 from memd_client.errors import MemdError
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Job = Callable[[Tables], T]
@@ -219,7 +222,11 @@ class Journal:
         for ticket in tickets:
             ticket.done = True
         for callback in self.after_commit:
-            callback()
+            try:
+                callback()
+            except Exception:
+                # This runs in some caller's task, whose own job may well have been committed.
+                log.exception("can't announce a commit")
 
     async def _run_writer(self) -> None:
         with trio.CancelScope(shield=True):

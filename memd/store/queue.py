@@ -79,9 +79,10 @@ class Queue(Table):
     def see(self, seq: int, record: Record) -> bool:
         """Note that the session has read this text on top of an edit, if that is still pending."""
         sql = "UPDATE pending SET sent = ? WHERE seq = ?"
-        return bool(self._db.execute(sql, (encode(record), seq)).rowcount)
+        return bool(self._run(sql, encode(record), seq).rowcount)
 
     def reply(self, session: str, op: str) -> Reply | None:
+        """A pending change's reply. Any other, a held write's too, is with its session."""
         sql = "SELECT op, method, result FROM pending WHERE session = ? AND op = ?"
         row = self._row(sql, session, op)
         return row and Reply(*row)

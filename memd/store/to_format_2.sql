@@ -15,7 +15,7 @@ UPDATE seen SET rev = (SELECT coalesce(max(rev), 0) FROM revisions) WHERE rev = 
 
 -- Changes were counted within each session. The count stays in `sessions`, unused, because
 -- dropping a column needs a newer SQLite than some systems have.
-CREATE TABLE starts (session, change, seq, PRIMARY KEY (session, change));
+CREATE TABLE starts (session TEXT, change INTEGER, seq INTEGER, PRIMARY KEY (session, change));
 INSERT INTO starts SELECT session, change, min(seq) FROM pending GROUP BY session, change;
 UPDATE pending SET change = (
     SELECT seq FROM starts WHERE starts.session = pending.session AND starts.change = pending.change

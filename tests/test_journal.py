@@ -1,4 +1,4 @@
-"""A thread's finished work reaches every task that waits for it."""
+"""What the writer's thread has finished reaches every task that waits for it."""
 
 from contextlib import closing
 
@@ -6,6 +6,7 @@ import trio
 from trio.testing import wait_all_tasks_blocked
 
 from memd.store.handover import Handover
+from memd.store.journal import open_journal
 
 
 async def test_another_waiter_takes_over_from_one_that_is_cancelled():
@@ -36,3 +37,15 @@ async def test_work_that_nobody_waits_for_never_blocks_the_thread():
             handover.give([work])
         await handover.wait()
     assert received == list(range(100_000))
+
+
+async def test_a_listener_that_fails_does_not_fail_a_committed_write(home, caplog):
+    def listener():
+        raise OSError("disk I/O error")
+
+    async with open_journal(home / "journal.db") as journal:
+        journal.after_commit.append(listener)
+        for value in "one", "two":
+            await journal.write(lambda tables, value=value: tables.meta.set("key", value))
+            assert journal.tables.meta.get("key") == value
+    assert "disk I/O error" in caplog.text
