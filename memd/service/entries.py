@@ -18,7 +18,7 @@ from memd.rules.workspaces import find_memory
 from memd.service import present, recall, writing
 from memd.service.draft import Draft
 from memd.service.memd import Memd
-from memd.service.views import Caller, View
+from memd.service.views import Caller, Found, View
 from memd.store.tables import Tables
 from memd_client.errors import InvalidInput
 from memd_client.wire import requests, results
@@ -132,7 +132,7 @@ async def query(memd: Memd, peer: Peer, request: requests.EntryQuery) -> results
     # A page's hits only move up the order, so later pages still start where this one ends.
     start = validation.cursor_number(request.cursor) or 0
 
-    def find(tables: Tables) -> tuple[list[Entry], int]:
+    def find(tables: Tables) -> tuple[list[Found], int, int]:
         view = View(tables, caller)
         shelf = view.entries(request.archived, caller.within(request.scope))
         ranked = sorted(
@@ -140,18 +140,18 @@ async def query(memd: Memd, peer: Peer, request: requests.EntryQuery) -> results
             for place, entry in enumerate(matching.containing(text, shelf))
             if request.track in (None, entry.track)
         )[::-1]
-        page = (view.get(Ref(memory, "entry", key)) for *_, memory, key in ranked[start:][:limit])
-        return [entry for entry in page if isinstance(entry, Entry)], len(ranked)
+        page = (
+            view.lookup(Ref(memory, "entry", key)) for *_, memory, key in ranked[start:][:limit]
+        )
+        return list(page), len(ranked), view.rev
 
-    entries, total = await memd.journal.read(find)
+    found, total, rev = await memd.journal.read(find)
     if caller.session:
-        view = View(memd.journal.tables, caller)
-        for entry in entries:
-            pending = view.lookup(entry.ref).pending if caller.live else None
-            recall.note_read(memd, caller.session, entry, view.rev, pending)
+        for each in found:
+            recall.note_found(memd, caller.session, each, rev)
     recall.note_search(memd, caller, text, total)
     more = start + limit < total
-    page = [present.entry(memd, entry) for entry in entries]
+    page = [present.entry(memd, each.record) for each in found if isinstance(each.record, Entry)]
     return results.EntryPage(page, total, more, str(start + limit) if more else None)
 
 

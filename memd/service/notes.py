@@ -86,7 +86,7 @@ async def read(memd: Memd, peer: Peer, request: requests.NoteRead) -> results.No
         raise _not_found(View(tables, caller), topic, memories)
     born, note = published
     reading = _reading(memd, note, born)
-    recall.note_read(memd, session, note, session.rev)
+    recall.note_read(memd, session, note.ref, session.rev)
     return reading
 
 
@@ -135,7 +135,7 @@ def _read_live(
         if isinstance(note := found.record, Note):
             reading = _reading(memd, note, found.version.born if found.version else view.rev)
             if session := view.caller.session:
-                recall.note_read(memd, session, note, view.rev, found.pending)
+                recall.note_found(memd, session, found, view.rev)
             return reading
     raise _not_found(view, topic, memories)
 

@@ -2,33 +2,36 @@
 
 from functools import partial
 
-from memd.records import Record
+from memd.records import Record, Ref
 from memd.service.core import Core
-from memd.service.views import Caller
-from memd.store.queue import Staged
+from memd.service.views import Caller, Found
 from memd.store.sessions import Session
 from memd.store.tables import Tables
 
 
-def note_read(
-    core: Core, session: Session, record: Record, rev: int, pending: Staged | None = None
-) -> None:
-    """Count a use of a record, and take its text as the base of the session's next change.
-
-    `pending` is the session's last edit of it, if the text includes that.
-    """
-    ref, seq = record.ref, pending.seq if pending else None
-    save = partial(_save, session.id, rev, seq, record, core.uses.count(ref, session.last_call))
-    core.journal.defer(save, (session.id, rev, seq, ref))
+def note_read(core: Core, session: Session, ref: Ref, rev: int) -> None:
+    """Count a use of a record, and take its text at `rev` as the base of the next change."""
+    use = core.uses.count(ref, session.last_call)
+    core.journal.defer(partial(_save, session.id, ref, rev, use), (session.id, ref, rev))
 
 
-def _save(
-    session: str, rev: int, seq: int | None, record: Record, use: tuple[int, int], tables: Tables
-) -> None:
-    tables.uses.save(record.ref, *use)
-    if seq is None:
-        tables.sessions.see(session, rev, [(record.ref, record)])
-    elif not tables.queue.see(seq, record):
+def note_found(core: Core, session: Session, found: Found, rev: int) -> None:
+    """The same for a record that the session's pending writes may have changed."""
+    record, pending = found.record, found.pending
+    assert record is not None
+    note_read(core, session, record.ref, rev)
+    if pending:
+        save = partial(_save_pending, session.id, record, pending.seq)
+        core.journal.defer(save, (session.id, pending.seq))
+
+
+def _save(session: str, ref: Ref, rev: int, use: tuple[int, int], tables: Tables) -> None:
+    tables.uses.save(ref, *use)
+    tables.sessions.see_published(session, rev, ref)
+
+
+def _save_pending(session: str, record: Record, seq: int, tables: Tables) -> None:
+    if not tables.queue.see(seq, record):
         tables.sessions.see(session, tables.versions.head(), [(record.ref, record)])
 
 

@@ -55,7 +55,8 @@ CREATE TABLE pending (
 CREATE INDEX pending_by_key ON pending (session, memory, key, change);
 CREATE INDEX pending_by_pool ON pending (memory, pool) WHERE pool IS NOT NULL;
 
--- The newest text that a session has sent or read, and the revision that it was current at.
+-- The newest text that a session has sent or read, and the revision that it was current at. An
+-- empty record stands for that revision's own.
 CREATE TABLE seen (
     session TEXT, memory TEXT, kind TEXT, key TEXT, rev INTEGER NOT NULL, record BLOB,
     PRIMARY KEY (session, memory, kind, key)

@@ -9,6 +9,12 @@ from memd.records import GLOBAL, Author, Record, Ref
 from memd.store.table import Table, decode_record, encode, remembered
 from memd_client.wire.results import PromptText
 
+_SEE = (
+    "INSERT INTO seen SELECT id, ?2, ?3, ?4, ?5, ?6 FROM sessions "
+    "WHERE id = ?1 AND result IS NULL ON CONFLICT (session, memory, kind, key) "
+    "DO UPDATE SET rev = excluded.rev, record = excluded.record WHERE excluded.rev >= rev"
+)
+
 
 class Session(msgspec.Struct):
     id: str
@@ -73,18 +79,22 @@ class Sessions(Table):
         self._run("DELETE FROM sessions WHERE ended < ?", before)
 
     def seen(self, session: str, ref: Ref) -> Seen | None:
-        sql = "SELECT record FROM seen WHERE session = ? AND memory = ? AND kind = ? AND key = ?"
-        row = self._row(sql, session, *ref)
+        row = self._row(
+            "SELECT CASE WHEN record IS NOT x'' THEN record ELSE (SELECT record FROM versions "
+            "WHERE memory = ?2 AND kind = ?3 AND key = ?4 AND born <= rev ORDER BY born DESC) END "
+            "FROM seen WHERE session = ?1 AND memory = ?2 AND kind = ?3 AND key = ?4",
+            *(session, *ref),
+        )
         return row and Seen(row[0] and decode_record(row[0]))
 
     def see(self, session: str, rev: int, records: Iterable[tuple[Ref, Record | None]]) -> None:
         """Note texts that were current at `rev`, unless newer ones are known."""
-        self._run_each(
-            "INSERT INTO seen SELECT id, ?2, ?3, ?4, ?5, ?6 FROM sessions "
-            "WHERE id = ?1 AND result IS NULL ON CONFLICT (session, memory, kind, key) "
-            "DO UPDATE SET rev = excluded.rev, record = excluded.record WHERE excluded.rev >= rev",
-            ((session, *ref, rev, record and encode(record)) for ref, record in records),
-        )
+        rows = ((session, *ref, rev, record and encode(record)) for ref, record in records)
+        self._run_each(_SEE, rows)
+
+    def see_published(self, session: str, rev: int, ref: Ref) -> None:
+        """The same for the text that a revision has, which needs no copy."""
+        self._run(_SEE, session, *ref, rev, b"")
 
     def reply(self, session: str, op: str) -> Reply | None:
         sql = "SELECT op, method, result FROM replies WHERE session = ? AND op = ?"
