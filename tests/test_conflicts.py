@@ -1,7 +1,9 @@
 """Agents that change the same note lose nothing."""
 
+import json
+
 import pytest
-from harness import eventually, refused
+from harness import eventually, refused, request
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -174,3 +176,24 @@ def test_the_base_is_the_text_as_sent_until_the_merge_is_read(memd, pair, betwee
     session.write("plan", "I\ntwo\nthree")
     assert session.close().conflicts == []
     assert memd.body("plan") == "I\ntwo\nthree" + ("" if reads_the_merge else "\ntheirs")
+
+
+@pytest.mark.parametrize("as_batch", [False, True])
+def test_a_read_is_the_base_of_a_write_sent_right_behind_it(memd, pair, as_batch):
+    session, _ = pair
+    session.read("plan")
+    memd.write("plan", "one\ntwo\nthree\ntheirs")
+    session.refresh()
+    calls = [
+        request("note.read", session=session.id, topic="plan"),
+        request("note.write", session=session.id, topic="plan", content="one\ntwo\nthree"),
+    ]
+    wire = memd.wire()
+    if as_batch:
+        replies = wire.exchange(calls)
+    else:
+        wire.send("".join(json.dumps(call) + "\n" for call in calls).encode())
+        replies = [wire.receive(), wire.receive()]
+    assert all("result" in reply for reply in replies)
+    session.close()
+    assert memd.body("plan") == "one\ntwo\nthree"

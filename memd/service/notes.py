@@ -86,7 +86,8 @@ async def read(memd: Memd, peer: Peer, request: requests.NoteRead) -> results.No
         raise _not_found(View(tables, caller), topic, memories)
     born, note = published
     reading = _reading(memd, note, born)
-    recall.note_read(memd, session, note.ref, session.rev)
+    rev = session.rev
+    peer.afterwards = lambda: recall.note_read(memd, session, note.ref, rev)
     return reading
 
 
