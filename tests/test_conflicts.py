@@ -183,9 +183,11 @@ def test_a_read_is_the_base_of_a_write_sent_right_behind_it(memd, pair, as_batch
     session, _ = pair
     session.read("plan")
     memd.write("plan", "one\ntwo\nthree\ntheirs")
+    memd.write("other", "text")
     session.refresh()
     calls = [
         request("note.read", session=session.id, topic="plan"),
+        request("note.read", session=session.id, topic="other"),
         request("note.write", session=session.id, topic="plan", content="one\ntwo\nthree"),
     ]
     wire = memd.wire()
@@ -193,7 +195,7 @@ def test_a_read_is_the_base_of_a_write_sent_right_behind_it(memd, pair, as_batch
         replies = wire.exchange(calls)
     else:
         wire.send("".join(json.dumps(call) + "\n" for call in calls).encode())
-        replies = [wire.receive(), wire.receive()]
+        replies = [wire.receive() for _ in calls]
     assert all("result" in reply for reply in replies)
     session.close()
     assert memd.body("plan") == "one\ntwo\nthree"
