@@ -22,11 +22,6 @@ class Backlog(Queue):
             self._lengths[session] = super().length(session)
         return self._lengths[session]
 
-    def reply(self, session: str, op: str) -> Reply | None:
-        if seq := self._ops_of(session).get(op):
-            return Reply(*self._row("SELECT op, method, result FROM pending WHERE seq = ?", seq))
-        return None
-
     def add(self, session: str, action: str, staged: list[Staged], reply: Reply | None) -> None:
         self._lengths[session] = self.length(session) + 1
         if reply:
@@ -44,8 +39,6 @@ class Backlog(Queue):
         self._ops.clear()
 
     def _ops_of(self, session: str) -> dict[str, int]:
-        """The row that holds each opId's reply."""
         if session not in self._ops:
-            sql = "SELECT op, seq FROM pending WHERE session = ? AND op IS NOT NULL"
-            self._ops[session] = dict(self._run(sql, session))
+            self._ops[session] = super()._ops_of(session)
         return self._ops[session]

@@ -83,9 +83,9 @@ class Queue(Table):
 
     def reply(self, session: str, op: str) -> Reply | None:
         """A pending change's reply. Any other, a held write's too, is with its session."""
-        sql = "SELECT op, method, result FROM pending WHERE session = ? AND op = ?"
-        row = self._row(sql, session, op)
-        return row and Reply(*row)
+        if seq := self._ops_of(session).get(op):
+            return Reply(*self._row("SELECT op, method, result FROM pending WHERE seq = ?", seq))
+        return None
 
     def refs(self, session: str) -> list[Ref]:
         rows = self._run(
@@ -147,6 +147,11 @@ class Queue(Table):
             self._run("DELETE FROM pending WHERE seq = ?", seq)
             if Change(action, [_decode_edit(edit)]).rests_on(ref):
                 self._run("DELETE FROM pending WHERE change = ?", change)
+
+    def _ops_of(self, session: str) -> dict[str, int]:
+        """The row that holds each opId's reply."""
+        sql = "SELECT op, seq FROM pending WHERE session = ? AND op IS NOT NULL"
+        return dict(self._run(sql, session))
 
     def _release_replies(self, where: str, *values: object) -> None:
         self._run(
