@@ -128,3 +128,14 @@ def test_the_report_counts_pending_writes_and_an_unwritten_workspace(memd):
     assert report.memories[0].per_topic[0].budget_used_pct == 25
     assert report.pending_writes == memd.owner.budget().pending_writes == 1
     assert not (memd.root / "workspaces").exists()
+
+
+def test_which_notes_were_read_is_known_after_a_restart(memd):
+    fill(memd, 27)
+    with memd.session() as session:
+        session.read("note-00")
+        session.read("note-01", view="live")
+    memd.restart()
+    with refused("E_INDEX_BUDGET_EXCEEDED") as caught:
+        memd.session().write("extra", "text")
+    assert caught.value.details["leastRecentlyUsed"][0] == "note-02"

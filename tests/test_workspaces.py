@@ -1,6 +1,7 @@
 """Each project has one memory, however it is reached."""
 
 import shutil
+from itertools import product
 
 import msgspec
 import pytest
@@ -123,3 +124,35 @@ def test_any_git_configuration_gives_a_workspace(home, pieces):
     (home / ".git/config").write_bytes("".join(pieces).encode() + b"\xff")
     found = find(home / "shop")
     assert found.path == str(home) and msgspec.json.encode(found)
+
+
+def test_a_snapshot_reads_its_workspaces_note_else_the_global_one_and_no_other(memd, home):
+    fates = ["absent", "kept", "deleted", "rewritten-later", "added-later"]
+    places = {"user-global": None, "a": home / "a", "b": home / "b"}
+    cases = [dict(zip(places, each, strict=True)) for each in product(fates, repeat=3)]
+
+    def publish(wanted, text):
+        for place, folder in places.items():
+            scope = "workspace" if folder else "user-global"
+            with memd.session(workspace=folder) as session:
+                for topic in (f"n{n}" for n, case in enumerate(cases) if case[place] in wanted):
+                    if text:
+                        session.write(topic, f"{text} {place}", scope=scope, archived=True)
+                    else:
+                        session.delete(topic, scope=scope)
+
+    publish({"kept", "deleted", "rewritten-later"}, "first in")
+    publish({"deleted"}, None)
+    readers = {place: memd.session(workspace=folder) for place, folder in places.items()}
+    publish({"rewritten-later", "added-later"}, "later in")
+
+    for (place, reader), (n, case) in product(readers.items(), enumerate(cases)):
+        holders = [p for p in (place, "user-global") if case[p] in ("kept", "rewritten-later")]
+        if holders:
+            assert reader.read(f"n{n}").note.body == f"first in {holders[0]}"
+        else:
+            with refused("NOTE_NOT_FOUND"):
+                reader.read(f"n{n}")
+        if place != "user-global" and place not in holders:
+            with refused("NOTE_NOT_FOUND"):
+                reader.read(f"n{n}", scope="workspace")

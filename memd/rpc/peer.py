@@ -1,7 +1,6 @@
 """One client's connection: its bytes in, and whole lines out."""
 
 import socket
-from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
@@ -14,8 +13,6 @@ class Peer:
     def __init__(self, sock: socket.socket, owner: bool, nursery: trio.Nursery) -> None:
         self.owner = owner
         self.gone = trio.Event()
-        # A handler's bookkeeping, to be done once its reply has gone and before the next call.
-        self.afterwards: Callable[[], None] | None = None
         self._socket = sock
         self._nursery = nursery
         self._sending = trio.StrictFIFOLock()
@@ -32,11 +29,6 @@ class Peer:
         elif len(self._notifications) > _MAX_UNSENT_NOTIFICATIONS:
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
-
-    def end_call(self) -> None:
-        action, self.afterwards = self.afterwards, None
-        if action:
-            action()
 
     async def receive(self) -> bytes:
         while True:

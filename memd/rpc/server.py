@@ -134,7 +134,6 @@ class _Conversation:
                     if number:
                         await trio.lowlevel.checkpoint()
                     await self._answer(line, alone=len(arrived) == 1)
-                    self._peer.end_call()
                 if not data:
                     return
         finally:
@@ -178,7 +177,6 @@ class _Conversation:
             else:
                 started.append(reply := await self._start(call, alone=False))
                 size += len(reply) if isinstance(reply, bytes) else 0
-                self._peer.end_call()
         done = [reply for reply in started if isinstance(reply, bytes)]
 
         async def collect(later: Later[bytes]) -> None:

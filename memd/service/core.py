@@ -66,19 +66,19 @@ class Workspaces:
         return places[-1].path if places else ""
 
 
-class Uses:
-    """How often and how lately each record was read. It lives here so that reads never wait."""
+class Recalls:
+    """How often and how lately each entry was recalled. It lives here so that reads never wait."""
 
     def __init__(self, journal: Journal) -> None:
-        self._uses = journal.tables.uses.all()
+        self._journal = journal
+        self._recalls = journal.tables.uses.of_entries()
 
     def of(self, ref: Ref) -> tuple[int, int | None]:
-        return self._uses.get(ref, (0, None))
+        return self._recalls.get(ref, (0, None))
 
-    def count(self, ref: Ref, now: int) -> tuple[int, int]:
-        """Gives the new figures, for the caller to have saved."""
-        use = self._uses[ref] = self.of(ref)[0] + 1, now
-        return use
+    def count(self, ref: Ref, now: int) -> None:
+        recalls = self._recalls[ref] = self.of(ref)[0] + 1, now
+        self._journal.defer(lambda tables: tables.uses.save(ref, *recalls), ref)
 
 
 class Core:
@@ -87,7 +87,7 @@ class Core:
         self.journal = journal
         self.now = now
         self.workspaces = Workspaces(journal)
-        self.uses = Uses(journal)
+        self.recalls = Recalls(journal)
 
     def event(self, action: str, outcome: str, author: Author) -> Event:
         return Event(self.now(), action, outcome, author)

@@ -136,7 +136,7 @@ async def query(memd: Memd, peer: Peer, request: requests.EntryQuery) -> results
         view = View(tables, caller)
         shelf = view.entries(request.archived, caller.within(request.scope))
         ranked = sorted(
-            (memd.uses.of(entry.ref)[0], entry.updated_at, place, entry.memory, entry.id)
+            (memd.recalls.of(entry.ref)[0], entry.updated_at, place, entry.memory, entry.id)
             for place, entry in enumerate(matching.containing(text, shelf))
             if request.track in (None, entry.track)
         )[::-1]
@@ -148,6 +148,8 @@ async def query(memd: Memd, peer: Peer, request: requests.EntryQuery) -> results
     found, total, rev = await memd.journal.read(find)
     if caller.session:
         for each in found:
+            assert each.record is not None
+            memd.recalls.count(each.record.ref, caller.session.last_call)
             recall.note_found(memd, caller.session, each, rev)
     recall.note_search(memd, caller, text, total)
     more = start + limit < total

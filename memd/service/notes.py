@@ -82,12 +82,11 @@ async def read(memd: Memd, peer: Peer, request: requests.NoteRead) -> results.No
         # A snapshot's rows never change, so only the live view needs a transaction.
         with tables:
             return _read_live(memd, View(tables, caller), topic, memories)
-    if not (published := memories and tables.versions.note(topic, memories, session.rev)):
+    if not (published := tables.versions.note(topic, memories, session.rev)):
         raise _not_found(View(tables, caller), topic, memories)
     born, note = published
     reading = _reading(memd, note, born)
-    rev = session.rev
-    peer.afterwards = lambda: recall.note_read(memd, session, note.ref, rev)
+    recall.note_read(memd, session, note.ref, session.rev)
     return reading
 
 

@@ -37,7 +37,7 @@ def listing(core: Core, listed: Note) -> shapes.NoteListing:
 
 
 def entry(core: Core, entry: Entry) -> shapes.Entry:
-    recall_count, last_recalled = core.uses.of(entry.ref)
+    recall_count, last_recalled = core.recalls.of(entry.ref)
     return shapes.Entry(
         id=entry.id,
         track=entry.track,

@@ -10,9 +10,9 @@ from memd.store.tables import Tables
 
 
 def note_read(core: Core, session: Session, ref: Ref, rev: int) -> None:
-    """Count a use of a record, and take its text at `rev` as the base of the next change."""
-    use = core.uses.count(ref, session.last_call)
-    core.journal.defer(partial(_save, session.id, ref, rev, use), (session.id, ref, rev))
+    """Note when a record was used, and take its text at `rev` as the base of the next change."""
+    read = session.id, ref, rev
+    core.journal.defer(partial(_save, *read, session.last_call), read)
 
 
 def note_found(core: Core, session: Session, found: Found, rev: int) -> None:
@@ -25,8 +25,8 @@ def note_found(core: Core, session: Session, found: Found, rev: int) -> None:
         core.journal.defer(save, (session.id, pending.seq))
 
 
-def _save(session: str, ref: Ref, rev: int, use: tuple[int, int], tables: Tables) -> None:
-    tables.uses.save(ref, *use)
+def _save(session: str, ref: Ref, rev: int, now: int, tables: Tables) -> None:
+    tables.uses.touch(ref, now)
     tables.sessions.see_published(session, rev, ref)
 
 

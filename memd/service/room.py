@@ -35,7 +35,6 @@ class Room:
         *,
         reserving: bool = True,
     ) -> None:
-        self._core = core
         self._config = core.config
         self._tables = tables
         self._current = current
@@ -122,7 +121,7 @@ class Room:
         records = filter(None, map(self._current, dict.fromkeys(refs)))
 
         def last_use(record: Record) -> str:
-            return max(updated_at(record), iso_time(self._core.uses.of(record.ref)[1] or 0))
+            return max(updated_at(record), iso_time(self._tables.uses.last(record.ref)))
 
         return sorted((r for r in records if budgets.pool_of(r) == pool), key=last_use)[
             :_SUGGESTIONS

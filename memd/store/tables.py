@@ -36,9 +36,22 @@ class Workspaces(Table):
 
 
 class Uses(Table):
-    def all(self) -> dict[Ref, tuple[int, int]]:
-        rows = self._run("SELECT memory, kind, key, count, ts FROM uses")
-        return {Ref(memory, kind, key): (count, ts) for memory, kind, key, count, ts in rows}
+    """When each record was last read and, for an entry, how often."""
+
+    def of_entries(self) -> dict[Ref, tuple[int, int]]:
+        rows = self._run("SELECT memory, key, count, ts FROM uses WHERE kind = 'entry'")
+        return {Ref(memory, "entry", key): (count, ts) for memory, key, count, ts in rows}
+
+    def last(self, ref: Ref) -> int:
+        sql = "SELECT ts FROM uses WHERE memory = ? AND kind = ? AND key = ?"
+        return self._value(sql, *ref) or 0
+
+    def touch(self, ref: Ref, ts: int) -> None:
+        self._run(
+            "INSERT INTO uses VALUES (?, ?, ?, 0, ?) "
+            "ON CONFLICT (memory, kind, key) DO UPDATE SET ts = excluded.ts",
+            *(*ref, ts),
+        )
 
     def save(self, ref: Ref, count: int, ts: int) -> None:
         self._run("REPLACE INTO uses VALUES (?, ?, ?, ?, ?)", *ref, count, ts)

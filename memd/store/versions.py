@@ -11,13 +11,9 @@ from memd.store.table import NEVER, Table, decode_record, encode, placeholders, 
 from memd_client.wire.shapes import Kind
 
 _COLUMNS = "id, born, previous, memory, kind, key, record"
-_NOTE_IN = (
-    "(SELECT CASE WHEN died > ?2 THEN id END FROM versions "
-    "WHERE kind = 'note' AND key = ?1 AND memory = {} AND born <= ?2 ORDER BY born DESC LIMIT 1)"
-)
-_NOTE_IN_EITHER = (
-    "SELECT born, record FROM versions "
-    f"WHERE id = coalesce({_NOTE_IN.format('?3')}, {_NOTE_IN.format('?4')})"
+_NOTE_OR_EARLIER = (
+    "SELECT memory, born, record FROM versions WHERE kind = 'note' AND key = ? "
+    "AND (memory, born) <= (?, ?) ORDER BY memory DESC, born DESC LIMIT 1"
 )
 _decode_note = json.Decoder(Note).decode
 
@@ -57,12 +53,18 @@ class Versions(Table):
         return row and Version(row[0], row[1], row[2], ref, row[3] and decode_record(row[3]))
 
     def note(self, topic: str, memories: Sequence[str], rev: int) -> tuple[int, Note] | None:
-        """A note from the first of one or two memories that has it, and the revision that made it.
+        """A note from the first of a session's memories that has it, and the revision that made it.
 
-        This is the commonest call of all, and so it is one statement.
+        This is the commonest call of all. The global memory sorts first, so a look in a workspace
+        that lacks the topic mostly lands on the global note, and needs no second one.
         """
-        row = self._row(_NOTE_IN_EITHER, topic, rev, memories[0], memories[-1])
-        return row and (row[0], _decode_note(row[1]))
+        for memory in memories:
+            if (row := self._row(_NOTE_OR_EARLIER, topic, memory, rev)) is None:
+                break
+            found_in, born, record = row
+            if record and born <= rev and found_in in memories:
+                return born, _decode_note(record)
+        return None
 
     def record(self, ref: Ref, rev: int = NEVER) -> Record | None:
         version = self.latest(ref, rev)
