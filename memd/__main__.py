@@ -1,6 +1,7 @@
 """The `memd` command."""
 
 import argparse
+import ctypes
 import gc
 import logging
 import os
@@ -13,6 +14,7 @@ from memd_client.locations import locate
 from memd_client.version import __version__
 
 _WANTED_OPEN_FILES = 4096
+_M_ARENA_MAX = -8
 
 
 def main() -> None:
@@ -56,6 +58,9 @@ def _prepare_process() -> None:
     sys.setswitchinterval(0.001)
     # An import makes a million small objects, and each full collection of them stops every client.
     gc.set_threshold(20_000, 20, 50)
+    # glibc would give each worker thread a heap of its own, and each would keep an import's peak.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if soft < _WANTED_OPEN_FILES:
         most = _WANTED_OPEN_FILES if hard == resource.RLIM_INFINITY else hard
