@@ -187,3 +187,29 @@ def test_the_default_folders_are_platformdirs(monkeypatch, value):
     root = platformdirs.user_data_path("memd").absolute()
     config = platformdirs.user_config_path("memd").absolute() / "config.toml"
     assert locate() == (str(root), str(config))
+
+
+def test_the_first_writes_do_not_lengthen_the_log_and_survive_a_kill(memd):
+    log = memd.root / ".memd/journal.db-wal"
+    size = log.stat().st_size
+    session = memd.session()
+    for n in range(20):
+        session.write(f"note-{n}", "text")
+    assert log.stat().st_size == size
+    memd.restart(signal.SIGKILL)
+    assert session.close().published == 20
+
+
+def test_a_disk_with_no_room_for_a_whole_log_still_takes_writes(memd):
+    room = 2**20
+    memd.stop()
+    memd.start(
+        launcher=[
+            "-c",
+            f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}));"
+            "from memd.__main__ import main; main()",
+        ]
+    )
+    memd.write("plan", "text")
+    assert memd.body("plan") == "text"
+    assert (memd.root / ".memd/journal.db-wal").stat().st_size < room

@@ -1,10 +1,11 @@
 """Opening the journal's file: creating it, upgrading it, or setting a damaged one aside."""
 
 import logging
+import os
 import secrets
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,6 +16,9 @@ log = logging.getLogger(__name__)
 FORMAT = 2
 # Checking every page of a larger file would slow each start. Damage there shows when it is read.
 _CHECK_UP_TO_BYTES = 16 * 2**20
+# A little more than the 1,000 pages after which SQLite starts its log again from the top.
+_LOG_BLOCKS = 1050
+_BLOCK = bytes(4096)
 
 LOST = "pending writes, open sessions, the inbox, history, recall counts and the ledger"
 
@@ -49,6 +53,24 @@ def prepare(path: Path) -> None:
                 _create(db, notice)
     except (sqlite3.Error, OSError) as error:
         raise translate(error, path) from None
+
+
+def grow_log(db: sqlite3.Connection, path: Path) -> None:
+    """Pad the write-ahead log with zeros, which SQLite ignores. Nothing may be writing to it.
+
+    A commit that makes the log longer must sync its new size too, and each start has a new log.
+    """
+    # The first read opens the log, and locks other processes out.
+    db.execute("PRAGMA user_version").fetchone()
+    with suppress(OSError), open(f"{path}-wal", "ab", buffering=0) as file:
+        size = file.tell()
+        try:
+            for _ in range(size // len(_BLOCK), _LOG_BLOCKS):
+                file.write(_BLOCK)
+            os.fsync(file.fileno())
+        except OSError:
+            # The little space that is left is better spent on the Markdown.
+            file.truncate(size)
 
 
 def is_damage(error: BaseException) -> bool:

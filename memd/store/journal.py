@@ -69,6 +69,7 @@ class Journal:
         self.after_commit: list[Callable[[], None]] = []
         self.damaged = False
         self._writer = Tables(database.connect(path), writer=True)
+        database.grow_log(self._writer.db, path)
         self._synced: bool | None = None
         self._idle_readers: list[Tables] = []
         self._reader_limit = trio.CapacityLimiter(_READERS)
