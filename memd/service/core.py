@@ -70,15 +70,16 @@ class Recalls:
     """How often and how lately each entry was recalled. It lives here so that reads never wait."""
 
     def __init__(self, journal: Journal) -> None:
-        self._journal = journal
         self._recalls = journal.tables.uses.of_entries()
 
     def of(self, ref: Ref) -> tuple[int, int | None]:
         return self._recalls.get(ref, (0, None))
 
-    def count(self, ref: Ref, now: int) -> None:
-        recalls = self._recalls[ref] = self.of(ref)[0] + 1, now
-        self._journal.defer(lambda tables: tables.uses.save(ref, *recalls), ref)
+    def count(self, ref: Ref, now: int) -> int:
+        """Gives the new count, for the caller to have saved."""
+        count = self.of(ref)[0] + 1
+        self._recalls[ref] = count, now
+        return count
 
 
 class Core:

@@ -148,8 +148,6 @@ async def query(memd: Memd, peer: Peer, request: requests.EntryQuery) -> results
     found, total, rev = await memd.journal.read(find)
     if caller.session:
         for each in found:
-            assert each.record is not None
-            memd.recalls.count(each.record.ref, caller.session.last_call)
             recall.note_found(memd, caller.session, each, rev)
     recall.note_search(memd, caller, text, total)
     more = start + limit < total

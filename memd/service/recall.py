@@ -11,8 +11,9 @@ from memd.store.tables import Tables
 
 def note_read(core: Core, session: Session, ref: Ref, rev: int) -> None:
     """Note when a record was used, and take its text at `rev` as the base of the next change."""
-    read = session.id, ref, rev
-    core.journal.defer(partial(_save, *read, session.last_call), read)
+    read, now = (session.id, ref, rev), session.last_call
+    count = core.recalls.count(ref, now) if ref.kind == "entry" else 0
+    core.journal.defer(partial(_save, *read, count, now), read)
 
 
 def note_found(core: Core, session: Session, found: Found, rev: int) -> None:
@@ -25,8 +26,8 @@ def note_found(core: Core, session: Session, found: Found, rev: int) -> None:
         core.journal.defer(save, (session.id, pending.seq))
 
 
-def _save(session: str, ref: Ref, rev: int, now: int, tables: Tables) -> None:
-    tables.uses.touch(ref, now)
+def _save(session: str, ref: Ref, rev: int, count: int, now: int, tables: Tables) -> None:
+    tables.uses.save(ref, count, now)
     tables.sessions.see_published(session, rev, ref)
 
 

@@ -46,13 +46,6 @@ class Uses(Table):
         sql = "SELECT ts FROM uses WHERE memory = ? AND kind = ? AND key = ?"
         return self._value(sql, *ref) or 0
 
-    def touch(self, ref: Ref, ts: int) -> None:
-        self._run(
-            "INSERT INTO uses VALUES (?, ?, ?, 0, ?) "
-            "ON CONFLICT (memory, kind, key) DO UPDATE SET ts = excluded.ts",
-            *(*ref, ts),
-        )
-
     def save(self, ref: Ref, count: int, ts: int) -> None:
         self._run("REPLACE INTO uses VALUES (?, ?, ?, ?, ?)", *ref, count, ts)
 
