@@ -46,6 +46,8 @@ def _may_hold_one(text: str) -> bool:
 
 
 def _credentials(text: str) -> Iterator[re.Match[str]]:
+    if not _may_hold_one(text):
+        return
     at = 0
     while found := _ANY_CREDENTIAL.search(text, at):
         before = text[found.start() - 1 : found.start()]
@@ -56,11 +58,11 @@ def _credentials(text: str) -> Iterator[re.Match[str]]:
 
 
 def has_credential(text: str) -> bool:
-    return _may_hold_one(text) and any(_credentials(text))
+    return any(_credentials(text))
 
 
 def check_credentials(text: str, place: str) -> None:
-    if _may_hold_one(text) and (found := next(_credentials(text), None)):
+    if found := next(_credentials(text), None):
         kind = next(k for k, v in CREDENTIALS.items() if re.match(v, found[0], re.ASCII))
         line = text.count("\n", 0, found.start()) + 1
         raise SecretDetected(
@@ -72,8 +74,6 @@ def check_credentials(text: str, place: str) -> None:
 
 
 def redact(text: str) -> str:
-    if not _may_hold_one(text):
-        return text
     kept, at = [], 0
     for found in _credentials(text):
         kept += [text[at : found.start()], "[credential]"]
