@@ -183,6 +183,7 @@ def test_each_format_is_detected_however_it_was_saved(memd, home, name):
         ("hermes-memory-md", "## Prefs\n- fine\n\nsome prose", 4, "bullet"),
         ("mem0", {"messages": [{"role": "user", "content": "hi"}]}, None, "extract"),
         ("mem0", '{"facts": [\n{"memory": "a"},\n{memory}]}', 3, "JSON"),
+        ("mem0", '{"facts": [\n\n{"memory": "a"},]}', 3, "JSON"),
         ("mcp-memory", '{"type":"entity","name":"a"}\n\n{"type":"other"}', 3, "entity"),
         ("memory-export-v1", {"schema": "memory-export-v2", "entries": []}, None, "schema"),
         ("claude-code-memory-md", "a\n\n" + "x" * 17000, 3, "split"),
