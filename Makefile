@@ -11,7 +11,7 @@ test: .venv/.test
 	$(BIN)/python -m pytest -q -n auto
 
 soak: .venv/.test
-	SOAK=1 $(BIN)/python -m pytest -q -n auto $(patsubst %,tests/test_%.py,model faults kills growth)
+	SOAK=1 $(BIN)/python -m pytest -q -n auto tests/durability
 
 bench: .venv/.test .venv/.bench
 	$(BIN)/python tests/bench/speed.py $(BENCH_FLAGS)

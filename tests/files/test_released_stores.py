@@ -1,6 +1,6 @@
 """A store that any release wrote must open, whole, in every later one.
 
-Each folder in tests/stores was written by that release, by running this file.
+Each folder in tests/stores was written by that release, by running this file with PYTHONPATH=tests.
 Add one whenever a format changes, and never touch the old ones.
 """
 
@@ -10,14 +10,13 @@ import os
 import resource
 import shutil
 from functools import partial
-from pathlib import Path
 
 import pytest
-from harness import run
+from harness import REPOSITORY, run
 
 from memd_client import __version__
 
-STORES = Path(__file__).resolve().with_name("stores")
+STORES = REPOSITORY / "tests/stores"
 WORKSPACE = "/projects/bakery"
 # The stored session must outlive any clock.
 FOR_EVER = {"sessions": {"idlePublishSeconds": 0, "expireDays": 1_000_000}}
