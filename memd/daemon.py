@@ -9,15 +9,15 @@ from pathlib import Path
 import trio
 
 from memd.config import Config, parse_config
-from memd.doors import Doors
+from memd.mirror.folder import Folder
+from memd.mirror.watch import Watch
 from memd.rpc import sockets
+from memd.rpc.listeners import Listeners
 from memd.service import timers
-from memd.service.core import Clock
-from memd.service.memd import Memd
-from memd.store.folder import Folder
+from memd.service.service import Service
 from memd.store.journal import open_journal
 from memd.store.lock import lock_root
-from memd.store.watch import Watch
+from memd.transactions.context import Clock
 from memd_client.errors import MemdError
 from memd_client.locations import Locations, read_config
 
@@ -32,7 +32,7 @@ async def serve(
     where: Locations,
     runtime: str,
     now: Clock = wall_clock,
-    task_status: trio.TaskStatus[Memd] = trio.TASK_STATUS_IGNORED,
+    task_status: trio.TaskStatus[Service] = trio.TASK_STATUS_IGNORED,
 ) -> None:
     """Serve a root until stopped or cancelled. Neither publishes anything, nor drops anything."""
 
@@ -44,11 +44,11 @@ async def serve(
     with (
         lock_root(where) as lock,
         # Clients can connect from here on, and wait in the backlog until all is ready.
-        closing(Doors(runtime, lock)) as doors,
+        closing(Listeners(runtime, lock)) as doors,
         closing(Watch(Folder(where.root))) as watch,
     ):
         async with open_journal(Path(where.state("journal.db"))) as journal:
-            memd = Memd(where.root, load_config, journal, watch, now, stopped.set)
+            memd = Service(where.root, load_config, journal, watch, now, stopped.set)
             await memd.mirror.start()
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(memd.mirror.run)
@@ -67,7 +67,7 @@ async def serve(
 
 
 async def serve_until_signalled(where: Locations, runtime: str) -> None:
-    async def serve_then_end(task_status: trio.TaskStatus[Memd]) -> None:
+    async def serve_then_end(task_status: trio.TaskStatus[Service]) -> None:
         await serve(where, runtime, task_status=task_status)
         nursery.cancel_scope.cancel()
 
@@ -86,7 +86,7 @@ async def serve_until_signalled(where: Locations, runtime: str) -> None:
                 _reload(memd)
 
 
-def _reload(memd: Memd) -> None:
+def _reload(memd: Service) -> None:
     try:
         memd.reload()
         log.info("reloaded")

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from memd.service.methods import AGENT_METHODS, OWNER_METHODS
+from memd.methods.table import AGENT_METHODS, OWNER_METHODS
 from memd_client.connection import result_type
 from memd_client.version import __version__
 from memd_client.wire import shapes

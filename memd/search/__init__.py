@@ -1,1 +1,0 @@
-"""Tokens and ranking, over postings that it is handed."""

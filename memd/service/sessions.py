@@ -12,17 +12,17 @@ from msgspec.structs import asdict
 
 from memd.markdown import layout
 from memd.markdown.places import Place
+from memd.mirror.mirror import Mirror
 from memd.rpc.peer import Peer
 from memd.rules import limits, screening
-from memd.service.bell import Bell
-from memd.service.core import Core
-from memd.service.mirror import Mirror
-from memd.service.publishing import Publication, publish
-from memd.service.revision import Made
 from memd.store.files import FileRef
 from memd.store.journal import Ticket
 from memd.store.sessions import Session
 from memd.store.tables import Tables
+from memd.transactions.context import Context
+from memd.transactions.publish import Publication, publish
+from memd.transactions.revision import Committed
+from memd.wakeup import Wakeup
 from memd_client.errors import InvalidInput, MemdError, SessionNotFound
 from memd_client.wire import requests, results
 from memd_client.wire.shapes import Nudge
@@ -55,13 +55,13 @@ class OpenSession:
 
 
 class Sessions:
-    def __init__(self, core: Core, mirror: Mirror) -> None:
-        self._core = core
-        self._journal = core.journal
+    def __init__(self, context: Context, mirror: Mirror) -> None:
+        self._context = context
+        self._journal = context.journal
         self._mirror = mirror
-        self._open = {s.id: OpenSession(s) for s in core.journal.tables.sessions.all_open()}
+        self._open = {s.id: OpenSession(s) for s in context.journal.tables.sessions.all_open()}
         self._attached: dict[Peer, set[str]] = {}
-        self.timers_changed = Bell()
+        self.timers_changed = Wakeup()
 
     def __iter__(self) -> Iterator[OpenSession]:
         return iter(list(self._open.values()))
@@ -75,7 +75,7 @@ class Sessions:
             raise InvalidInput("this call needs a `session`; open one with session.open")
         if (session := self._open.get(session_id)) is None:
             raise not_open()
-        now = session.state.last_call = self._core.now()
+        now = session.state.last_call = self._context.now()
         # After a restart, the timers may be this much early. It spares most calls a write.
         if abs(now - session.saved_at) > _SAVE_EVERY_MS:
             session.saved_at = now
@@ -110,7 +110,7 @@ class Sessions:
 
     async def memory_for(self, workspace: str, remote: str | None) -> str:
         await self._mirror.discover_workspaces()
-        return self._core.workspaces.memory_for(Place(workspace, remote or None))
+        return self._context.workspaces.memory_for(Place(workspace, remote or None))
 
     def attach(self, peer: Peer, session: OpenSession) -> None:
         session.peers.add(peer)
@@ -141,14 +141,14 @@ class Sessions:
                 session.last_write = None
 
     def has_pending(self, session: OpenSession) -> bool:
-        return self._journal.tables.queue.has_any(session.state.id)
+        return self._journal.tables.pending.has_any(session.state.id)
 
     async def commit(self, session: OpenSession) -> results.Published:
         await self.writes_settled(session)
         async with session.publishing:
             if self.has_pending(session):
                 await self._mirror.catch_up(session.state.memories)
-                done = await self._journal.write(lambda t: publish(self._core, t, session.state))
+                done = await self._journal.write(lambda t: publish(self._context, t, session.state))
             else:
                 done = self._nothing_published()
             session.publish_owed = False
@@ -166,12 +166,12 @@ class Sessions:
         state = session.state
 
         def remember(result: results.Closed, tables: Tables) -> None:
-            expired = self._core.now() - self._core.config.sessions.expire_days * DAY_MS
-            tables.sessions.end(state.id, msgspec.json.encode(result), self._core.now())
+            expired = self._context.now() - self._context.config.sessions.expire_days * DAY_MS
+            tables.sessions.end(state.id, msgspec.json.encode(result), self._context.now())
             tables.sessions.forget_ended(before=int(expired))
 
         def end(tables: Tables) -> Publication:
-            done = publish(self._core, tables, state)
+            done = publish(self._context, tables, state)
             remember(
                 results.Closed(done.made.rev, done.published, done.conflicts, [], None), tables
             )
@@ -207,11 +207,11 @@ class Sessions:
         def drop(tables: Tables) -> int:
             if not tables.sessions.is_open(state.id):
                 raise not_open()
-            dropped = tables.queue.length(state.id)
-            event = self._core.event("abort", "dropped", state.author)
+            dropped = tables.pending.length(state.id)
+            event = self._context.event("abort", "dropped", state.author)
             tables.ledger.add(event, f"pending writes dropped: {dropped}")
-            tables.queue.clear(state.id)
-            tables.sessions.end(state.id, b"", self._core.now())
+            tables.pending.clear(state.id)
+            tables.sessions.end(state.id, b"", self._context.now())
             return dropped
 
         dropped = await self._journal.write(drop)
@@ -229,7 +229,7 @@ class Sessions:
         return results.Refreshed(state.rev)
 
     def _nothing_published(self) -> Publication:
-        return Publication(Made(self._journal.tables.versions.head(), []), 0, [])
+        return Publication(Committed(self._journal.tables.versions.head(), []), 0, [])
 
     async def _write_files(self, state: Session, done: Publication) -> results.Published:
         places = [FileRef(m, layout.WORKSPACE_FILE) for m in state.memories if m]

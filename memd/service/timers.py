@@ -2,8 +2,8 @@
 
 import logging
 
-from memd.service import reports
-from memd.service.memd import Memd
+from memd.methods import status
+from memd.service.service import Service
 from memd.service.sessions import DAY_MS
 from memd_client.errors import MemdError
 
@@ -14,21 +14,21 @@ _LONGEST_SLEEP_MS = 60_000
 _RETRY_MS = 2000
 
 
-async def publish_and_expire(memd: Memd) -> None:
+async def publish_and_expire(memd: Service) -> None:
     while True:
         await memd.sessions.timers_changed.wait(await _sweep(memd) / 1000)
 
 
-async def nudge(memd: Memd) -> None:
+async def nudge(memd: Service) -> None:
     while True:
         if not await memd.reconfigured.wait(memd.config.nudge.interval_ms / 1000):
             for session in memd.sessions:
-                if session.peers and (message := await reports.nudge(memd, session.state)):
+                if session.peers and (message := await status.nudge(memd, session.state)):
                     for peer in session.peers:
                         peer.notify("nudge", message)
 
 
-async def _sweep(memd: Memd) -> float:
+async def _sweep(memd: Service) -> float:
     """Publish the idle and close the expired. Gives the milliseconds until more can be due."""
     sessions, settings = memd.sessions, memd.config.sessions
     idle, lifetime = settings.idle_publish_seconds * 1000, settings.expire_days * DAY_MS

@@ -7,7 +7,7 @@ each would cost each commit two more pages, so the writer keeps both in memory.
 import sqlite3
 
 from memd.records import Ref
-from memd.store.queue import Queue, Staged
+from memd.store.pending import Queue, Staged
 from memd.store.sessions import Reply
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from memd.markdown import layout
-from memd.store.table import Table, encode, remembered
+from memd.store.base import Table, encode, remembered
 
 
 class FileRef(NamedTuple):

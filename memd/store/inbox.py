@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 
 from memd.records import Author, Change
-from memd.store.table import Table, encode
+from memd.store.base import Table, encode
 from memd_client.wire.shapes import Reason
 
 

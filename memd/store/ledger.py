@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from memd.records import Author, Edit, Entry, Ref
 from memd.rules.screening import redact
-from memd.store.table import NEVER, Table
+from memd.store.base import NEVER, Table
 from memd_client.wire.shapes import Kind, Track
 
 PURGED = "[purged]"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from memd.records import GLOBAL, Author, Record, Ref
-from memd.store.table import Table, decode_record, encode, remembered
+from memd.store.base import Table, decode_record, encode, remembered
 from memd_client.wire.results import PromptText
 
 _SEE = (

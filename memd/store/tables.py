@@ -8,12 +8,12 @@ import msgspec
 from memd.markdown.places import Place
 from memd.records import Ref
 from memd.store.backlog import Backlog
+from memd.store.base import Table, encode
 from memd.store.files import Files
 from memd.store.inbox import Inbox
 from memd.store.ledger import Ledger
-from memd.store.queue import Queue
+from memd.store.pending import Queue
 from memd.store.sessions import Sessions
-from memd.store.table import Table, encode
 from memd.store.versions import Versions
 
 
@@ -58,7 +58,7 @@ class Tables:
         self.uses = Uses(db)
         self.workspaces = Workspaces(db)
         self.sessions = Sessions(db, remembers=writer)
-        self.queue = Backlog(db) if writer else Queue(db)
+        self.pending = Backlog(db) if writer else Queue(db)
         self.inbox = Inbox(db)
         self.ledger = Ledger(db)
         self.files = Files(db, remembers=writer)

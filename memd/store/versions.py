@@ -7,7 +7,7 @@ from msgspec import Struct, json
 
 from memd.records import Author, Note, Record, Ref
 from memd.rules.budgets import Pool, Size, cost, pool_of
-from memd.store.table import NEVER, Table, decode_record, encode, placeholders, remembered
+from memd.store.base import NEVER, Table, decode_record, encode, placeholders, remembered
 from memd_client.wire.shapes import Kind
 
 _COLUMNS = "id, born, previous, memory, kind, key, record"

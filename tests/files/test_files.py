@@ -8,8 +8,8 @@ from contextlib import closing
 import pytest
 from harness import append, edit, eventually, memctl, refused, run
 
+from memd.mirror.folder import Folder, digest_of
 from memd.store.files import FileRef
-from memd.store.folder import Folder, digest_of
 
 OTHER_TOOLS_INDEX = """\
 # My memory

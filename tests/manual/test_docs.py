@@ -8,7 +8,7 @@ from harness import REPOSITORY, run
 
 from memctl.main import COMMANDS
 from memd.config import Config, parse_config
-from memd.service.methods import AGENT_METHODS, OWNER_METHODS
+from memd.methods.table import AGENT_METHODS, OWNER_METHODS
 
 
 def page(name):

@@ -8,8 +8,8 @@ from harness import FAKE_TOKEN, Terminal, eventually, memctl, memctl_json, refus
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from memd.methods.table import AGENT_METHODS, OWNER_METHODS
 from memd.rules import screening
-from memd.service.methods import AGENT_METHODS, OWNER_METHODS
 from memd_client.wire import requests
 from memd_client.wire.shapes import NewEntry
 

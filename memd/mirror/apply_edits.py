@@ -1,0 +1,64 @@
+"""Making a revision of what other hands have changed in the files."""
+
+from msgspec.structs import replace
+
+from memd.mirror.read_edits import Findings
+from memd.records import EXTERNAL, Change, Edit, Note, Record, iso_time
+from memd.rules import merging
+from memd.store.files import FileRef
+from memd.store.tables import Tables
+from memd.transactions.context import Context
+from memd.transactions.inbox import hold
+from memd.transactions.revision import Revision
+
+
+def take_in(context: Context, tables: Tables, findings: Findings) -> list[FileRef]:
+    """Gives the files that must be written in turn. No budget applies: the files are the truth."""
+    revision = Revision(context, tables, EXTERNAL)
+    for found in findings.edits:
+        # The two differ only while a published change has yet to reach the file.
+        current = revision.current(found.ref)
+        try:
+            after = _completed(context, merging.apply(found, current), current)
+        except merging.Overlap:
+            after = _completed(context, found.after, current)
+            _hold_displaced(context, tables, revision, Edit(found.ref, after, current))
+        if after != current:
+            edit = Edit(found.ref, current, after)
+            rows = tables.ledger.add_edits(
+                context.event(_action(edit), "external", EXTERNAL), [edit]
+            )
+            revision.put([edit], rows, on_disk=merging.same_content(current, found.before))
+    made = revision.commit()
+    for state in findings.states:
+        tables.files.save(state)
+    tables.files.mark_unwritten(findings.restamped, made.rev)
+    return [*made.files, *findings.restamped]
+
+
+def _hold_displaced(context: Context, tables: Tables, revision: Revision, edit: Edit) -> None:
+    """The person's text stays in the file, and the agent's goes to the inbox."""
+    head = revision.head(edit.ref)
+    author = tables.versions.revision(head.born).author if head else EXTERNAL
+    why = "the same text was edited by hand before this reached the file"
+    hold(context, tables, author, Change(_action(edit), [edit]), "conflict", why)
+
+
+def _completed(context: Context, record: Record | None, current: Record | None) -> Record | None:
+    """Fill in the fields that a file may leave out."""
+    if not isinstance(record, Note):
+        return record
+    budget = (
+        current.write_budget if isinstance(current, Note) else context.config.default_write_budget
+    )
+    return replace(
+        record,
+        updated=record.updated or iso_time(context.now()),
+        write_budget=record.write_budget or budget,
+    )
+
+
+def _action(edit: Edit) -> str:
+    if edit.ref.kind == "note":
+        return "write" if edit.after else "delete"
+    return "remove" if edit.after is None else "replace" if edit.before else "add"

@@ -1,0 +1,207 @@
+"""Reading and replacing the files under the root."""
+
+import hashlib
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from memd.markdown import layout
+from memd.store.files import FileRef
+from memd.system.linux import is_being_written
+from memd_client.errors import DiskError
+
+TEMPORARY_SUFFIX = ".memd-tmp"
+_MAX_FILE_BYTES = 64 * 2**20
+
+
+class FileChanged(Exception):
+    """The file isn't as memd last saw it, so it must be read again before it is replaced."""
+
+
+class FileBusy(DiskError):
+    """The file may be half written, so it is neither read nor replaced for now."""
+
+
+def digest_of(data: bytes | None) -> bytes | None:
+    return None if data is None else hashlib.sha256(data).digest()[:16]
+
+
+class Folder:
+    def __init__(self, root: str) -> None:
+        self.root = os.path.realpath(root)
+
+    def locate(self, file: FileRef) -> str:
+        return f"{self.root}/{file}"
+
+    def workspaces(self) -> list[str]:
+        names = self._names(f"{self.root}/workspaces")
+        return [
+            name
+            for name in names
+            if layout.TOPIC.fullmatch(name) and os.path.isdir(f"{self.root}/workspaces/{name}")
+        ]
+
+    def markdown_in(self, memory: str, folder: str) -> Iterator[str]:
+        for name in self._names(self.locate(FileRef(memory, folder))):
+            if is_markdown(name):
+                yield f"{folder}/{name}"
+
+    def signature(self, file: FileRef) -> str | None:
+        try:
+            return _signature(os.stat(self.locate(file)))
+        except OSError:
+            return None
+
+    def resolve(self, file: FileRef) -> str:
+        """A file's real path. Only the index may be a link to anywhere."""
+        real = self._real(file)
+        if file.path == layout.INDEX or real == self.locate(file):
+            return real
+        home = os.path.realpath(self.locate(FileRef(file.memory, "")))
+        target = os.path.relpath(real, home)
+        if target != file.path and (not layout.may_hold_a_body(target) or layout.topic_of(target)):
+            raise DiskError(
+                "it links to a file that is outside this memory, another record's or memd's own; "
+                "put a plain file in its place"
+            )
+        return real
+
+    def is_alias(self, file: FileRef, others: Iterable[str]) -> bool:
+        """Whether a file is really the index, or is a link to one of these others."""
+        real = self._real(file)
+        rivals = [layout.INDEX, *(others if os.path.islink(self.locate(file)) else ())]
+        return any(self._real(file._replace(path=p)) == real for p in rivals)
+
+    def read(self, file: FileRef) -> tuple[bytes | None, str | None]:
+        """A file's bytes and signature, which are None if there is no such file."""
+        try:
+            with _opened(self.resolve(file)) as opened:
+                if opened is None:
+                    return None, None
+                signature = _signature(os.fstat(opened.fileno()))
+                return _content(opened), signature
+        except OSError as error:
+            raise DiskError(f"it can't be read ({error.strerror}); check its permissions") from None
+
+    def replace(self, file: FileRef, text: str | None, expected: bytes | None) -> str | None:
+        """Write a file, or remove it, if it still has the digest expected. Gives its signature.
+
+        The change is atomic at once, and durable after `sync_folders`.
+        """
+        real = self.resolve(file)
+        folder, name = os.path.split(real)
+        temporary = f"{folder}/.{name}{TEMPORARY_SUFFIX}"
+        try:
+            if text is not None:
+                self._make_folder(folder)
+                _write_synced(temporary, text.encode(), like=real)
+            with _opened(real) as old:
+                held = None if old is None else _content(old)
+                if digest_of(held) != expected:
+                    raise FileChanged
+                if text is not None:
+                    os.replace(temporary, real)
+                elif old is not None:
+                    os.unlink(real)
+                    if os.path.islink(self.locate(file)):
+                        os.unlink(self.locate(file))
+                signature = self.signature(file)
+                if old is not None:
+                    _rescue_late_edit(old, held or b"", real)
+                return signature
+        finally:
+            with suppress(OSError):
+                os.unlink(temporary)
+
+    def sync_folders(self, files: Iterable[FileRef]) -> None:
+        for folder in {os.path.dirname(self._real(file)) for file in files}:
+            with suppress(FileNotFoundError):
+                _sync_folder(folder)
+
+    def _real(self, file: FileRef) -> str:
+        """The root is real already, so only the few names below it need a look."""
+        path = self.root
+        for name in str(file).split("/"):
+            if os.path.islink(path := f"{path}/{name}"):
+                return os.path.realpath(self.locate(file))
+        return path
+
+    def _make_folder(self, folder: str) -> None:
+        if not os.path.isdir(folder):
+            if folder == self.root:
+                raise FileNotFoundError(2, "the root has been removed")
+            self._make_folder(parent := os.path.dirname(folder))
+            os.mkdir(folder, 0o700)
+            _sync_folder(parent)
+
+    @staticmethod
+    def _names(folder: str) -> list[str]:
+        try:
+            return os.listdir(folder)
+        except OSError:
+            return []
+
+
+def is_markdown(name: str) -> bool:
+    """Hidden files are editors' scratch files, and a name that isn't UTF-8 is no topic's."""
+    return name.endswith(".md") and not name.startswith(".") and name.isprintable()
+
+
+def _signature(status: os.stat_result) -> str:
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+@contextmanager
+def _opened(path: str) -> Iterator[BinaryIO | None]:
+    try:
+        # Without O_NONBLOCK, opening a named pipe would wait for ever.
+        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except (FileNotFoundError, NotADirectoryError):
+        yield None
+        return
+    try:
+        status = os.fstat(fd)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > _MAX_FILE_BYTES:
+            raise DiskError("it is not a plain file of up to 64 MiB; move it out of the way")
+        with open(fd, "rb", buffering=0, closefd=False) as file:
+            yield file
+    finally:
+        os.close(fd)
+
+
+def _content(file: BinaryIO) -> bytes:
+    if is_being_written(file.fileno(), patience=0.03):
+        raise FileBusy("another program has it open for writing")
+    return file.read()
+
+
+def _rescue_late_edit(old: BinaryIO, held: bytes, path: str) -> None:
+    """Carry over what a program wrote to the old file in the instant that it was replaced."""
+    is_being_written(old.fileno(), patience=1)
+    old.seek(0)
+    if (late := old.read()) != held:
+        appended = late.startswith(held) and os.path.exists(path)
+        with open(path, "ab" if appended else "wb") as file:
+            file.write(late[len(held) :] if appended else late)
+        if not appended:
+            raise FileChanged
+
+
+def _write_synced(path: str, data: bytes, like: str) -> None:
+    flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
+    with open(os.open(path, flags, 0o600), "wb") as file:
+        with suppress(FileNotFoundError):
+            os.fchmod(file.fileno(), stat.S_IMODE(os.stat(like).st_mode))
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _sync_folder(path: str) -> None:
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(fd)
+    finally:
+        os.close(fd)

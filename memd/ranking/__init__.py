@@ -1,0 +1,1 @@
+"""Tokens and ranking, over postings that it is handed."""

@@ -1,0 +1,123 @@
+"""BM25, with statistics from only the documents that the caller sees.
+
+So nothing outside a snapshot can move its scores: not later writes, and not other workspaces.
+"""
+
+import heapq
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from memd.ranking.corpus import NOTE_K1, PASSAGE_SHARE, Corpus, Floats, Mask, Postings, VisibleDocs
+from memd_client.wire.shapes import Kind
+
+_NOTE_B = 0.75
+
+
+class Query(NamedTuple):
+    terms: list[str]
+    tags: list[str]
+    kind: Kind | None
+    # The memories to give results from. The statistics still come from all that are seen.
+    memories: tuple[str, ...] | None
+    limit: int
+
+
+class Part(NamedTuple):
+    """A corpus with the postings of the query's terms at hand, and what is seen of it."""
+
+    corpus: Corpus
+    sight: VisibleDocs
+
+
+class Hit(NamedTuple):
+    score: float
+    part: int
+    doc: int
+
+
+class Ranked(NamedTuple):
+    hits: list[Hit]
+    total: int
+    weights: dict[str, float]
+
+
+def rank(query: Query, parts: Sequence[Part]) -> Ranked:
+    documents = sum(part.sight.documents for part in parts)
+    notes = sum(part.sight.notes for part in parts)
+    mean_length = max(1, sum(part.sight.note_terms for part in parts)) / max(1, notes)
+    weights = {}
+    for term in query.terms:
+        having = sum(np.count_nonzero(p.sight.mask.take(_postings(p, term).docs)) for p in parts)
+        if having:
+            weights[term] = math.log(1 + (documents - having + 0.5) / (having + 0.5))
+
+    best, total = [], 0
+    for number, part in enumerate(parts):
+        scores = _scores(part, weights, mean_length)
+        scores *= _eligible(part, query)
+        total += (matching := int(np.count_nonzero(scores)))
+        best += [
+            (-float(scores[doc]), _tie_break(part.corpus, doc), number, doc)
+            for doc in _top(part.corpus, scores, min(matching, query.limit))
+        ]
+    hits = [Hit(-score, number, doc) for score, _, number, doc in sorted(best)[: query.limit]]
+    return Ranked(hits, total, weights)
+
+
+def _postings(part: Part, term: str) -> Postings:
+    postings = part.corpus.postings(term)
+    assert postings is not None
+    return postings
+
+
+def _scores(part: Part, weights: dict[str, float], mean_length: float) -> Floats:
+    corpus = part.corpus
+    scores = np.zeros(len(corpus), np.float32)
+    passages = np.zeros(len(corpus.passage_doc), np.float32)
+    for term, weight in weights.items():
+        postings = _postings(part, term)
+        length = corpus.body_length.take(postings.docs).astype(np.float32)
+        damping = length * (NOTE_K1 * _NOTE_B / mean_length) + NOTE_K1 * (1 - _NOTE_B)
+        whole = (
+            postings.counts / (postings.counts + damping) * ((NOTE_K1 + 1) * (1 - PASSAGE_SHARE))
+        )
+        np.add.at(scores, postings.docs, (postings.fixed + whole) * weight)
+        np.add.at(passages, postings.passages, postings.passage_scores * weight)
+    if len(touched := np.flatnonzero(passages > 0)):
+        best = np.zeros(len(corpus), np.float32)
+        np.maximum.at(best, corpus.passage_doc.take(touched), passages.take(touched))
+        scores += best
+    return scores
+
+
+def _eligible(part: Part, query: Query) -> Mask:
+    mask = part.sight.mask
+    if query.kind:
+        mask = mask & (part.corpus.is_note == (query.kind == "note"))
+    if query.memories is not None:
+        mask = mask & part.corpus.among(query.memories, None)
+    for tag in query.tags:
+        tagged = np.zeros_like(mask)
+        tagged[_postings(part, tag).docs] = True
+        mask = mask & tagged
+    return mask
+
+
+def _top(corpus: Corpus, scores: Floats, count: int) -> list[int]:
+    if not count:
+        return []
+    matching = np.flatnonzero(scores > 0)
+    values = scores.take(matching)
+    lowest = np.partition(values, -count)[-count]
+    sure: list[int] = matching[values > lowest].tolist()
+    tied: list[int] = matching[values == lowest].tolist()
+    return sure + heapq.nsmallest(count - len(sure), tied, key=lambda doc: _tie_break(corpus, doc))
+
+
+def _tie_break(corpus: Corpus, doc: int) -> tuple[str, int, int]:
+    """Notes by topic. Then entries: the one that says the most, and then the newest."""
+    topic = corpus.topics[doc]
+    return ("~", -int(corpus.body_length[doc]), -doc) if topic is None else (topic, 0, -doc)

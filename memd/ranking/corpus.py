@@ -1,0 +1,242 @@
+"""Documents and postings as arrays. A document's number is its version's id."""
+
+from array import array
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memd.ranking.tokens import Document
+
+Ints = NDArray[np.int64]
+Numbers = NDArray[np.int32]
+Floats = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+
+# An occurrence of a term is one integer: the document's number, and then the place in it.
+OFFSET_BITS = 26
+
+ENTRY_K1 = 0.6
+NOTE_K1 = 1.2
+PASSAGE_SHARE = 0.7
+# However often a body repeats a word, its part is under NOTE_K1 + 1. So a word in a summary or a
+# tag outweighs the same word in a body, and one in a topic outweighs both together.
+LABEL_WEIGHT = 2.25
+TOPIC_WEIGHT = 4.5
+# A passage is this many steps of terms, and a new one starts at each step.
+STEP = 16
+PASSAGE_STEPS = 3
+
+_NEVER = 2**31 - 1
+_CACHED_BYTES = 48 * 2**20
+_CACHED_SIGHTS = 16
+
+
+class Row(NamedTuple):
+    """What ranking needs to know of a version. A deletion has only its first three fields."""
+
+    id: int
+    previous: int | None
+    born: int
+    memory: str | None = None
+    agent_key: str = ""
+    # None for an entry.
+    topic: str | None = None
+    topic_end: int = 0
+    body_start: int = 0
+    length: int = 0
+
+
+class Postings(NamedTuple):
+    docs: Numbers
+    # The part of each document's score that no snapshot's statistics can change, before idf.
+    fixed: Floats
+    # How often the term is in each note's body. It is 0 for entries, whose score is all fixed.
+    counts: Floats
+    # The same fixed part for each passage of the notes that have more than one.
+    passages: Numbers
+    passage_scores: Floats
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in self) + 1000
+
+
+class VisibleDocs(NamedTuple):
+    """The documents that a snapshot sees, and their statistics."""
+
+    mask: Mask
+    documents: int
+    notes: int
+    note_terms: int
+
+
+def saturate(counts: NDArray[np.number], k1: float) -> Floats:
+    return (counts * (k1 + 1) / (counts + k1)).astype(np.float32)
+
+
+class Corpus:
+    def __init__(self) -> None:
+        self.topics: list[str | None] = [None]
+        # Each pair of a memory and an agent key has a number. Deletions and gaps have 0.
+        self.audiences: dict[tuple[str, str], int] = {}
+        self.audience, self.born, self.died = _zeros(1), _zeros(1), _zeros(1)
+        self.topic_end, self.body_start, self.body_length = _zeros(1), _zeros(1), _zeros(1)
+        self.is_note: Mask = np.zeros(1, bool)
+        self.first_passage, self.passage_doc = _zeros(1), _zeros(0)
+        self._postings: OrderedDict[str, Postings] = OrderedDict()
+        self._unweighed: dict[str, array[int]] = defaultdict(lambda: array("q"))
+        self._cached_bytes = 0
+        self._sights: OrderedDict[object, VisibleDocs] = OrderedDict()
+
+    def __len__(self) -> int:
+        return len(self.topics)
+
+    def add_rows(self, rows: Sequence[Row]) -> None:
+        start, count = len(self), rows[-1].id + 1 - len(self)
+        places = np.array([row.id - start for row in rows])
+
+        def column(values: Iterable[int]) -> Numbers:
+            numbers = _zeros(count)
+            numbers[places] = list(values)
+            return numbers
+
+        self.topics += [None] * count
+        for row in rows:
+            self.topics[row.id] = row.topic
+        is_note = column(row.topic is not None for row in rows).astype(bool)
+        body_length = column(row.length - row.body_start for row in rows)
+        passages = _passage_counts(body_length) * is_note
+        first = len(self.passage_doc) + np.cumsum(passages) - passages
+        owners = np.repeat(np.arange(start, start + count), passages)
+        self.is_note = np.concatenate([self.is_note, is_note])
+        self.audience = _join(self.audience, column(map(self._audience_of, rows)))
+        self.born = _join(self.born, column(row.born for row in rows))
+        self.died = _join(self.died, column(_NEVER for _ in rows))
+        self.topic_end = _join(self.topic_end, column(row.topic_end for row in rows))
+        self.body_start = _join(self.body_start, column(row.body_start for row in rows))
+        self.body_length = _join(self.body_length, body_length)
+        self.first_passage = _join(self.first_passage, first)
+        self.passage_doc = _join(self.passage_doc, owners)
+        for row in rows:
+            if row.previous:
+                self.died[row.previous] = row.born
+
+    def add_terms(self, documents: dict[int, Document]) -> None:
+        """Extend the cached postings with new documents. Each term waits until it is asked for."""
+        for number, document in documents.items():
+            for place, term in enumerate(document.terms, number << OFFSET_BITS):
+                if term in self._postings:
+                    self._unweighed[term].append(place)
+                    self._cached_bytes += 8
+
+    def add_occurrences(self, term: str, occurrences: Ints) -> None:
+        postings = self._weigh(occurrences)
+        if (old := self._postings.get(term)) is not None:
+            self._cached_bytes -= old.nbytes
+            postings = Postings._make(map(np.concatenate, zip(old, postings, strict=True)))
+        self._postings[term] = postings
+        self._cached_bytes += postings.nbytes
+
+    def postings(self, term: str) -> Postings | None:
+        if term not in self._postings:
+            return None
+        if places := self._take_unweighed(term):
+            self.add_occurrences(term, np.array(places, np.int64))
+        self._postings.move_to_end(term)
+        return self._postings[term]
+
+    def trim(self) -> None:
+        while self._cached_bytes > _CACHED_BYTES:
+            term, postings = self._postings.popitem(last=False)
+            self._cached_bytes -= postings.nbytes
+            self._take_unweighed(term)
+
+    def among(self, memories: tuple[str, ...], agent_key: str | None) -> Mask:
+        allowed = np.zeros(len(self.audiences) + 1, bool)
+        for (memory, key), number in self.audiences.items():
+            allowed[number] = memory in memories and (agent_key is None or key in ("", agent_key))
+        return allowed[self.audience]
+
+    def sight(self, rev: int, memories: tuple[str, ...], agent_key: str | None) -> VisibleDocs:
+        key = rev, memories, agent_key, len(self)
+        if key not in self._sights:
+            mask = self.among(memories, agent_key) & (self.born <= rev) & (self.died > rev)
+            self._sights[key] = self.sight_of(mask)
+            if len(self._sights) > _CACHED_SIGHTS:
+                self._sights.popitem(last=False)
+        return self._sights[key]
+
+    def sight_of(self, mask: Mask) -> VisibleDocs:
+        notes = mask & self.is_note
+        terms = int(self.body_length.sum(where=notes, dtype=np.int64))
+        return VisibleDocs(mask, int(np.count_nonzero(mask)), int(np.count_nonzero(notes)), terms)
+
+    def _take_unweighed(self, term: str) -> Sequence[int]:
+        places = self._unweighed.pop(term, ())
+        self._cached_bytes -= 8 * len(places)
+        return places
+
+    def _audience_of(self, row: Row) -> int:
+        if row.memory is None:
+            return 0
+        return self.audiences.setdefault((row.memory, row.agent_key), len(self.audiences) + 1)
+
+    def _weigh(self, occurrences: Ints) -> Postings:
+        """`occurrences` are in order, so each document's are together, the topic's first."""
+        doc_of, place = occurrences >> OFFSET_BITS, occurrences & (1 << OFFSET_BITS) - 1
+        is_first = np.ones(len(doc_of), bool)
+        is_first[1:] = doc_of[1:] != doc_of[:-1]
+        docs, first_place = doc_of[is_first], place[is_first]
+        body_place = place - self.body_start[doc_of]
+        in_body = body_place >= 0
+        counts = np.bincount(np.cumsum(is_first) - 1, in_body, len(docs))
+
+        is_note = self.is_note[docs]
+        one_passage = _passage_counts(self.body_length[docs]) == 0
+        fixed = np.where(
+            is_note,
+            PASSAGE_SHARE * saturate(counts, NOTE_K1) * one_passage,
+            saturate(counts, ENTRY_K1),
+        )
+        fixed += np.where(
+            first_place < self.topic_end[docs],
+            TOPIC_WEIGHT,
+            (first_place < self.body_start[docs]) * LABEL_WEIGHT,
+        )
+        passages, times = self._passages(doc_of[in_body], body_place[in_body])
+        return Postings(
+            docs.astype(np.int32),
+            fixed.astype(np.float32),
+            (counts * is_note).astype(np.float32),
+            passages.astype(np.int32),
+            PASSAGE_SHARE * saturate(times, NOTE_K1),
+        )
+
+    def _passages(self, doc_of: Ints, body_place: Ints) -> tuple[Ints, Ints]:
+        """The passages that these occurrences fall in, and how many fall in each."""
+        available = _passage_counts(self.body_length[doc_of]) * self.is_note[doc_of]
+        long = available > 0
+        doc_of, body_place, available = doc_of[long], body_place[long], available[long]
+        within = (body_place // STEP)[:, None] - np.arange(PASSAGE_STEPS)
+        valid = (within >= 0) & (within < available[:, None])
+        passages, times = np.unique(
+            (self.first_passage[doc_of][:, None] + within)[valid], return_counts=True
+        )
+        return passages, times
+
+
+def _passage_counts(body_length: Numbers) -> Numbers:
+    """0 for a body that is one passage, and so needs no search for the best."""
+    steps = -(-body_length // STEP)
+    return np.where(steps > PASSAGE_STEPS, steps - PASSAGE_STEPS + 1, 0).astype(np.int32)
+
+
+def _zeros(count: int) -> Numbers:
+    return np.zeros(count, np.int32)
+
+
+def _join(old: Numbers, new: NDArray[np.integer]) -> Numbers:
+    return np.concatenate([old, new.astype(np.int32)])

@@ -1,0 +1,60 @@
+"""Searching with no index: every record is read, and any substring can match."""
+
+import heapq
+import re
+from collections.abc import Iterable
+
+from memd.markdown.fields import clean_tags
+from memd.ranking.corpus import LABEL_WEIGHT, TOPIC_WEIGHT
+from memd.ranking.english import STOP_WORDS
+from memd.ranking.tokens import fold
+from memd.records import Note, Record
+
+_MOST_WORDS = 32
+
+
+def needles_of(query: str) -> dict[str, float]:
+    """What to look for, with weights. The whole query, as typed, outweighs all of its words."""
+    whole = fold(query.strip())
+    words = (word.strip("?!,;:.\"'()，。？！") for word in whole.split())
+    kept = list(dict.fromkeys(w for w in words if len(w) > 1 and w not in STOP_WORDS))[:_MOST_WORDS]
+    return dict.fromkeys(kept, 1.0) | ({whole: TOPIC_WEIGHT * max(1, len(kept))} if whole else {})
+
+
+def scan(
+    needles: dict[str, float], tags: tuple[str, ...], records: Iterable[Record], limit: int
+) -> tuple[list[tuple[float, Record]], int]:
+    """The best records and how many match. With tags and no needles, all that have them do."""
+    total = 0
+
+    def matches() -> Iterable[tuple[float, Record]]:
+        nonlocal total
+        for record in records:
+            if not tags or set(tags) <= set(clean_tags(record.tags)):
+                score = _score(needles, record) if needles else float(bool(tags))
+                if score:
+                    total += 1
+                    yield score, record
+
+    best = heapq.nsmallest(
+        limit, matches(), key=lambda m: (-m[0], m[1].kind != "note", m[1].ref.key)
+    )
+    return best, total
+
+
+def occurrences(text: str, needles: Iterable[str]) -> list[tuple[int, int, str]]:
+    return sorted(
+        (*found.span(), needle)
+        for needle in needles
+        for found in re.finditer(re.escape(needle), text, re.IGNORECASE)
+    )
+
+
+def _score(needles: dict[str, float], record: Record) -> float:
+    topic, summary = (record.topic, record.summary) if isinstance(record, Note) else ("", "")
+    topic, labels, body = topic.lower(), fold("\n".join([summary, *record.tags])), fold(record.text)
+    return sum(
+        weight
+        * (TOPIC_WEIGHT * (needle in topic) + LABEL_WEIGHT * (needle in labels) + (needle in body))
+        for needle, weight in needles.items()
+    )

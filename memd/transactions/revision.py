@@ -1,0 +1,77 @@
+"""Making a revision. Sessions, approvals, undo and hand edits all publish through this."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from memd.markdown import layout
+from memd.records import Author, Edit, Record, Ref
+from memd.rules import merging
+from memd.store.files import FileRef
+from memd.store.tables import Tables
+from memd.store.versions import Version
+from memd.transactions.context import Context
+
+
+class Committed(NamedTuple):
+    """The head after a revision, and the files that must now be written."""
+
+    rev: int
+    files: list[FileRef]
+
+
+class Revision:
+    def __init__(self, context: Context, tables: Tables, author: Author) -> None:
+        self._context = context
+        self._tables = tables
+        self._author = author
+        self._heads: dict[Ref, Version | None] = {}
+        self._records: dict[Ref, Record | None] = {}
+        self._ledger_rows: list[int] = []
+        self._files: dict[FileRef, None] = {}
+
+    def head(self, ref: Ref) -> Version | None:
+        if ref not in self._heads:
+            self._heads[ref] = self._tables.versions.latest(ref)
+        return self._heads[ref]
+
+    def current(self, ref: Ref) -> Record | None:
+        if ref in self._records:
+            return self._records[ref]
+        return head.record if (head := self.head(ref)) else None
+
+    def merged(self, edits: list[Edit]) -> list[Edit]:
+        """The edits as changes to the current records. Raises Overlap."""
+        pairs = ((edit, self.current(edit.ref)) for edit in edits)
+        return [Edit(e.ref, now, merging.apply(e, now), e.appended) for e, now in pairs]
+
+    def rebased(self, edits: list[Edit]) -> list[Edit]:
+        return [merging.rebase(edit, self.current(edit.ref)) for edit in edits]
+
+    def put(self, edits: list[Edit], ledger_rows: Iterable[int], *, on_disk: bool = False) -> None:
+        """Include edits of the current records. `on_disk` says that the files already show them."""
+        self._ledger_rows += ledger_rows
+        for edit in edits:
+            self._records[edit.ref] = edit.after
+            if not on_disk and edit.before != edit.after:
+                for path in (*layout.files_of(edit.before), *layout.files_of(edit.after)):
+                    self._files[FileRef(edit.ref.memory, path)] = None
+
+    def commit(self) -> Committed:
+        """Where the edits come to nothing, there is no new revision."""
+        versions = self._tables.versions
+        heads = ((ref, self.head(ref), record) for ref, record in self._records.items())
+        changed = [
+            (ref, head.id if head else None, record)
+            for ref, head, record in heads
+            if record != (head.record if head else None)
+        ]
+        if not changed:
+            return Committed(versions.head(), [])
+        for memory in {file.memory for file in self._files if file.memory}:
+            file = FileRef(memory, layout.WORKSPACE_FILE)
+            if self._tables.files.get(file).digest is None:
+                self._files[file] = None
+        rev = versions.add_revision(self._context.now(), self._author, changed)
+        self._tables.ledger.stamp(self._ledger_rows, rev)
+        self._tables.files.mark_unwritten(self._files, rev)
+        return Committed(rev, list(self._files))

@@ -1,0 +1,84 @@
+"""Records in the shapes that go on the wire."""
+
+from typing import Any
+
+from memd.records import Entry, Note, Record, scope_of
+from memd.store.files import FileRef, Problem
+from memd.transactions.context import Context
+from memd_client import errors
+from memd_client.wire import shapes
+
+
+def note(context: Context, note: Note) -> shapes.Note:
+    return shapes.Note(
+        topic=note.topic,
+        memory_id=context.config.public_id(note.memory),
+        uri=context.config.uri(note.memory, note.topic),
+        summary=note.summary,
+        tags=list(note.tags),
+        file=note.file,
+        updated=note.updated,
+        body_chars=len(note.text),
+        write_budget=note.write_budget,
+        entry_body=note.entry_body,
+        body=note.text,
+        missing_file=note.missing_file,
+    )
+
+
+def listing(context: Context, listed: Note) -> shapes.NoteListing:
+    whole = note(context, listed)
+    shared = set(whole.__struct_fields__) & set(shapes.NoteListing.__struct_fields__)
+    return shapes.NoteListing(
+        scope=scope_of(listed.memory),
+        archived=listed.archived,
+        **{name: getattr(whole, name) for name in shared},
+    )
+
+
+def entry(context: Context, entry: Entry) -> shapes.Entry:
+    recall_count, last_recalled = context.recalls.of(entry.ref)
+    return shapes.Entry(
+        id=entry.id,
+        track=entry.track,
+        scope=scope_of(entry.memory),
+        workspace_key=entry.workspace_key,
+        agent_key=entry.agent_key,
+        text=entry.text,
+        source=entry.source,
+        tags=list(entry.tags),
+        version=entry.version,
+        created_at=entry.created_at,
+        updated_at=entry.updated_at,
+        last_recalled=last_recalled,
+        recall_count=recall_count,
+        session_id=entry.session_id,
+        archived=entry.archived,
+    )
+
+
+def record(context: Context, record: Record) -> shapes.Note | shapes.Entry:
+    return note(context, record) if isinstance(record, Note) else entry(context, record)
+
+
+def identity(context: Context, record: Record) -> dict[str, Any]:
+    """The fields that name a record in a list of both kinds."""
+    if isinstance(record, Entry):
+        return {"id": record.id}
+    return {"topic": record.topic, "uri": context.config.uri(record.memory, record.topic)}
+
+
+def workspace(context: Context, memory: str) -> shapes.Workspace:
+    places = context.workspaces.places[memory]
+    remote = next((place.remote for place in reversed(places) if place.remote), None)
+    return shapes.Workspace(memory, list(dict.fromkeys(place.path for place in places)), remote)
+
+
+def file_problem(file: FileRef, problem: Problem) -> shapes.FileProblem:
+    return shapes.FileProblem(str(file), problem.line, problem.code, problem.message)
+
+
+def problem_error(file: FileRef, problem: Problem) -> errors.MemdError:
+    place = f"{file}, line {problem.line}" if problem.line else str(file)
+    details = {"path": str(file), "line": problem.line}
+    return errors.from_code(problem.code, f"can't use {place}: {problem.message}", details)
