@@ -1,23 +1,23 @@
 """The `memd` command."""
 
 import argparse
-import ctypes
 import gc
 import logging
 import os
 import resource
 import sys
 
+from memd import system
 from memd_client.dial import EXIT_ALREADY_RUNNING
 from memd_client.errors import MemdError
 from memd_client.locations import locate
 from memd_client.version import __version__
 
 _WANTED_OPEN_FILES = 4096
-_M_ARENA_MAX = -8
 
 
 def main() -> None:
+    """Parse the command line, serve until stopped, and exit with the status that says why."""
     parser = argparse.ArgumentParser(
         prog="memd",
         description="Serve one long-term memory to all of your agents. Runs in the foreground.",
@@ -31,7 +31,7 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s memd: %(message)s", level=logging.INFO)
     _prepare_process()
 
-    # numpy reads its environment as it is imported.
+    # These come after `_prepare_process`, because numpy reads the environment as it is imported.
     import trio
 
     from memd.daemon import serve_until_signalled
@@ -58,9 +58,7 @@ def _prepare_process() -> None:
     sys.setswitchinterval(0.001)
     # An import makes a million small objects, and each full collection of them stops every client.
     gc.set_threshold(20_000, 20, 50)
-    # glibc would give each worker thread a heap of its own, and each would keep an import's peak.
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_ARENA_MAX, 1)
+    system.share_one_heap()
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if soft < _WANTED_OPEN_FILES:
         most = _WANTED_OPEN_FILES if hard == resource.RLIM_INFINITY else hard

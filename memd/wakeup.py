@@ -6,17 +6,21 @@ import trio
 
 
 class Wakeup:
-    """Rings are remembered until the one waiter hears them, and many count as one."""
+    """A signal for one waiting task.
+
+    A signal that comes while the task is busy is kept for its next wait, and several count as one.
+    """
 
     def __init__(self) -> None:
-        self._rung = trio.Event()
+        self._event = trio.Event()
 
-    def ring(self) -> None:
-        self._rung.set()
+    def set(self) -> None:
+        """Wake the task, now or at its next wait."""
+        self._event.set()
 
     async def wait(self, seconds: float = math.inf) -> bool:
-        """Whether it rang within that time."""
+        """Wait up to `seconds` for a signal, and return whether one came."""
         with trio.move_on_after(seconds):
-            await self._rung.wait()
-        rung, self._rung = self._rung, trio.Event()
-        return rung.is_set()
+            await self._event.wait()
+        event, self._event = self._event, trio.Event()
+        return event.is_set()

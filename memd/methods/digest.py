@@ -3,7 +3,6 @@
 import trio
 
 from memd.digest.candidates import propose, says
-from memd.methods.search import most_like
 from memd.rpc.peer import Peer
 from memd.rules import limits
 from memd.service.service import Service
@@ -14,17 +13,18 @@ from memd_client.wire.shapes import Candidate, Message
 _DEFAULT_ITEMS = 50
 
 
-async def digest(memd: Service, peer: Peer, request: requests.Digest) -> results.Digested:
-    caller = await memd.reader(peer, requests.Read(session=request.session, view="live"))
+async def digest(service: Service, peer: Peer, request: requests.Digest) -> results.Digested:
+    """Propose what is worth saving from some text, less what memory already says."""
+    caller = await service.reader(peer, requests.Read(session=request.session, view="live"))
     most = limits.page_size(request.max_items, _DEFAULT_ITEMS)
     if (request.text is None) == (request.messages is None):
         raise InvalidInput("give either `text` or `messages`")
     messages = request.messages or [Message("document", request.text or "", line=1)]
-    budget = memd.config.default_write_budget
+    budget = service.context.config.default_write_budget
     fresh: list[Candidate] = []
     for candidate in await trio.to_thread.run_sync(propose, messages, request.topic_hint, budget):
-        held = await most_like(memd, caller, candidate.body)
-        if not any(says(record.text, candidate.body) for record in held):
+        alike = await service.engines.most_like(caller, candidate.body)
+        if not any(says(record.text, candidate.body) for record in alike):
             fresh.append(candidate)
             if len(fresh) == most:
                 break

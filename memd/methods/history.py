@@ -1,13 +1,11 @@
-"""Reading the past: the ledger, and a record's versions."""
+"""The past: reading it with `audit.list` and `history`, and changing it with `undo` and `purge`."""
 
 import math
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
-from memd.methods.status import what_happened
 from memd.records import GLOBAL, Note, Ref, scope_of
 from memd.rpc.peer import Peer
 from memd.rules import limits, screening, validation
@@ -15,77 +13,94 @@ from memd.service.service import Service
 from memd.store.ledger import Row
 from memd.store.tables import Tables
 from memd.store.versions import Version
+from memd.transactions import purge as purging
 from memd.transactions import to_wire
+from memd.transactions import undo as undoing
 from memd.transactions.context import Context
-from memd.transactions.view import Caller, note_candidates
-from memd_client.errors import EntryNotFound, InvalidInput, NoteNotFound
+from memd.transactions.view import records_meant
+from memd_client.errors import DiskError, InvalidInput
 from memd_client.wire import requests, results, shapes
 
 _DEFAULT_PAGE = 100
 
 
-async def audit(memd: Service, peer: Peer, request: requests.AuditList) -> results.AuditPage:
+async def audit(service: Service, peer: Peer, request: requests.AuditList) -> results.AuditPage:
+    """Read a page of the ledger, newest first."""
+    context = service.context
     limit = limits.page_size(request.limit, _DEFAULT_PAGE)
     before = validation.cursor_number(request.cursor)
     filters = {"session": request.session_id, "agent": request.agent}
     if request.topic is not None:
         memory_id, topic = validation.address(request.topic)
-        memory = GLOBAL if memory_id == memd.config.memory_id else memory_id
+        memory = GLOBAL if memory_id == context.config.memory_id else memory_id
         filters |= {"kind": "note", "key": topic, "memory": memory}
-    await memd.mirror.settle()
-    await memd.journal.try_to_flush(patience=math.inf)
+    await service.mirror.settle()
+    # The rows of recent reads and refusals may still be deferred.
+    await service.journal.try_to_flush(patience=math.inf)
 
     def page(tables: Tables) -> results.AuditPage:
         rows = tables.ledger.page(before, limit + 1, **filters)
         cursor = str(rows[limit - 1].seq) if len(rows) > limit else None
-        return results.AuditPage([_audit_row(memd, tables, row) for row in rows[:limit]], cursor)
+        return results.AuditPage([_audit_row(context, tables, row) for row in rows[:limit]], cursor)
 
-    return await memd.journal.read(page)
+    return await service.journal.read(page)
 
 
-async def history(memd: Service, peer: Peer, request: requests.History) -> results.Versions:
-    await memd.mirror.settle()
-    caller = memd.caller(peer, request.session, live=True)
+async def history(service: Service, peer: Peer, request: requests.History) -> results.Versions:
+    """List every version of one record, newest first."""
+    await service.mirror.settle()
+    caller = service.caller(peer, request.session, live=True)
 
     def versions(tables: Tables) -> results.Versions:
-        def memories_with(kind: shapes.Kind, key: str) -> set[str]:
-            return {version.ref.memory for version in tables.versions.history(kind, key)}
-
-        ref = records_meant(memd, tables, caller, request, memories_with)[0]
+        ref = records_meant(caller, request, service.context.config, tables, _memories_with)[0]
         found = tables.versions.history(ref.kind, ref.key)
         return results.Versions([_version(tables, v) for v in found if v.ref == ref])
 
-    return await memd.journal.read(versions)
+    return await service.journal.read(versions)
 
 
-def records_meant(
-    context: Context,
-    tables: Tables,
-    caller: Caller,
-    request: requests.AboutRecord[Any],
-    memories_with: Callable[[shapes.Kind, str], set[str]],
-) -> list[Ref]:
-    """The records, living or not, that a request could mean, the likeliest first."""
-    if request.topic is None and request.entry_id is not None:
-        key = request.entry_id
-        if refs := [Ref(memory, "entry", key) for memory in sorted(memories_with("entry", key))]:
-            return refs
-        raise EntryNotFound("no entry has had that id; `memctl entry list` shows ids", match=key)
-    if request.topic is None or request.entry_id is not None:
-        raise InvalidInput("give either `topic` or `entryId`")
-    _, topic = validation.address(request.topic)
-    found = memories_with("note", topic)
-    if caller.session is None:
-        caller = replace(caller, memories=(GLOBAL, *sorted(found - {GLOBAL})))
-    candidates = note_candidates(caller, request.topic, request.scope, context.config, tables)
-    if refs := [ref for ref in candidates if ref.memory in found]:
-        return sorted(refs, key=lambda ref: tables.versions.record(ref) is None)
-    raise NoteNotFound(
-        f"there has been no note `{topic}` here; check the topic and the scope",
-        topic=topic,
-        near=[],
-        pending=False,
-    )
+async def undo(service: Service, peer: Peer, request: requests.Undo) -> results.Undone:
+    """Revert one revision, or all that a session did."""
+    context, tables = service.context, service.journal.tables
+    if (request.rev is None) == (request.session_id is None):
+        raise InvalidInput("give either `rev` or `sessionId`; `memctl audit` shows both")
+    conflicts = []
+    if session := service.sessions.find(request.session_id):
+        # Left pending, its writes would come back after the undo. Published, they are undone too.
+        conflicts = (await service.sessions.commit(session)).conflicts
+    if request.rev is None:
+        revs = tables.versions.revisions_of(request.session_id or "")
+    else:
+        revs = [request.rev] if 0 < request.rev <= tables.versions.head() else []
+    if not (revs or session):
+        raise InvalidInput("nothing was published by that revision or session; see `memctl audit`")
+    job = partial(undoing.undo, context, revs)
+    done, unwritten = await service.mirror.change(context.every_memory(tables), job)
+    conflicts += done.conflicts
+    return results.Undone(done.rev, done.records, conflicts, done.archived, unwritten)
+
+
+async def purge(service: Service, peer: Peer, request: requests.Purge) -> results.Purged:
+    """Erase a record's text from the journal, the files, the daemon's memory and the indexes."""
+    context, journal = service.context, service.journal
+    job = partial(purging.purge, context, service.caller(peer, request.session, live=True), request)
+    purged, unwritten = await service.mirror.change(context.every_memory(journal.tables), job)
+    # A read that was under way may have deferred a copy of the text, so erase once more.
+    await journal.write(partial(purging.erase, purged.ref, purged.records))
+    for session in service.sessions:
+        session.prompts.clear()
+    await service.engines.reset()
+    await journal.scrub()
+    if still_there := [str(file) for file in purged.files if str(file) in unwritten]:
+        raise DiskError(
+            f"the text is still in {', '.join(still_there)}, which can't be written; "
+            "see `memctl status`, and purge again"
+        )
+    return results.Purged(versions=len(purged.records))
+
+
+def _memories_with(tables: Tables, kind: shapes.Kind, key: str) -> set[str]:
+    return {version.ref.memory for version in tables.versions.history(kind, key)}
 
 
 def _version(tables: Tables, version: Version) -> shapes.RecordVersion:
@@ -94,7 +109,7 @@ def _version(tables: Tables, version: Version) -> shapes.RecordVersion:
     return shapes.RecordVersion(
         rev=version.born,
         ts=ts,
-        action=what_happened(tables, version),
+        action=to_wire.action_of(tables, version),
         agent=author.agent,
         source=author.source,
         session_id=author.session,
@@ -108,16 +123,10 @@ def _version(tables: Tables, version: Version) -> shapes.RecordVersion:
 def _audit_row(context: Context, tables: Tables, row: Row) -> shapes.AuditRow:
     uri = published = None
     if row.memory is not None and row.kind and row.key:
-        uri = context.config.uri(row.memory, row.key) if row.kind == "note" else None
-        if row.rev and (
-            record := tables.versions.record(Ref(row.memory, row.kind, row.key), row.rev)
-        ):
-            fields = msgspec.to_builtins(to_wire.record(context, record)) | {
-                "archived": record.archived
-            }
-            published = {
-                k: screening.redact(v) if isinstance(v, str) else v for k, v in fields.items()
-            }
+        if row.kind == "note":
+            uri = context.config.uri(row.memory, row.key)
+        if row.rev:
+            published = _as_published(context, tables, Ref(row.memory, row.kind, row.key), row.rev)
     return shapes.AuditRow(
         seq=row.seq,
         ts=row.ts,
@@ -134,3 +143,12 @@ def _audit_row(context: Context, tables: Tables, row: Row) -> shapes.AuditRow:
         rev=row.rev,
         record=published,
     )
+
+
+def _as_published(context: Context, tables: Tables, ref: Ref, rev: int) -> dict[str, Any] | None:
+    """Return a record's fields as a revision left them, with any credential masked."""
+    record = tables.versions.record(ref, rev)
+    if record is None:
+        return None
+    fields = msgspec.to_builtins(to_wire.record(context, record)) | {"archived": record.archived}
+    return {k: screening.redact(v) if isinstance(v, str) else v for k, v in fields.items()}

@@ -1,116 +1,74 @@
 """`import`, `export` and `adapter.list`."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import trio
 from msgspec.structs import replace
 
 from memd.adapters import envelope, payloads
-from memd.adapters.registry import Adapter, Converted, NewNote
+from memd.adapters.registry import Adapter, Converted, NewNote, Registry
 from memd.markdown import fields, layout
 from memd.markdown.places import Place
-from memd.methods import entries, notes
 from memd.records import Entry, Note, Record, Ref, iso_time, scope_of, updated_at
 from memd.rpc.peer import Peer
 from memd.rpc.server import Later
 from memd.rules import budgets, validation
 from memd.rules.budgets import Pool
-from memd.service import writes
 from memd.service.service import Service
 from memd.store.tables import Tables
 from memd.transactions import to_wire
 from memd.transactions.admission import Admission
+from memd.transactions.context import Context
 from memd.transactions.draft import Draft
+from memd.transactions.stage import Steps
 from memd.transactions.view import Caller, View
 from memd_client.wire import requests, results
 from memd_client.wire.shapes import BudgetChange, NewEntry
 
 
 async def list_adapters(
-    memd: Service, peer: Peer, request: requests.AdapterList
+    service: Service, peer: Peer, request: requests.AdapterList
 ) -> results.Adapters:
-    return results.Adapters(
-        [adapter.info for adapter in memd.plugins.registry], memd.plugins.broken
+    """List the formats that can be imported and exported, and any adapters that failed to load."""
+    plugins = service.plugins
+    return results.Adapters([adapter.info for adapter in plugins.registry], plugins.broken)
+
+
+# import
+
+
+class _Imported(NamedTuple):
+    """What a planned import will add."""
+
+    adapter: str
+    entries: list[Entry]
+    notes: list[Note]
+    skipped: int
+    # What each pool that grows held beforehand.
+    used_before: dict[Pool, int]
+
+
+async def import_(
+    service: Service, peer: Peer, request: requests.Import
+) -> Later[results.Imported]:
+    """Convert another tool's memory, and add the records that aren't there already."""
+    # A call with no session is refused before the cost of converting.
+    service.writes.session_of(request)
+    adapter, converted = await trio.to_thread.run_sync(_convert, service.plugins.registry, request)
+    steps = Steps("seed", partial(_plan_import, adapter.id, converted), _imported)
+    return await service.writes.submit(
+        peer, request, steps, converted=converted, dry_run=request.dry_run
     )
 
 
-async def import_(memd: Service, peer: Peer, request: requests.Import) -> Later[results.Imported]:
-    caller, _ = writes.writer(memd, peer, request)
-    adapter, converted = await trio.to_thread.run_sync(_convert, memd, request)
-    records: list[NewEntry | NewNote] = [*converted.entries, *converted.notes]
-    entries.check_count([record.archived for record in records])
-    if caller.owner:
-        for workspace in converted.workspaces:
-            memd.workspaces.join([Place(path, workspace.remote) for path in workspace.paths])
-    homes = entries.workspace_memories(memd, caller, (record.workspace_key for record in records))
-
-    def plan(draft: Draft) -> Callable[..., results.Imported]:
-        draft.source = adapter.id
-        new_entries = list(_add_entries(draft, converted.entries, homes))
-        new_notes = list(_add_notes(draft, converted.notes, homes))
-        pools = budgets.growth(staged.edit for staged in draft.staged)
-        before = {pool: _used(draft.room, pool)[0] for pool in pools}
-        added = len(new_entries) + len(new_notes)
-        return lambda **receipt: results.Imported(
-            adapter=adapter.id,
-            added=added,
-            skipped=len(records) - added,
-            entries=[to_wire.entry(memd, entry) for entry in new_entries],
-            notes=[to_wire.listing(memd, note) for note in new_notes],
-            budgets=[
-                BudgetChange(
-                    draft.config.public_id(pool.memory),
-                    scope_of(pool.memory),
-                    pool.name,
-                    used,
-                    *_used(draft.room, pool),
-                )
-                for pool, used in before.items()
-            ],
-            **receipt,
-        )
-
-    return await writes.write(
-        memd, peer, request, "seed", plan, converted=converted, dry_run=request.dry_run
-    )
-
-
-async def export(memd: Service, peer: Peer, request: requests.Export) -> results.Exported:
-    caller = await memd.reader(peer, request)
-    adapter = memd.plugins.registry.get(request.adapter or envelope.id)
-
-    def wanted(record: Record) -> bool:
-        # Only the envelope can say that a record is archived. Elsewhere it would pass for current.
-        if record.archived and adapter.id != envelope.id:
-            return False
-        on_track = request.track is None or (
-            isinstance(record, Entry) and record.track == request.track
-        )
-        return (
-            on_track
-            and record.kind in adapter.kinds
-            and request.scope in (None, scope_of(record.memory))
-        )
-
-    def convert(tables: Tables) -> results.Exported:
-        view = View(tables, caller)
-        stored = sorted(view.everything(caller.memories), key=updated_at)
-        omitted = Counter(record.kind for record in stored if not wanted(record))
-        # A note whose file is missing has no text to give.
-        payload = adapter.export([_exported(memd, r) for r in stored if wanted(r) and r.text])
-        if adapter.id == envelope.id:
-            payload |= _about_the_store(memd, view, caller)
-        return results.Exported(payload, omitted["note"], omitted["entry"])
-
-    return await memd.journal.read(convert)
-
-
-def _convert(memd: Service, request: requests.Import) -> tuple[Adapter, Converted]:
-    registry, payload = memd.plugins.registry, payloads.normalised(request.payload)
+def _convert(registry: Registry, request: requests.Import) -> tuple[Adapter, Converted]:
+    """Run the payload through its adapter, and apply the request's overrides."""
+    payload = payloads.normalised(request.payload)
     adapter = (
         registry.get(request.adapter) if request.adapter else registry.detect(payload, request.name)
     )
@@ -122,16 +80,46 @@ def _convert(memd: Service, request: requests.Import) -> tuple[Adapter, Converte
             record.scope, record.workspace_key = request.scope, None
         if request.track and isinstance(record, NewEntry):
             record.track = request.track
+    validation.check_batch([record.archived for record in records])
     return adapter, converted
 
 
-def _add_entries(draft: Draft, new: list[NewEntry], homes: dict[str, str]) -> Iterator[Entry]:
-    """Add those that aren't there. Two of a kind are two entries, so they are counted."""
+def _plan_import(
+    adapter: str, converted: Converted, draft: Draft, request: requests.Import
+) -> _Imported:
+    draft.source = adapter
+    if draft.view.caller.owner:
+        for workspace in converted.workspaces:
+            draft.join_workspaces([Place(path, workspace.remote) for path in workspace.paths])
+    entries = list(_add_entries(draft, converted.entries))
+    notes = list(_add_notes(draft, converted.notes))
+    skipped = len(converted.entries) + len(converted.notes) - len(entries) - len(notes)
+    pools = budgets.growth(staged.edit for staged in draft.staged)
+    used_before = {pool: _used_and_limit(draft.admission, pool)[0] for pool in pools}
+    return _Imported(adapter, entries, notes, skipped, used_before)
+
+
+def _imported(draft: Draft, planned: _Imported, receipt: results.Receipt) -> results.Imported:
+    return results.Imported(
+        adapter=planned.adapter,
+        added=len(planned.entries) + len(planned.notes),
+        skipped=planned.skipped,
+        entries=[to_wire.entry(draft.context, entry) for entry in planned.entries],
+        notes=[to_wire.listing(draft.context, note) for note in planned.notes],
+        budgets=[_budget_change(draft, pool, used) for pool, used in planned.used_before.items()],
+        status=receipt.status,
+        pending_writes=receipt.pending_writes,
+        review_id=receipt.review_id,
+    )
+
+
+def _add_entries(draft: Draft, new: list[NewEntry]) -> Iterator[Entry]:
+    """Add the entries that aren't there. Duplicates are legal, so copies are counted."""
 
     def identity(entry: Entry) -> tuple[str, str, str, int]:
         return entry.memory, entry.track, entry.agent_key, hash(entry.text.strip())
 
-    made = [entries.create(draft, entry, homes) for entry in new]
+    made = [draft.new_entry(entry) for entry in new]
     memories = tuple({entry.memory for entry in made})
     shelves = (draft.view.entries(archived, memories) for archived in (False, True))
     there = Counter(identity(entry) for shelf in shelves for entry in shelf)
@@ -143,18 +131,18 @@ def _add_entries(draft: Draft, new: list[NewEntry], homes: dict[str, str]) -> It
             yield entry
 
 
-def _add_notes(draft: Draft, new: list[NewNote], homes: dict[str, str]) -> Iterator[Note]:
-    """A note whose topic is taken by another text gets a numbered one. Nothing is overwritten."""
+def _add_notes(draft: Draft, new: list[NewNote]) -> Iterator[Note]:
+    """Add the notes that aren't there. One whose topic has another text gets a numbered topic."""
     added: dict[tuple[str, str], Note] = {}
     for note in new:
-        memory = entries.home_of(draft, note.scope, note.workspace_key, homes)
+        memory = draft.home_of(note.scope, note.workspace_key)
         _, topic = validation.address(note.topic)
         body = validation.body(note.body)
         for number in count(1):
             ref = Ref(memory, "note", topic if number == 1 else f"{topic[:58]}-{number}")
             twin = (
                 draft.lookup(ref).record
-                or draft.room.note_like(ref)
+                or draft.admission.case_twin(ref)
                 or added.get((memory, ref.key.lower()))
             )
             if twin is None:
@@ -166,7 +154,7 @@ def _add_notes(draft: Draft, new: list[NewNote], homes: dict[str, str]) -> Itera
 
 
 def _note(draft: Draft, ref: Ref, note: NewNote, body: str) -> Note:
-    blank = layout.shelved(notes.blank(draft, ref), archived=note.archived)
+    blank = layout.shelved(draft.new_note(ref), archived=note.archived)
     return replace(
         blank,
         text=body,
@@ -178,29 +166,75 @@ def _note(draft: Draft, ref: Ref, note: NewNote, body: str) -> Note:
     )
 
 
-def _used(room: Admission, pool: Pool) -> tuple[int, int]:
+def _budget_change(draft: Draft, pool: Pool, before: int) -> BudgetChange:
+    after, limit = _used_and_limit(draft.admission, pool)
+    memory_id = draft.config.public_id(pool.memory)
+    return BudgetChange(memory_id, scope_of(pool.memory), pool.name, before, after, limit)
+
+
+def _used_and_limit(admission: Admission, pool: Pool) -> tuple[int, int]:
     if pool.name == "index":
-        index = room.index_usage(pool.memory)
+        index = admission.index_usage(pool.memory)
         return index.lines, index.line_cap
-    track = room.track_usage(pool.memory, pool.name)
+    track = admission.track_usage(pool.memory, pool.name)
     return track.used, track.limit
 
 
-def _exported(memd: Service, record: Record) -> dict[str, Any]:
-    place = {
+# export
+
+
+async def export(service: Service, peer: Peer, request: requests.Export) -> results.Exported:
+    """Give the records in view in an adapter's format, and count those that it leaves out."""
+    caller = await service.reader(peer, request)
+    adapter = service.plugins.registry.get(request.adapter or envelope.id)
+    return await service.journal.read(partial(_export, service.context, caller, request, adapter))
+
+
+def _export(
+    context: Context, caller: Caller, request: requests.Export, adapter: Adapter, tables: Tables
+) -> results.Exported:
+    view = View(tables, caller)
+    exported = []
+    omitted: Counter[str] = Counter()
+    for record in sorted(view.everything(caller.memories), key=updated_at):
+        if not _is_wanted(record, request, adapter):
+            omitted[record.kind] += 1
+        # A note whose file is missing has no text to give.
+        elif record.text:
+            exported.append(_for_adapter(context, record))
+    payload = adapter.export(exported)
+    if adapter.id == envelope.id:
+        payload |= _about_the_store(context, view)
+    return results.Exported(payload, omitted["note"], omitted["entry"])
+
+
+def _is_wanted(record: Record, request: requests.Export, adapter: Adapter) -> bool:
+    # Only the envelope can say that a record is archived. Elsewhere it would pass for current.
+    if record.archived and adapter.id != envelope.id:
+        return False
+    if request.track and not (isinstance(record, Entry) and record.track == request.track):
+        return False
+    return record.kind in adapter.kinds and request.scope in (None, scope_of(record.memory))
+
+
+def _for_adapter(context: Context, record: Record) -> dict[str, Any]:
+    wire: dict[str, Any] = msgspec.to_builtins(to_wire.record(context, record))
+    return {
+        "kind": record.kind,
         "scope": scope_of(record.memory),
-        "workspaceKey": memd.workspaces.path_of(record.memory),
+        "workspaceKey": context.workspaces.path_of(record.memory),
+        "archived": record.archived,
+        **wire,
     }
-    wire: dict[str, Any] = msgspec.to_builtins(to_wire.record(memd, record))
-    return {"kind": record.kind, **place, "archived": record.archived} | wire
 
 
-def _about_the_store(memd: Service, view: View, caller: Caller) -> dict[str, Any]:
+def _about_the_store(context: Context, view: View) -> dict[str, Any]:
+    caller = view.caller
     session = caller.session.id if caller.session and caller.live else None
-    room = Admission(memd, view.tables, view.get, session)
+    admission = Admission(context, view.tables, view.get, session)
     memories = sorted(caller.memories)
     return {
-        "exportedAt": iso_time(memd.now()),
-        "budgets": [room.track_usage(m, track) for m in memories for track in layout.TRACK_FILES],
-        "workspaces": [to_wire.workspace(memd, memory) for memory in memories if memory],
+        "exportedAt": iso_time(context.now()),
+        "budgets": [admission.track_usage(m, t) for m in memories for t in layout.TRACK_FILES],
+        "workspaces": [to_wire.workspace(context, memory) for memory in memories if memory],
     }

@@ -1,4 +1,4 @@
-"""Making a revision of what other hands have changed in the files."""
+"""Publishing hand edits: the transaction that follows `read_edits`."""
 
 from msgspec.structs import replace
 
@@ -12,8 +12,11 @@ from memd.transactions.inbox import hold
 from memd.transactions.revision import Revision
 
 
-def take_in(context: Context, tables: Tables, findings: Findings) -> list[FileRef]:
-    """Gives the files that must be written in turn. No budget applies: the files are the truth."""
+def apply_edits(context: Context, findings: Findings, tables: Tables) -> list[FileRef]:
+    """Make one revision of the edits that were found, and return the files to write in turn.
+
+    No budget or gate applies, because the files are the truth.
+    """
     revision = Revision(context, tables, EXTERNAL)
     for found in findings.edits:
         # The two differ only while a published change has yet to reach the file.
@@ -25,19 +28,18 @@ def take_in(context: Context, tables: Tables, findings: Findings) -> list[FileRe
             _hold_displaced(context, tables, revision, Edit(found.ref, after, current))
         if after != current:
             edit = Edit(found.ref, current, after)
-            rows = tables.ledger.add_edits(
-                context.event(_action(edit), "external", EXTERNAL), [edit]
-            )
+            event = context.event(_action(edit), "external", EXTERNAL)
+            rows = tables.ledger.add_edits(event, [edit])
             revision.put([edit], rows, on_disk=merging.same_content(current, found.before))
-    made = revision.commit()
+    committed = revision.commit()
     for state in findings.states:
         tables.files.save(state)
-    tables.files.mark_unwritten(findings.restamped, made.rev)
-    return [*made.files, *findings.restamped]
+    tables.files.mark_unwritten(findings.restamped, committed.rev)
+    return [*committed.files, *findings.restamped]
 
 
 def _hold_displaced(context: Context, tables: Tables, revision: Revision, edit: Edit) -> None:
-    """The person's text stays in the file, and the agent's goes to the inbox."""
+    """Put an agent's published text in the inbox, since the person's text stays in the file."""
     head = revision.head(edit.ref)
     author = tables.versions.revision(head.born).author if head else EXTERNAL
     why = "the same text was edited by hand before this reached the file"
@@ -48,9 +50,8 @@ def _completed(context: Context, record: Record | None, current: Record | None) 
     """Fill in the fields that a file may leave out."""
     if not isinstance(record, Note):
         return record
-    budget = (
-        current.write_budget if isinstance(current, Note) else context.config.default_write_budget
-    )
+    default = context.config.default_write_budget
+    budget = current.write_budget if isinstance(current, Note) else default
     return replace(
         record,
         updated=record.updated or iso_time(context.now()),

@@ -1,4 +1,9 @@
-"""Reading and replacing the files under the root."""
+"""Reading and replacing the files under the root, while other programs may be doing the same.
+
+A file is replaced by writing a temporary file beside it, syncing that, and renaming it into place,
+so no reader ever sees half of one. Just before the rename, the old file is read once more, and the
+rename is called off if it has changed.
+"""
 
 import hashlib
 import os
@@ -9,7 +14,7 @@ from typing import BinaryIO
 
 from memd.markdown import layout
 from memd.store.files import FileRef
-from memd.system.linux import is_being_written
+from memd.system import is_being_written
 from memd_client.errors import DiskError
 
 TEMPORARY_SUFFIX = ".memd-tmp"
@@ -25,17 +30,22 @@ class FileBusy(DiskError):
 
 
 def digest_of(data: bytes | None) -> bytes | None:
+    """Hash a file's bytes. None stands for a file that isn't there."""
     return None if data is None else hashlib.sha256(data).digest()[:16]
 
 
 class Folder:
+    """The root on disk. Its methods block, and may be called from any thread."""
+
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
 
     def locate(self, file: FileRef) -> str:
+        """Return a file's absolute path, without following links."""
         return f"{self.root}/{file}"
 
     def workspaces(self) -> list[str]:
+        """List the workspace memories that have a folder."""
         names = self._names(f"{self.root}/workspaces")
         return [
             name
@@ -44,18 +54,23 @@ class Folder:
         ]
 
     def markdown_in(self, memory: str, folder: str) -> Iterator[str]:
+        """Yield the paths of the Markdown files in one of a memory's folders."""
         for name in self._names(self.locate(FileRef(memory, folder))):
             if is_markdown(name):
                 yield f"{folder}/{name}"
 
     def signature(self, file: FileRef) -> str | None:
+        """Return a text from `stat` that changes whenever the file does, or None if it is gone."""
         try:
             return _signature(os.stat(self.locate(file)))
         except OSError:
             return None
 
     def resolve(self, file: FileRef) -> str:
-        """A file's real path. Only the index may be a link to anywhere."""
+        """Return a file's real path, or raise if a link leads where it may not.
+
+        Only the index may be a link to anywhere.
+        """
         real = self._real(file)
         if file.path == layout.INDEX or real == self.locate(file):
             return real
@@ -69,13 +84,13 @@ class Folder:
         return real
 
     def is_alias(self, file: FileRef, others: Iterable[str]) -> bool:
-        """Whether a file is really the index, or is a link to one of these others."""
+        """Return whether a file is really the index, or is a link to one of these others."""
         real = self._real(file)
         rivals = [layout.INDEX, *(others if os.path.islink(self.locate(file)) else ())]
         return any(self._real(file._replace(path=p)) == real for p in rivals)
 
     def read(self, file: FileRef) -> tuple[bytes | None, str | None]:
-        """A file's bytes and signature, which are None if there is no such file."""
+        """Return a file's bytes and signature, which are None if there is no such file."""
         try:
             with _opened(self.resolve(file)) as opened:
                 if opened is None:
@@ -86,9 +101,10 @@ class Folder:
             raise DiskError(f"it can't be read ({error.strerror}); check its permissions") from None
 
     def replace(self, file: FileRef, text: str | None, expected: bytes | None) -> str | None:
-        """Write a file, or remove it, if it still has the digest expected. Gives its signature.
+        """Write a file, or remove it if `text` is None, and return its new signature.
 
-        The change is atomic at once, and durable after `sync_folders`.
+        Raises FileChanged unless it still has the digest expected. The change is atomic at once,
+        and durable after `sync_folders`.
         """
         real = self.resolve(file)
         folder, name = os.path.split(real)
@@ -98,8 +114,8 @@ class Folder:
                 self._make_folder(folder)
                 _write_synced(temporary, text.encode(), like=real)
             with _opened(real) as old:
-                held = None if old is None else _content(old)
-                if digest_of(held) != expected:
+                old_bytes = None if old is None else _content(old)
+                if digest_of(old_bytes) != expected:
                     raise FileChanged
                 if text is not None:
                     os.replace(temporary, real)
@@ -109,19 +125,20 @@ class Folder:
                         os.unlink(self.locate(file))
                 signature = self.signature(file)
                 if old is not None:
-                    _rescue_late_edit(old, held or b"", real)
+                    _rescue_late_edit(old, old_bytes or b"", real)
                 return signature
         finally:
             with suppress(OSError):
                 os.unlink(temporary)
 
     def sync_folders(self, files: Iterable[FileRef]) -> None:
+        """Make the renames and removals of these files durable."""
         for folder in {os.path.dirname(self._real(file)) for file in files}:
             with suppress(FileNotFoundError):
                 _sync_folder(folder)
 
     def _real(self, file: FileRef) -> str:
-        """The root is real already, so only the few names below it need a look."""
+        """Follow any links in a file's path. The root is real already."""
         path = self.root
         for name in str(file).split("/"):
             if os.path.islink(path := f"{path}/{name}"):
@@ -145,7 +162,10 @@ class Folder:
 
 
 def is_markdown(name: str) -> bool:
-    """Hidden files are editors' scratch files, and a name that isn't UTF-8 is no topic's."""
+    """Return whether a file of this name could hold memory.
+
+    Hidden files are editors' scratch files, and a name that isn't UTF-8 is no topic's.
+    """
     return name.endswith(".md") and not name.startswith(".") and name.isprintable()
 
 
@@ -177,14 +197,14 @@ def _content(file: BinaryIO) -> bytes:
     return file.read()
 
 
-def _rescue_late_edit(old: BinaryIO, held: bytes, path: str) -> None:
+def _rescue_late_edit(old: BinaryIO, old_bytes: bytes, path: str) -> None:
     """Carry over what a program wrote to the old file in the instant that it was replaced."""
     is_being_written(old.fileno(), patience=1)
     old.seek(0)
-    if (late := old.read()) != held:
-        appended = late.startswith(held) and os.path.exists(path)
+    if (late := old.read()) != old_bytes:
+        appended = late.startswith(old_bytes) and os.path.exists(path)
         with open(path, "ab" if appended else "wb") as file:
-            file.write(late[len(held) :] if appended else late)
+            file.write(late[len(old_bytes) :] if appended else late)
         if not appended:
             raise FileChanged
 

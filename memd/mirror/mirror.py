@@ -1,26 +1,41 @@
-"""Keeping the files and the head the same, in both directions.
+"""When files are read and written.
 
-One lock orders all of it. Long work takes the lock a few files at a time, so that one client's
-import never keeps another's publish waiting.
+Reading and writing take turns under one lock, so memd never mistakes its own half-done write for a
+person's edit. Long work takes the lock for a few files at a time, so that one client's import never
+keeps another's publish waiting.
+
+Hand edits are taken in at three moments:
+
+- `catch_up` runs before a session opens or a revision is made. It calls `stat` on each file outside
+  the archive, so it needs no help from the watcher.
+- `settle` runs before a write or a live read. It looks only at what the watcher has reported, and
+  so usually costs nothing.
+- The background task takes in whatever else the watcher reports, and scans the archive after a
+  start. Where there is no watcher, it scans everything every two seconds.
+
+Files are written by `flush`, straight after the revision that changed them. One that can't be
+written stays marked in the journal, and the background task tries it again.
 """
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Protocol, TypeVar
 
 import trio
 
 from memd.markdown import layout
 from memd.mirror import write_files
-from memd.mirror.apply_edits import take_in
+from memd.mirror.apply_edits import apply_edits
 from memd.mirror.folder import Folder
-from memd.mirror.read_edits import Survey
+from memd.mirror.read_edits import read_edits
 from memd.mirror.watch import Watch
 from memd.records import GLOBAL
 from memd.store.database import LOST
 from memd.store.files import FileRef
+from memd.store.journal import Journal
 from memd.store.tables import Tables
 from memd.transactions.context import Context
 from memd.wakeup import Wakeup
@@ -29,28 +44,46 @@ from memd_client.errors import DiskError, MemdError
 log = logging.getLogger(__name__)
 
 _FILES_AT_ONCE = 100
+# A file of archived entries takes about this many times as long to read as a note's.
 _SHARD_WEIGHT = 12
-_ATTEMPTS = 4
+_WRITE_ATTEMPTS = 4
 # Editors save in several steps, and mm tools write two files.
 _SETTLE_SECONDS = 0.1
 _RETRY_SECONDS = 2
 
 
+class ChangesFiles(Protocol):
+    """The outcome of a job that may have put some files behind the head."""
+
+    @property
+    def files(self) -> Sequence[FileRef]: ...
+
+
+Outcome = TypeVar("Outcome", bound=ChangesFiles)
+
+
 class Mirror:
-    def __init__(self, context: Context, folder: Folder, watch: Watch) -> None:
+    """Keeps the files under the root equal to the head."""
+
+    def __init__(self, context: Context, journal: Journal, folder: Folder, watch: Watch) -> None:
         self._context = context
-        self._journal = context.journal
+        self._journal = journal
         self._folder = folder
         self._watch = watch
         self._lock = trio.Lock()
-        self._bell = Wakeup()
-        # Counted, so that a file which changes again while it is being read isn't forgotten.
-        self._noticed: Counter[FileRef] = Counter()
+        self._work_waits = Wakeup()
+        # Files that the watcher has reported. They are counted, so that one which changes again
+        # while it is being read isn't forgotten.
+        self._reported: Counter[FileRef] = Counter()
+        # Memories that need a look at every file, the archive too.
         self._to_scan: set[str] = set()
-        self._failing = False
+        self._a_write_failed = False
 
     async def start(self) -> None:
-        """Finish what the last run left undone. Only a new journal must wait for the archive."""
+        """Take in what changed while the daemon was stopped, and write what it left unwritten.
+
+        The archive is left to the background task, unless the journal is new.
+        """
         await self.discover_workspaces()
         memories = self._memories()
         for memory in memories:
@@ -63,58 +96,107 @@ class Mirror:
                 await self._scan(memory)
             await self._journal.write(partial(_finish_building, self._context.now()))
         await self.flush(self._journal.tables.files.unwritten())
-        self._bell.ring()
+        self._work_waits.set()
 
     async def run(self) -> None:
+        """Follow the watcher and do the background work, until cancelled."""
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(self._work)
+            nursery.start_soon(self._work_forever)
             while True:
                 await self._watch.wait()
                 self._poll()
 
+    async def change(
+        self, memories: Sequence[str], job: Callable[[Tables], Outcome]
+    ) -> tuple[Outcome, list[str]]:
+        """Catch up with these memories' files, run a job, and write the files that it changed.
+
+        Returns the job's outcome, and the paths of any files that couldn't be written yet. Every
+        revision that a client asks for is made through this, so that it sees hand edits first.
+        """
+        await self.catch_up(memories)
+        outcome = await self._journal.write(job)
+        return outcome, await self.flush(outcome.files, retry=memories)
+
     async def discover_workspaces(self) -> None:
         """Learn of workspace folders that came from a backup, or from another machine."""
+        workspaces = self._context.workspaces
         for memory in self._folder.workspaces():
-            if memory not in self._context.workspaces.places:
+            if memory not in workspaces.places:
                 with suppress(MemdError):
                     await self._take_in(memory, [layout.WORKSPACE_FILE])
-                    if memory not in self._context.workspaces.places:
-                        self._context.workspaces.adopt(memory, [], [])
+                    if memory not in workspaces.places:
+                        workspaces.adopt(memory, [], [])
 
     async def catch_up(self, memories: Iterable[str]) -> None:
         """Take in every finished edit to these memories' files outside the archive."""
         self._poll()
         for memory in memories:
-            noticed = [file.path for file in self._urgent() if file.memory == memory]
+            reported = [file.path for file in self._urgent() if file.memory == memory]
             # With the disk full, reads go on from what is known, and the edit stays in its file.
             with suppress(MemdError):
-                await self._take_in(memory, {*noticed, *self._differing(memory)})
+                await self._take_in(memory, {*reported, *self._differing(memory)})
 
     async def settle(self) -> None:
-        """The quick form of `catch_up`: only the edits that the watch has reported."""
+        """Catch up with only those memories in which the watcher has reported an edit."""
         self._poll()
-        if self._noticed:
+        if self._reported:
             await self.catch_up({file.memory for file in self._urgent()})
 
-    async def flush(self, files: Iterable[FileRef], retry: Iterable[str] = ()) -> list[str]:
-        """Write these files, and those of `retry` that failed before. Gives the ones left."""
-        tables = self._journal.tables
-        wanted = dict.fromkeys(files)
-        if self._failing:
-            wanted |= {file: None for file in tables.files.unwritten() if file.memory in retry}
-        left: list[FileRef] = []
+    async def flush(self, files: Iterable[FileRef], retry: Sequence[str] = ()) -> list[str]:
+        """Write those of these files that are behind, and return the paths of any that fail.
+
+        Files of the memories in `retry` that failed before are tried again too.
+        """
+        known = self._journal.tables.files
+        wanted = list(files)
+        if self._a_write_failed:
+            wanted += [file for file in known.unwritten() if file.memory in retry]
+        failed: list[FileRef] = []
         for memory, paths in _by_memory(wanted).items():
             for chunk in _chunks(paths):
                 try:
                     await self._write_out(memory, chunk)
                     # One that only a later publish has put behind is that publish's to write.
-                    left += filter(tables.files.has_failed, self._unwritten(memory, chunk))
+                    failed += filter(known.has_failed, self._unwritten(memory, chunk))
                 except MemdError:
-                    left += self._unwritten(memory, chunk)
-        if left:
-            self._failing = True
-            self._bell.ring()
-        return [str(file) for file in left]
+                    failed += self._unwritten(memory, chunk)
+        if failed:
+            self._a_write_failed = True
+            self._work_waits.set()
+        return [str(file) for file in failed]
+
+    # The background task
+
+    async def _work_forever(self) -> None:
+        while True:
+            await self._work_waits.wait()
+            await trio.sleep(_SETTLE_SECONDS)
+            if not await self._do_waiting_work() or not self._watch.is_reliable:
+                await trio.sleep(_RETRY_SECONDS)
+                self._work_waits.set()
+
+    async def _do_waiting_work(self) -> bool:
+        """Take in, scan and write all that waits. Return False if some is worth trying again."""
+        files = self._journal.tables.files
+        try:
+            if self._to_scan or not self._watch.is_reliable:
+                await self.discover_workspaces()
+            for memory, paths in _by_memory(self._reported).items():
+                await self._take_in(memory, paths)
+            for memory in list(self._to_scan) if self._watch.is_reliable else self._memories():
+                await self._scan(memory)
+        except MemdError as error:
+            log.warning("can't take in hand edits yet: %s", error)
+            return False
+        if not self._a_write_failed:
+            return True
+        self._a_write_failed = False
+        # A file that can't be understood is tried again when it changes, and not before.
+        worth_trying = [file for file in files.unwritten() if not files.get(file).problem]
+        return not await self.flush(worth_trying)
+
+    # Finding the files that have changed
 
     def _memories(self) -> list[str]:
         return [GLOBAL, *self._context.workspaces.places]
@@ -122,43 +204,17 @@ class Mirror:
     def _poll(self) -> None:
         files, memories = self._watch.poll()
         if files or memories:
-            self._noticed.update(files)
+            self._reported.update(files)
             self._to_scan |= memories
-            self._bell.ring()
+            self._work_waits.set()
 
     def _urgent(self) -> list[FileRef]:
-        few = len(self._noticed) <= _FILES_AT_ONCE
-        return [file for file in self._noticed if few or not layout.is_archive(file.path)]
-
-    async def _work(self) -> None:
-        while True:
-            await self._bell.wait()
-            await trio.sleep(_SETTLE_SECONDS)
-            if not await self._do_what_waits() or not self._watch.is_reliable:
-                await trio.sleep(_RETRY_SECONDS)
-                self._bell.ring()
-
-    async def _do_what_waits(self) -> bool:
-        """False if something failed that is worth trying again."""
-        files = self._journal.tables.files
-        try:
-            if self._to_scan or not self._watch.is_reliable:
-                await self.discover_workspaces()
-            for memory, paths in _by_memory(self._noticed).items():
-                await self._take_in(memory, paths)
-            for memory in list(self._to_scan) if self._watch.is_reliable else self._memories():
-                await self._scan(memory)
-        except MemdError as error:
-            log.warning("can't take in hand edits yet: %s", error)
-            return False
-        if not self._failing:
-            return True
-        self._failing = False
-        # A file that can't be understood is tried again when it changes, and not before.
-        worth_trying = [file for file in files.unwritten() if not files.get(file).problem]
-        return not await self.flush(worth_trying)
+        """List the reported files that a call should wait for: not a flood in the archive."""
+        few = len(self._reported) <= _FILES_AT_ONCE
+        return [file for file in self._reported if few or not layout.is_archive(file.path)]
 
     async def _scan(self, memory: str) -> None:
+        """Take in every file of a memory whose signature has changed."""
         self._to_scan.discard(memory)
         self._watch.add(memory)
         try:
@@ -169,6 +225,7 @@ class Mirror:
             raise
 
     def _differing(self, memory: str) -> list[str]:
+        """List the files outside the archive that have come, gone or changed, going by `stat`."""
         known = self._journal.tables.files.active_signatures(memory)
         paths = {layout.INDEX, *layout.TRACK_FILES.values(), *known}
         paths.update(self._folder.markdown_in(memory, "memories"))
@@ -186,53 +243,61 @@ class Mirror:
                 differing.append(path)
         return [*differing, *unknown]
 
+    # Files to the head
+
     async def _take_in(self, memory: str, paths: Iterable[str]) -> None:
+        """Publish the hand edits in these files, and write any files that change in turn."""
         for chunk in _chunks(paths):
             async with self._lock:
-                to_write = await self._survey(memory, chunk)
+                to_write = await self._read_and_apply(memory, chunk)
             await self.flush(to_write)
 
-    async def _survey(self, memory: str, paths: list[str]) -> list[FileRef]:
+    async def _read_and_apply(self, memory: str, paths: list[str]) -> list[FileRef]:
+        """Publish the hand edits in these files, and return the files to write. Needs the lock."""
         files = (FileRef(memory, path) for path in paths)
-        covered = Counter({file: self._noticed[file] for file in files})
+        reports = {file: self._reported[file] for file in files}
         findings = await self._journal.read(
-            lambda tables: Survey(self._context, self._folder, tables, memory).run(paths)
+            partial(read_edits, self._context, self._folder, memory, paths)
         )
         to_write = []
         if findings.states or findings.edits:
-            to_write = await self._journal.write(lambda t: take_in(self._context, t, findings))
+            to_write = await self._journal.write(partial(apply_edits, self._context, findings))
             # A file that has been mended may have writes waiting for it.
             mended = (state.file for state in findings.states if not state.problem)
             to_write += filter(self._journal.tables.files.is_unwritten, mended)
         if findings.places is not None:
             self._context.workspaces.adopt(memory, findings.places, self._folder.workspaces())
-        for file, count in covered.items():
-            if self._noticed[file] == count:
-                del self._noticed[file]
+        for file, count in reports.items():
+            if self._reported[file] == count:
+                del self._reported[file]
         return to_write
 
+    # The head to files
+
     async def _write_out(self, memory: str, paths: list[str]) -> None:
+        """Write these files. One that has changed meanwhile is taken in first, and tried again."""
         if not self._unwritten(memory, paths):
             return
         async with self._lock:
-            for _ in range(_ATTEMPTS):
+            for _ in range(_WRITE_ATTEMPTS):
                 if not self._unwritten(memory, paths):
                     return
-                intent = await self._journal.write(
-                    lambda tables: write_files.intend(self._context, tables, memory, paths)
-                )
-                stale = intent.unsure
-                if intent.writes:
-                    outcome = await trio.to_thread.run_sync(
-                        write_files.carry_out, self._folder, intent
-                    )
-                    done = partial(write_files.record, intent=intent, outcome=outcome)
-                    await self._journal.write(done, synced=False)
-                    stale = outcome.changed
-                if not stale:
+                changed = await self._try_to_write(memory, paths)
+                if not changed:
                     return
-                await self._survey(memory, [file.path for file in stale])
+                await self._read_and_apply(memory, [file.path for file in changed])
             raise DiskError("the files keep changing")
+
+    async def _try_to_write(self, memory: str, paths: list[str]) -> list[FileRef]:
+        """Take the three steps of `write_files`, and return the files that must be read first."""
+        intent = await self._journal.write(
+            partial(write_files.intend, self._context, memory, paths)
+        )
+        if not intent.writes:
+            return intent.unsure
+        outcome = await trio.to_thread.run_sync(write_files.carry_out, self._folder, intent)
+        await self._journal.write(partial(write_files.confirm, intent, outcome), synced=False)
+        return outcome.changed
 
     def _unwritten(self, memory: str, paths: list[str]) -> list[FileRef]:
         files = (FileRef(memory, path) for path in paths)
@@ -240,6 +305,7 @@ class Mirror:
 
 
 def _finish_building(now: int, tables: Tables) -> None:
+    """Record that a new journal has read every file, and tell the owner if it found any."""
     tables.meta.set("built", str(now))
     if tables.versions.head() and not tables.meta.get("notice"):
         notice = (
@@ -257,7 +323,10 @@ def _by_memory(files: Iterable[FileRef]) -> dict[str, list[str]]:
 
 
 def _chunks(paths: Iterable[str]) -> Iterator[list[str]]:
-    """The last chunk has all the files outside the archive, since they depend on each other."""
+    """Split paths into lots that are quick to handle under the lock.
+
+    The last has all the files outside the archive, since those depend on each other.
+    """
     paths = sorted(set(paths))
     chunk: list[str] = []
     weight = 0

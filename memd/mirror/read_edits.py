@@ -1,12 +1,12 @@
-"""Reading files, and working out what other hands have changed in them. It writes nothing.
+"""Working out what people and other programs have changed in the files. It writes nothing.
 
-A file is compared with what it last held, never with the head. So a file that is merely behind
-shows no change, and neither does one that memd wrote just before a crash.
+The records in a file's last known text are compared with those in its new text, and each difference
+is an edit. The head plays no part. So a file that is merely behind shows no change, and neither
+does one that memd wrote just before a crash.
 """
 
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -15,222 +15,172 @@ from memd.markdown import bullets, layout
 from memd.markdown.detail import parse_detail
 from memd.markdown.index import parse_index
 from memd.markdown.places import Place, parse_places
-from memd.mirror.folder import FileBusy, Folder, digest_of
+from memd.mirror.folder import Folder
+from memd.mirror.reader import Reader, unlisted_note
 from memd.records import EXTERNAL, Edit, Entry, Note, Ref
-from memd.store.files import FileRef, FileState, Problem
+from memd.store.files import FileRef, FileState
 from memd.store.tables import Tables
 from memd.transactions.context import Context
-from memd_client.errors import DiskError, MemdError, ParseError
-from memd_client.text import decode
+from memd_client.errors import DiskError, ParseError
 
-_parse_index = lru_cache(maxsize=8)(parse_index)
+# The notes that an index lists, by topic.
+_Index = dict[str, Note]
 
 
 class Findings(NamedTuple):
+    """What has changed in some of one memory's files."""
+
     states: list[FileState]
     edits: list[Edit]
-    # Files whose entries were given ids or new versions, which they must now be told.
+    # Files whose entries were given ids or new versions, which must now be written into them.
     restamped: list[FileRef]
+    # What workspace.json says, if it has changed.
     places: list[Place] | None
 
 
-class Survey:
-    def __init__(self, context: Context, folder: Folder, tables: Tables, memory: str) -> None:
-        self._context = context
-        self._folder = folder
-        self._tables = tables
-        self._memory = memory
-        self._held: dict[str, FileState] = {}
-        self._old: dict[str, str | None] = {}
-        self._new: dict[str, FileState] = {}
-        self._restamped: list[FileRef] = []
+def read_edits(
+    context: Context, folder: Folder, memory: str, paths: Iterable[str], tables: Tables
+) -> Findings:
+    """Read these files of a memory, and any that they depend on, and return what has changed."""
+    reader = Reader(folder, tables, memory)
+    # What is wrong with one file can be put right in another, so look at those again too.
+    paths = {*paths, *tables.files.problems(memory)}
+    entry_files = sorted(filter(layout.holds_entries, paths))
+    edits, restamped = _entry_edits(context, reader, entry_files)
+    edits += _note_edits(reader, paths - {*entry_files, layout.WORKSPACE_FILE})
+    places = None
+    if layout.WORKSPACE_FILE in paths and memory and reader.has_changed(layout.WORKSPACE_FILE):
+        text = reader.new_text(layout.WORKSPACE_FILE)
+        places = parse_places(text) if text else None
+    return Findings(reader.new_states(), edits, restamped, places)
 
-    def run(self, paths: Iterable[str]) -> Findings:
-        # What is wrong with one file can be put right in another, so look at those again too.
-        paths = {*paths, *self._tables.files.problems(self._memory)}
-        entry_files = sorted(filter(layout.holds_entries, paths))
-        note_files = paths - {*entry_files, layout.WORKSPACE_FILE}
-        edits = [*self._entry_edits(entry_files), *self._note_edits(note_files)]
-        places = None
-        if layout.WORKSPACE_FILE in paths and self._memory and self._changed(layout.WORKSPACE_FILE):
-            text = self._text(layout.WORKSPACE_FILE)
-            places = parse_places(text) if text else None
-        states = [state for path, state in self._new.items() if state != self._held[path]]
-        return Findings(states, edits, self._restamped, places)
 
-    def _text(self, path: str) -> str | None:
-        """What a file holds now, or its last good text if that can't be understood."""
-        if path not in self._new:
-            self._read(path)
-        return self._new[path].text
+# Notes. Each is made of two files: its section in the index, and its own.
 
-    def _old_text(self, path: str) -> str | None:
-        self._text(path)
-        return self._old[path]
 
-    def _changed(self, path: str) -> bool:
-        return self._text(path) != self._old[path]
+def _note_edits(reader: Reader, paths: set[str]) -> Iterator[Edit]:
+    """Yield an edit for each note whose section or file is among the changed ones."""
+    if not paths:
+        return
+    old = parse_index(reader.old_text(layout.INDEX) or "", reader.memory)
+    new = parse_index(reader.new_text(layout.INDEX) or "", reader.memory)
+    topics = {topic for topic in old.keys() | new.keys() if old.get(topic) != new.get(topic)}
+    listed = [note for note in (*old.values(), *new.values()) if not note.foreign_file]
+    paths = paths - {layout.INDEX} | {note.file for note in listed if note.topic in topics}
+    topics |= {note.topic for note in listed if note.file in paths}
+    topics |= set(filter(None, map(layout.topic_of, paths)))
+    for topic in sorted(topics):
+        if topic in new:
+            _refuse_shared_file(reader, new[topic], new)
+        before = _assemble(reader.memory, topic, old, reader.old_text)
+        after = _assemble(reader.memory, topic, new, reader.new_text)
+        if after:
+            _report_second_file(reader, after, new)
+        if before != after:
+            yield Edit(Ref(reader.memory, "note", topic), before, after)
+    for path in paths:
+        if not reader.was_read(path):
+            _report_stray(reader, path)
 
-    def _read(self, path: str) -> None:
-        file = FileRef(self._memory, path)
-        held = self._held[path] = self._tables.files.get(file)
-        self._old[path] = text = held.text
-        try:
-            data, signature = self._folder.read(file)
-            digest = digest_of(data)
-            if held.wanted is not None and data == (held.wanted.encode() or None):
-                self._old[path] = text = held.wanted or None
-            elif digest != held.digest:
-                text = None if data is None else decode(data)
-                self._check(path, text or "")
-            self._new[path] = FileState(file, signature, digest, text)
-        except FileBusy:
-            self._new[path] = held
-        except MemdError as error:
-            self._leave_alone(path, error)
 
-    def _check(self, path: str, text: str) -> None:
-        if path == layout.INDEX:
-            _parse_index(text, self._memory)
-        elif path == layout.WORKSPACE_FILE:
-            if text:
-                parse_places(text)
-        elif layout.holds_entries(path):
-            bullets.parse_bullets(text, self._memory, path)
-        else:
-            parse_detail(text, self._unlisted(layout.topic_of(path) or "", path))
+def _assemble(
+    memory: str, topic: str, index: _Index, text_of: Callable[[str], str | None]
+) -> Note | None:
+    """Build a topic's note from the index if it is listed, else the archive, else an orphan."""
+    if listed := index.get(topic):
+        text = None if listed.foreign_file else text_of(listed.file)
+        return replace(listed, missing_file=True) if text is None else parse_detail(text, listed)
+    for path in _unlisted_files(topic, index):
+        if (text := text_of(path)) is not None:
+            return parse_detail(text, unlisted_note(memory, topic, path))
+    return None
 
-    def _leave_alone(self, path: str, error: MemdError, *, forget: bool = False) -> None:
-        held = self._held[path]
-        self._new[path] = replace(
-            FileState(held.file) if forget else held,
-            signature=self._folder.signature(held.file),
-            problem=Problem(error.code, error.message, error.details.get("line")),
-        )
 
-    # Notes
+def _unlisted_files(topic: str, index: _Index) -> list[str]:
+    """List the files that are named after a topic and that no listed note uses."""
+    taken = {note.file for note in index.values() if not note.foreign_file}
+    paths = (layout.note_file(topic, archived=archived) for archived in (True, False))
+    return [path for path in paths if path not in taken]
 
-    def _note_edits(self, paths: set[str]) -> Iterator[Edit]:
-        if not paths:
-            return
-        old = _parse_index(self._old_text(layout.INDEX) or "", self._memory)
-        new = _parse_index(self._text(layout.INDEX) or "", self._memory)
-        topics = {topic for topic in old.keys() | new.keys() if old.get(topic) != new.get(topic)}
-        listed = [note for note in (*old.values(), *new.values()) if not note.foreign_file]
-        paths = paths - {layout.INDEX} | {note.file for note in listed if note.topic in topics}
-        topics |= {note.topic for note in listed if note.file in paths}
-        topics |= set(filter(None, map(layout.topic_of, paths)))
-        for topic in sorted(topics):
-            before = self._assemble(topic, old, self._old_text)
-            after = self._assemble(topic, new, self._text)
-            if after and after.indexed and self._shares_its_file(after, new):
-                after = self._assemble(topic, new, self._text)
-            self._report_twins(topic, after, new)
-            if before != after:
-                yield Edit(Ref(self._memory, "note", topic), before, after)
-        for path in paths - self._new.keys():
-            self._report_stray(path)
 
-    def _assemble(
-        self, topic: str, index: dict[str, Note], text_of: Callable[[str], str | None]
-    ) -> Note | None:
-        """The index has the first claim on a topic, then the archive, then an unlisted file."""
-        if listed := index.get(topic):
-            text = None if listed.foreign_file else text_of(listed.file)
-            return (
-                replace(listed, missing_file=True) if text is None else parse_detail(text, listed)
-            )
-        for path in self._unlisted_files(topic, index):
-            if (text := text_of(path)) is not None:
-                return parse_detail(text, self._unlisted(topic, path))
-        return None
-
-    def _unlisted(self, topic: str, path: str) -> Note:
-        archived = layout.is_archive(path)
-        return Note(
-            memory=self._memory,
-            topic=topic,
-            file=path,
-            text="",
-            archived=archived,
-            orphan=not archived,
-        )
-
-    @staticmethod
-    def _unlisted_files(topic: str, index: dict[str, Note]) -> list[str]:
-        taken = {note.file for note in index.values() if not note.foreign_file}
-        paths = (layout.note_file(topic, archived=archived) for archived in (True, False))
-        return [path for path in paths if path not in taken]
-
-    def _report_twins(self, topic: str, note: Note | None, index: dict[str, Note]) -> None:
-        """A second file for one topic is left alone, unless memd is halfway through a move."""
-        for path in self._unlisted_files(topic, index):
-            if note and path != note.file and self._text(path) is not None:
-                moving = self._tables.files.is_unwritten(FileRef(self._memory, path))
-                if self._changed(path) or not moving:
-                    error = ParseError(f"`{topic}` is also in {note.file}; rename or delete one")
-                    self._leave_alone(path, error, forget=True)
-
-    def _shares_its_file(self, note: Note, index: dict[str, Note]) -> bool:
-        """Whether a link makes this note's file another's, in which case it is left alone."""
-        file = FileRef(self._memory, note.file)
-        if note.foreign_file or self._new[note.file].problem:
-            return False
-        others = [n.file for n in index.values() if n.file != note.file and not n.foreign_file]
-        if not self._folder.is_alias(file, others):
-            return False
+def _refuse_shared_file(reader: Reader, note: Note, index: _Index) -> None:
+    """Leave a listed note's file alone if a link makes it another record's too."""
+    if note.foreign_file or reader.state(note.file).problem:
+        return
+    others = [n.file for n in index.values() if n.file != note.file and not n.foreign_file]
+    if reader.folder.is_alias(FileRef(reader.memory, note.file), others):
         error = DiskError("a link makes it another record's file too; make it a plain file")
-        self._leave_alone(note.file, error)
-        return True
+        reader.leave_alone(note.file, error)
 
-    def _report_stray(self, path: str) -> None:
-        """A file that no note has claimed is forgotten, or named if it looks meant to be one."""
-        if self._text(path) is not None and path.rpartition("/")[0] in ("memories", "archive"):
-            error = ParseError(
-                "its name is not a topic (letters, digits, `.`, `_`, `-`); rename it"
-            )
-            self._leave_alone(path, error, forget=True)
-        elif self._new[path].problem is None or layout.topic_of(path) is None:
-            self._new[path] = FileState(self._held[path].file)
 
-    # Entries
+def _report_second_file(reader: Reader, note: Note, index: _Index) -> None:
+    """Leave a second file for one topic alone, unless memd is halfway through moving the note."""
+    for path in _unlisted_files(note.topic, index):
+        if path != note.file and reader.new_text(path) is not None:
+            moving = reader.tables.files.is_unwritten(FileRef(reader.memory, path))
+            if reader.has_changed(path) or not moving:
+                error = ParseError(f"`{note.topic}` is also in {note.file}; rename or delete one")
+                reader.leave_alone(path, error, keep_text=False)
 
-    def _entry_edits(self, paths: list[str]) -> Iterator[Edit]:
-        changed = list(filter(self._changed, paths))
-        old = {
-            block.id: block
-            for path in changed
-            for block in bullets.parse_bullets(self._old[path] or "", self._memory, path)
-            if isinstance(block, Entry)
-        }
-        new: dict[str, Entry] = {}
-        for path in changed:
-            blocks = bullets.parse_bullets(self._text(path) or "", self._memory, path)
-            stamped = [b if isinstance(b, str) else self._stamp(b, old, new) for b in blocks]
-            if stamped != blocks:
-                self._new[path] = replace(self._new[path], text=bullets.render_bullets(stamped))
-                self._restamped.append(FileRef(self._memory, path))
-        for key in old | new:
-            if old.get(key) != new.get(key):
-                yield Edit(Ref(self._memory, "entry", key), old.get(key), new.get(key))
 
-    def _stamp(self, entry: Entry, old: dict[str, Entry], new: dict[str, Entry]) -> Entry:
-        """Give a typed or copied bullet an id, and an edited one its next version."""
-        now = self._context.now()
-        before = old.get(entry.id)
-        elsewhere = None if before else self._tables.versions.record(entry.ref)
-        if not entry.id or entry.id in new or (elsewhere and elsewhere.file != entry.file):
-            entry = replace(
-                entry,
-                id=str(uuid.uuid4()),
-                source=EXTERNAL.source,
-                workspace_key=self._context.workspaces.path_of(self._memory),
-                version=1,
-                created_at=now,
-                updated_at=now,
-                session_id=None,
-            )
-        elif before and before.version == entry.version and before.text != entry.text:
-            entry = replace(entry, version=entry.version + 1, updated_at=now, session_id=None)
-        new[entry.id] = entry
-        return entry
+def _report_stray(reader: Reader, path: str) -> None:
+    """Forget a file that belongs to no note, or name it if it looks meant to be one."""
+    if reader.new_text(path) is not None and path.rpartition("/")[0] in ("memories", "archive"):
+        error = ParseError("its name is not a topic (letters, digits, `.`, `_`, `-`); rename it")
+        reader.leave_alone(path, error, keep_text=False)
+    elif reader.state(path).problem is None or layout.topic_of(path) is None:
+        reader.forget(path)
+
+
+# Entries. Each is a bullet, known by the id in its comment.
+
+
+def _entry_edits(
+    context: Context, reader: Reader, paths: list[str]
+) -> tuple[list[Edit], list[FileRef]]:
+    """Return the edits in these files, and the files whose comments must be rewritten."""
+    memory = reader.memory
+    changed = list(filter(reader.has_changed, paths))
+    old = {
+        block.id: block
+        for path in changed
+        for block in bullets.parse_bullets(reader.old_text(path) or "", memory, path)
+        if isinstance(block, Entry)
+    }
+    new: dict[str, Entry] = {}
+    restamped = []
+    for path in changed:
+        blocks = bullets.parse_bullets(reader.new_text(path) or "", memory, path)
+        stamped: list[bullets.Block] = []
+        for block in blocks:
+            if isinstance(block, Entry):
+                block = _stamp(context, reader.tables, block, old.get(block.id), block.id in new)
+                new[block.id] = block
+            stamped.append(block)
+        if stamped != blocks:
+            reader.amend(path, bullets.render_bullets(stamped))
+            restamped.append(FileRef(memory, path))
+    edits = [Edit(Ref(memory, "entry", key), old.get(key), new.get(key)) for key in old | new]
+    return [edit for edit in edits if edit.before != edit.after], restamped
+
+
+def _stamp(
+    context: Context, tables: Tables, entry: Entry, before: Entry | None, id_is_taken: bool
+) -> Entry:
+    """Give a typed or copied bullet an id of its own, and an edited one its next version."""
+    now = context.now()
+    elsewhere = None if before else tables.versions.record(entry.ref)
+    if not entry.id or id_is_taken or (elsewhere and elsewhere.file != entry.file):
+        return replace(
+            entry,
+            id=str(uuid.uuid4()),
+            source=EXTERNAL.source,
+            workspace_key=context.workspaces.path_of(entry.memory),
+            version=1,
+            created_at=now,
+            updated_at=now,
+            session_id=None,
+        )
+    if before and before.version == entry.version and before.text != entry.text:
+        return replace(entry, version=entry.version + 1, updated_at=now, session_id=None)
+    return entry

@@ -1,22 +1,20 @@
-"""Hints about which files other programs have changed.
+"""Turning the system's file events into hints about which files to read again.
 
-It uses inotify, which costs nothing while the files rest. Where that is missing or used up,
-`is_reliable` is false and the caller must scan instead.
+They are only hints. The mirror also compares signatures, and where there is no watcher, or it has
+run out of watches, `is_reliable` is false and the mirror scans instead.
 """
 
 import logging
-import sys
-from typing import Any
+from typing import NamedTuple
 
 import trio
 
+from memd import system
 from memd.markdown import layout
 from memd.mirror.folder import TEMPORARY_SUFFIX, Folder, is_markdown
 from memd.records import GLOBAL
 from memd.store.files import FileRef
-
-if sys.platform == "linux":
-    from inotify_simple import INotify, flags
+from memd.system.watcher import EventsLost, Watcher
 
 log = logging.getLogger(__name__)
 
@@ -24,73 +22,75 @@ _FOLDERS = ("", "memories", "entries", *layout.ARCHIVE_FOLDERS)
 _TOP_FILES = (layout.INDEX, layout.WORKSPACE_FILE, *layout.TRACK_FILES.values())
 
 
+class Hints(NamedTuple):
+    """The files that other programs have changed, and the memories that need a whole scan."""
+
+    files: list[FileRef]
+    memories: set[str]
+
+
 class Watch:
+    """Watches the folders of each memory that it is told of."""
+
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
-        self._watched: dict[int, FileRef] = {}
-        self._own_rename: set[int] = set()
-        self._inotify: Any = None
-        self.is_reliable = sys.platform == "linux"
+        self._watched: dict[str, FileRef] = {}
+        self._watcher: Watcher | None = None
+        self.is_reliable = True
         try:
-            self._inotify = INotify(nonblocking=True) if self.is_reliable else None
+            self._watcher = system.open_watcher(TEMPORARY_SUFFIX)
         except OSError as error:
             self._give_up(error)
 
     def add(self, memory: str) -> None:
         """Watch those of a memory's folders that exist."""
-        if self._inotify is None:
+        if self._watcher is None:
             return
-        # Not MODIFY: a file is half written until it is closed.
-        events = flags.CLOSE_WRITE | flags.MOVED_FROM | flags.MOVED_TO | flags.ATTRIB
-        events |= flags.CREATE | flags.DELETE | flags.ONLYDIR
         for name in _FOLDERS if memory else (*_FOLDERS, "workspaces"):
             place = FileRef(memory, name)
+            path = self._folder.locate(place)
             try:
-                self._watched[self._inotify.add_watch(self._folder.locate(place), events)] = place
+                self._watcher.add(path)
+                self._watched[path] = place
             except (FileNotFoundError, NotADirectoryError):
                 pass
             except OSError as error:
                 self._give_up(error)
 
     async def wait(self) -> None:
-        if self._inotify is None:
+        """Wait until there is something to poll, which is never if there is no watcher."""
+        if self._watcher is None:
             await trio.sleep_forever()
-        await trio.lowlevel.wait_readable(self._inotify.fileno())
+        else:
+            await trio.lowlevel.wait_readable(self._watcher.fileno())
 
-    def poll(self) -> tuple[list[FileRef], set[str]]:
-        """The files changed since the last poll, and the memories that need a whole scan."""
-        files: list[FileRef] = []
-        memories: set[str] = set()
-        for event in self._inotify.read(timeout=0) if self._inotify else ():
-            place = self._watched.get(event.wd)
-            if event.mask & flags.Q_OVERFLOW:
-                memories |= {GLOBAL, *self._folder.workspaces()}
-            elif place is None or self._is_own(event):
-                continue
-            elif place.path == "workspaces":
-                memories.update(filter(layout.TOPIC.fullmatch, [event.name]))
-            elif (path := f"{place.path}/{event.name}".lstrip("/")) in _FOLDERS:
-                memories.add(place.memory)
+    def poll(self) -> Hints:
+        """Return what has changed since the last poll, without waiting."""
+        try:
+            events = self._watcher.read() if self._watcher else []
+        except EventsLost:
+            return Hints([], self._every_memory())
+        hints = Hints([], set())
+        for folder, name, created in events:
+            place = self._watched[folder]
+            path = f"{place.path}/{name}".lstrip("/")
+            if place.path == "workspaces":
+                hints.memories.update(filter(layout.TOPIC.fullmatch, [name]))
+            elif path in _FOLDERS:
+                hints.memories.add(place.memory)
             elif path == "workspaces":
-                memories |= {GLOBAL, *self._folder.workspaces()}
-            elif _holds_memory(place, event.name, path) and not event.mask & flags.CREATE:
-                files.append(FileRef(place.memory, path))
-        return files, memories
+                hints.memories.update(self._every_memory())
+            elif _holds_memory(place, name, path) and not created:
+                hints.files.append(FileRef(place.memory, path))
+        return hints
 
     def close(self) -> None:
-        if self._inotify is not None:
-            self._inotify.close()
+        """Stop watching."""
+        if self._watcher is not None:
+            self._watcher.close()
 
-    def _is_own(self, event: Any) -> bool:
-        """The two halves of a rename share a cookie, and the first names memd's temporary file."""
-        if event.name.endswith(TEMPORARY_SUFFIX):
-            if event.mask & flags.MOVED_FROM:
-                self._own_rename.add(event.cookie)
-            return True
-        if event.cookie in self._own_rename:
-            self._own_rename.remove(event.cookie)
-            return True
-        return False
+    def _every_memory(self) -> set[str]:
+        return {GLOBAL, *self._folder.workspaces()}
 
     def _give_up(self, error: OSError) -> None:
         if self.is_reliable:

@@ -1,7 +1,11 @@
-"""Bringing files up to the head, in three steps: say what will be written, write, say so.
+"""Bringing files up to the head, in three steps.
 
-The first step is committed before any file is touched, so that after a crash memd can tell its
-own writes from a person's.
+1. `intend` renders each file, and commits that text to the journal as `wanted`.
+2. `carry_out` replaces the files, on a worker thread.
+3. `confirm` records what the files now hold.
+
+If the daemon dies in between, a file that holds its `wanted` text was written by memd, and one that
+holds anything else new was edited by a person.
 """
 
 from collections.abc import Iterable
@@ -22,21 +26,27 @@ from memd_client.errors import MemdError
 
 
 class Intent(NamedTuple):
+    """The files that are about to be written, as they should be at the revision `rev`."""
+
     rev: int
     writes: list[FileState]
-    # Files that must be read again before they can be written.
+    # Files that an interrupted write may or may not have reached. They must be read first.
     unsure: list[FileRef]
+    # The index is behind, and can't be written until its owner mends it.
     index_is_blocked: bool
 
 
 class Outcome(NamedTuple):
+    """What came of writing. A file in none of these was waiting for one that failed."""
+
     written: list[FileState]
     # Files that may no longer hold what the journal says.
     changed: list[FileRef]
     failed: dict[FileRef, str]
 
 
-def intend(context: Context, tables: Tables, memory: str, paths: Iterable[str]) -> Intent:
+def intend(context: Context, memory: str, paths: Iterable[str], tables: Tables) -> Intent:
+    """Render those of a memory's files that are behind, and record what is about to be written."""
     paths = set(paths)
     if not all(map(layout.is_archive, paths)):
         # The index lists every note at the head, so it needs all of their files with it.
@@ -46,14 +56,14 @@ def intend(context: Context, tables: Tables, memory: str, paths: Iterable[str]) 
     for file in (FileRef(memory, path) for path in sorted(paths)):
         if not tables.files.is_unwritten(file):
             continue
-        held = tables.files.get(file)
-        if held.problem:
-            tables.files.mark_failed(file, held.problem.message)
+        known = tables.files.get(file)
+        if known.problem:
+            tables.files.mark_failed(file, known.problem.message)
             index_is_blocked |= file.path == layout.INDEX
-        elif held.wanted is not None:
+        elif known.wanted is not None:
             unsure.append(file)
         else:
-            writes.append(replace(held, wanted=_render(context, tables, held, rev) or ""))
+            writes.append(replace(known, wanted=_render(context, tables, known, rev) or ""))
     if unsure:
         return Intent(rev, [], unsure, index_is_blocked)
     for write in writes:
@@ -62,7 +72,11 @@ def intend(context: Context, tables: Tables, memory: str, paths: Iterable[str]) 
 
 
 def carry_out(folder: Folder, intent: Intent) -> Outcome:
-    """Details first, then the index, then removals: no mm tool finds an entry without its file."""
+    """Replace the files: first those with text, then the index, and then the removals.
+
+    In that order, a reader of the index never finds a note listed without its file, and a record
+    that moves is in its new file before it leaves the old one.
+    """
     outcome = Outcome([], [], {})
     index = [w for w in intent.writes if w.file.path == layout.INDEX]
     contents = [w for w in intent.writes if w.wanted and w not in index]
@@ -76,7 +90,8 @@ def carry_out(folder: Folder, intent: Intent) -> Outcome:
     return outcome
 
 
-def record(tables: Tables, intent: Intent, outcome: Outcome) -> None:
+def confirm(intent: Intent, outcome: Outcome, tables: Tables) -> None:
+    """Record what each file now holds, or why it couldn't be written."""
     written = {state.file: state for state in outcome.written}
     for write in intent.writes:
         if write.file in written:
@@ -90,7 +105,7 @@ def record(tables: Tables, intent: Intent, outcome: Outcome) -> None:
 
 
 def _replace_all(folder: Folder, writes: list[FileState], outcome: Outcome) -> list[FileState]:
-    """Gives the writes that didn't happen."""
+    """Replace some files and sync their folders. Return the writes that didn't happen."""
     done = {}
     for write in writes:
         text = write.wanted or None
@@ -112,19 +127,19 @@ def _replace_all(folder: Folder, writes: list[FileState], outcome: Outcome) -> l
     return [write for write in writes if write.file not in done]
 
 
-def _render(context: Context, tables: Tables, held: FileState, rev: int) -> str | None:
-    """What a file should hold at the head. None if it shouldn't be there."""
-    memory, path = held.file
+def _render(context: Context, tables: Tables, known: FileState, rev: int) -> str | None:
+    """Return what a file should hold at the head, or None if it shouldn't be there."""
+    memory, path = known.file
     if path == layout.WORKSPACE_FILE:
         return render_places(context.workspaces.places.get(memory, []))
     if path == layout.INDEX:
         shelf = tables.versions.shelf(memory, "note", False, rev)
         notes = [note for note in shelf if isinstance(note, Note) and note.indexed]
-        return render_index(header_of(held.text, memory, context.config), notes)
+        return render_index(header_of(known.text, memory, context.config), notes)
     records = tables.versions.in_file(memory, path)
     if layout.holds_entries(path):
         entries = [entry for entry in records if isinstance(entry, Entry)]
-        return bullets.updated_file(held.text, memory, path, entries)
+        return bullets.updated_file(known.text, memory, path, entries)
     for note in records:
         if isinstance(note, Note) and not note.missing_file:
             return render_detail(note, context.config.public_id(memory))

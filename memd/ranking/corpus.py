@@ -160,16 +160,16 @@ class Corpus:
             allowed[number] = memory in memories and (agent_key is None or key in ("", agent_key))
         return allowed[self.audience]
 
-    def sight(self, rev: int, memories: tuple[str, ...], agent_key: str | None) -> VisibleDocs:
+    def visible(self, rev: int, memories: tuple[str, ...], agent_key: str | None) -> VisibleDocs:
         key = rev, memories, agent_key, len(self)
         if key not in self._sights:
             mask = self.among(memories, agent_key) & (self.born <= rev) & (self.died > rev)
-            self._sights[key] = self.sight_of(mask)
+            self._sights[key] = self.visible_in(mask)
             if len(self._sights) > _CACHED_SIGHTS:
                 self._sights.popitem(last=False)
         return self._sights[key]
 
-    def sight_of(self, mask: Mask) -> VisibleDocs:
+    def visible_in(self, mask: Mask) -> VisibleDocs:
         notes = mask & self.is_note
         terms = int(self.body_length.sum(where=notes, dtype=np.int64))
         return VisibleDocs(mask, int(np.count_nonzero(mask)), int(np.count_nonzero(notes)), terms)

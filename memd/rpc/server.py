@@ -1,7 +1,9 @@
 """Serving connections.
 
-A connection's calls run one after another, in its own task. A handler that has started its work
-and must now wait returns `Later`, and the next call starts without it.
+Each connection has one task, which starts its calls one after another, in the order they came. Most
+handlers return their result, and the task sends it before it reads on. A handler that has started
+its work and must now wait, as a write does for the disk, returns `Later`. The wait then moves to a
+task of its own and the next call starts, which is how one client's writes come to share a sync.
 """
 
 from __future__ import annotations
@@ -16,7 +18,8 @@ import msgspec
 import trio
 from msgspec import UNSET, Raw
 
-from memd.rpc import framing, sockets
+from memd import system
+from memd.rpc import framing
 from memd.rpc.framing import Call, Id
 from memd.rpc.peer import Peer
 from memd_client.errors import (
@@ -38,20 +41,15 @@ _encode = msgspec.json.Encoder().encode
 
 
 class Later(Generic[T]):
-    """The first wait must be brief, since a call with none behind it is waited for in place.
+    """A call that has started, and whose result `finish` waits for."""
 
-    A long wait goes in a second `Later`, which the first returns.
-    """
-
-    def __init__(self, step: Callable[[], Awaitable[T | Later[T]]]) -> None:
-        self.step = step
-
-    async def finish(self) -> T:
-        outcome = await self.step()
-        return await outcome.finish() if isinstance(outcome, Later) else outcome
+    def __init__(self, finish: Callable[[], Awaitable[T]]) -> None:
+        self.finish = finish
 
 
 class Method(NamedTuple):
+    """How to decode one method's parameters, and the handler that takes them."""
+
     decode: Callable[[Raw], Any]
     handle: Callable[[Peer, Any], Awaitable[object]]
 
@@ -62,10 +60,13 @@ class Endpoint(NamedTuple):
     methods: Mapping[str, Method]
     owner: bool
     on_disconnect: Callable[[Peer], Awaitable[None]]
+    # Turns an exception into the MemdError to report, if there is one for it.
     explain: Callable[[Exception], Exception]
 
 
 class Server:
+    """Serves the connections of any number of sockets, within one set of limits."""
+
     def __init__(self) -> None:
         self._connections = 0
         self._allowance = framing.Allowance()
@@ -73,7 +74,7 @@ class Server:
     async def accept_forever(
         self, listener: socket.socket, endpoint: Endpoint, nursery: trio.Nursery
     ) -> None:
-        """Connections go in `nursery`, so that they outlive a listener that is replaced."""
+        """Accept connections until cancelled, and serve each in a task of `nursery`."""
         while True:
             await trio.lowlevel.wait_readable(listener)
             try:
@@ -89,7 +90,7 @@ class Server:
 
     async def _serve(self, sock: socket.socket, endpoint: Endpoint) -> None:
         with sock:
-            if not sockets.is_same_user(sock):
+            if not system.is_same_user(sock):
                 log.warning("refused a connection from another user")
                 return
             if self._connections >= MAX_CONNECTIONS:
@@ -118,28 +119,30 @@ async def _turn_away(sock: socket.socket) -> None:
 
 
 class _Conversation:
+    """The calls and replies of one connection."""
+
     def __init__(self, peer: Peer, endpoint: Endpoint, nursery: trio.Nursery) -> None:
         self._peer = peer
         self._endpoint = endpoint
         self._nursery = nursery
-        self._room = trio.Semaphore(_MAX_WAITING_CALLS)
+        self._waiting_calls = trio.Semaphore(_MAX_WAITING_CALLS)
 
     async def run(self, allowance: framing.Allowance) -> None:
         lines = framing.Lines(allowance)
         try:
             while True:
                 data = await self._peer.receive()
-                arrived = lines.feed(data or b"\n")
-                for number, line in enumerate(arrived):
+                # The last line of all may lack its line break.
+                for number, line in enumerate(lines.feed(data or b"\n")):
                     if number:
                         await trio.lowlevel.checkpoint()
-                    await self._answer(line, alone=len(arrived) == 1)
+                    await self._answer(line)
                 if not data:
                     return
         finally:
             lines.discard()
 
-    async def _answer(self, line: bytes | MemdError, *, alone: bool) -> None:
+    async def _answer(self, line: bytes | MemdError) -> None:
         if isinstance(line, MemdError):
             await self._peer.send(_failure(None, line))
             return
@@ -151,12 +154,9 @@ class _Conversation:
         except MemdError as error:
             await self._peer.send(_failure(framing.id_of(line), error))
             return
-        reply = await (self._start(line, alone) if batch is None else self._start_batch(batch))
+        reply = await (self._start(line) if batch is None else self._start_batch(batch))
         if isinstance(reply, Later):
-            try:
-                self._room.acquire_nowait()
-            except trio.WouldBlock:
-                await self._room.acquire()
+            await self._waiting_calls.acquire()
             self._nursery.start_soon(self._send_later, reply)
         elif reply:
             await self._peer.send(reply)
@@ -164,9 +164,10 @@ class _Conversation:
     async def _send_later(self, later: Later[bytes]) -> None:
         if reply := await later.finish():
             await self._peer.send(reply)
-        self._room.release()
+        self._waiting_calls.release()
 
     async def _start_batch(self, calls: list[Raw]) -> Later[bytes] | bytes:
+        """Start a batch's calls in order, and return their replies as one array."""
         started: list[Later[bytes] | bytes] = []
         size = 0
         for call in calls:
@@ -175,7 +176,7 @@ class _Conversation:
                 error = LimitExceeded("this batch's replies are too large; send this call again")
                 started.append(_failure(framing.id_of(call), error))
             else:
-                started.append(reply := await self._start(call, alone=False))
+                started.append(reply := await self._start(call))
                 size += len(reply) if isinstance(reply, bytes) else 0
         done = [reply for reply in started if isinstance(reply, bytes)]
 
@@ -191,16 +192,14 @@ class _Conversation:
 
         return await finish() if len(done) == len(started) else Later(finish)
 
-    async def _start(self, data: bytes | Raw, alone: bool) -> Later[bytes] | bytes:
-        """A call's reply, which is empty for a notification."""
+    async def _start(self, data: bytes | Raw) -> Later[bytes] | bytes:
+        """Start a call, and return its reply, which is empty for a notification."""
         try:
             call = framing.parse_call(data)
         except MemdError as error:
             return _failure(framing.id_of(data), error)
         try:
             result = await self._invoke(call)
-            if alone and isinstance(result, Later):
-                result = await result.step()
         except Exception as error:
             return self._refusal(call, error)
         if not isinstance(result, Later):

@@ -1,19 +1,17 @@
-"""Listening sockets: binding them privately, or taking them from systemd."""
+"""Binding a listening socket that only this user can reach."""
 
 import os
 import socket
 import stat
-import struct
-import sys
 from contextlib import suppress
 
 from memd_client.errors import DiskError, InvalidInput
 from memd_client.locations import MAX_SOCKET_PATH
 
-_FIRST_INHERITED_FD = 3
-
 
 class Listener:
+    """A socket that listens at a path: one that systemd passed on, or else one bound here."""
+
     def __init__(self, path: str, inherited: socket.socket | None = None) -> None:
         self._path = path
         self._inherited = inherited is not None
@@ -22,40 +20,21 @@ class Listener:
         self._identity = os.stat(path)
 
     def is_reachable(self) -> bool:
+        """Return whether the path still leads to this socket."""
         try:
             return os.path.samestat(os.stat(self._path), self._identity)
         except OSError:
             return False
 
     def close(self) -> None:
-        """The folder stays, since a container may have it mounted. So does systemd's socket."""
+        """Stop listening, and remove the socket unless it is systemd's.
+
+        The folder stays, since a container may have it mounted.
+        """
         if not self._inherited and self.is_reachable():
             with suppress(OSError):
                 os.unlink(self._path)
         self.socket.close()
-
-
-def inherited_sockets() -> dict[str, socket.socket]:
-    """The sockets that systemd has passed to this process, by path."""
-    count = int(os.environ.pop("LISTEN_FDS", "0"))
-    if os.environ.pop("LISTEN_PID", None) != str(os.getpid()):
-        return {}
-    passed = (socket.socket(fileno=_FIRST_INHERITED_FD + n) for n in range(count))
-    return {sock.getsockname(): sock for sock in passed}
-
-
-def notify_systemd(state: str) -> None:
-    if address := os.environ.get("NOTIFY_SOCKET"):
-        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sock, suppress(OSError):
-            sock.sendto(state.encode(), "\0" + address[1:] if address[0] == "@" else address)
-
-
-def is_same_user(sock: socket.socket) -> bool:
-    """Where the kernel can't say, the folders' permissions keep other users out."""
-    if sys.platform != "linux":
-        return True
-    _, uid, _ = struct.unpack("iII", sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-    return bool(uid == os.getuid())
 
 
 def _bind(path: str) -> socket.socket:
@@ -83,7 +62,7 @@ def _make_private(folder: str) -> None:
 
 
 def _clear_dead_socket(path: str) -> None:
-    """This daemon has its root's lock, so a socket that answers is some other root's."""
+    """Remove a socket that nothing listens on. One that answers is some other root's."""
     if not os.path.lexists(path):
         return
     with socket.socket(socket.AF_UNIX) as probe:

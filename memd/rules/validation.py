@@ -63,6 +63,12 @@ def entry_tags(tags: list[str] | None) -> tuple[str, ...]:
     return cleaned
 
 
+def check_batch(archived: list[bool]) -> None:
+    """Refuse an import or a seed of too many records, given whether each one is archived."""
+    limits.IMPORT.check(archived.count(False))
+    limits.ARCHIVE_IMPORT.check(len(archived))
+
+
 def cursor_number(cursor: str | None) -> int | None:
     if cursor is not None and not re.fullmatch("[0-9]{1,15}", cursor):
         raise InvalidInput("that is not this method's cursor; pass the last page's `cursor`")

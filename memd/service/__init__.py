@@ -1,1 +1,13 @@
-"""What each method does."""
+"""The daemon's live state, and everything that waits.
+
+All of this runs on trio's event loop, so it needs a lock only across an `await`. It changes memory
+by handing a function from `memd.transactions` to the journal, and waiting for the commit.
+
+    service.py     the parts, gathered for the handlers; who a call comes from
+    sessions.py    the open sessions, and how each publishes and ends
+    writes.py      the one path that every write takes, with screening.py
+    reads.py       what a read leaves behind
+    approvals.py   held writes that wait for the owner's answer
+    timers.py      idle sessions, expiry and nudges
+    plugins.py     other packages' adapters
+"""

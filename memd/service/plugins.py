@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 
 class Plugins:
+    """The built-in adapters and the installed ones, with a list of any that failed to load."""
+
     def __init__(self) -> None:
         self.registry = adapters.with_built_ins()
         self.broken: list[BrokenAdapter] = []
@@ -20,6 +22,7 @@ class Plugins:
         self.reload()
 
     def reload(self) -> None:
+        """Load the installed adapters afresh. One that is broken stops none of the others."""
         while self._unregister:
             self._unregister.pop()()
         self.broken = []
@@ -33,8 +36,8 @@ class Plugins:
 
 
 def _load(point: EntryPoint) -> object:
-    """The adapter that an entry point names, or that its class or function makes."""
-    # So that a reload finds a package's new code.
+    """Return the adapter that an entry point names, or that its class or function makes."""
+    # The module is imported again, so that a reload finds a package's new code.
     sys.modules.pop(point.module, None)
     target = point.load()
     return target() if callable(target) else target

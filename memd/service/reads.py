@@ -1,42 +1,51 @@
-"""What reads leave behind. It is all deferred, so that no read waits for the disk."""
+"""What a read leaves behind.
+
+Reading a record counts as a use of it, and makes the text that was read the base of the session's
+next change to it. A search goes in the ledger. All of this is deferred, so no read waits for the
+disk, and a deferred job runs before any write that is submitted after it.
+"""
 
 from functools import partial
 
 from memd.records import Record, Ref
+from memd.store.journal import Journal
 from memd.store.sessions import Session
 from memd.store.tables import Tables
 from memd.transactions.context import Context
 from memd.transactions.view import Caller, Resolved
 
 
-def note_read(context: Context, session: Session, ref: Ref, rev: int) -> None:
-    """Note when a record was used, and take its text at `rev` as the base of the next change."""
-    read, now = (session.id, ref, rev), session.last_call
-    count = context.recalls.count(ref, now) if ref.kind == "entry" else 0
-    context.journal.defer(partial(_save, *read, count, now), read)
+class Reads:
+    """Records reads and searches, without waiting."""
+
+    def __init__(self, context: Context, journal: Journal) -> None:
+        self._context = context
+        self._journal = journal
+
+    def record_read(self, session: Session, found: Resolved, rev: int) -> None:
+        """Record that a session has read a record, through a view at the revision `rev`."""
+        record, pending, now = found.record, found.pending, session.last_call
+        assert record is not None
+        count = self._context.recalls.add(record.ref, now) if record.kind == "entry" else 0
+        job = partial(_save_read, session.id, record.ref, rev, count, now)
+        self._journal.defer(job, key=(session.id, record.ref, rev))
+        if pending:
+            job = partial(_save_pending_read, session.id, record, pending.seq)
+            self._journal.defer(job, key=(session.id, pending.seq))
+
+    def record_search(self, caller: Caller, query: str, hits: int) -> None:
+        """Put a session's search in the ledger."""
+        if session := caller.session:
+            event = self._context.event("recalled", f"hits: {hits}", session.author)
+            self._journal.defer(lambda tables: tables.ledger.add(event, query))
 
 
-def note_found(context: Context, session: Session, found: Resolved, rev: int) -> None:
-    """The same for a record that the session's pending writes may have changed."""
-    record, pending = found.record, found.pending
-    assert record is not None
-    note_read(context, session, record.ref, rev)
-    if pending:
-        save = partial(_save_pending, session.id, record, pending.seq)
-        context.journal.defer(save, (session.id, pending.seq))
-
-
-def _save(session: str, ref: Ref, rev: int, count: int, now: int, tables: Tables) -> None:
+def _save_read(session: str, ref: Ref, rev: int, count: int, now: int, tables: Tables) -> None:
     tables.uses.save(ref, count, now)
     tables.sessions.see_published(session, rev, ref)
 
 
-def _save_pending(session: str, record: Record, seq: int, tables: Tables) -> None:
+def _save_pending_read(session: str, record: Record, seq: int, tables: Tables) -> None:
     if not tables.pending.see(seq, record):
+        # The edit was published before this job ran.
         tables.sessions.see(session, tables.versions.head(), [(record.ref, record)])
-
-
-def note_search(context: Context, caller: Caller, query: str, hits: int) -> None:
-    if session := caller.session:
-        event = context.event("recalled", f"hits: {hits}", session.author)
-        context.journal.defer(lambda tables: tables.ledger.add(event, query))

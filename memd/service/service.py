@@ -7,18 +7,27 @@ from memd.mirror.folder import Folder
 from memd.mirror.mirror import Mirror
 from memd.mirror.watch import Watch
 from memd.rpc.peer import Peer
-from memd.search.keyword import Finder
+from memd.search.engines import Engines
+from memd.search.follower import Follower
+from memd.search.keyword import KeywordIndex
+from memd.service.approvals import Approvals
 from memd.service.plugins import Plugins
+from memd.service.reads import Reads
 from memd.service.sessions import Sessions
+from memd.service.writes import Writes
 from memd.store.journal import Journal
 from memd.transactions.context import Clock, Context
-from memd.transactions.inbox import Watchers
 from memd.transactions.view import Caller
 from memd.wakeup import Wakeup
 from memd_client.wire.requests import Read
 
 
-class Service(Context):
+class Service:
+    """The parts of a running daemon, for the handlers to choose from.
+
+    Each part is given only the parts that it needs, and none is given this object.
+    """
+
     def __init__(
         self,
         root: str,
@@ -28,40 +37,45 @@ class Service(Context):
         now: Clock,
         stop: Callable[[], None],
     ) -> None:
-        super().__init__(load_config(), journal, now)
         self._load_config = load_config
         self.root = root
         self.stop = stop
-        self.reconfigured = Wakeup()
-        self.finder = Finder(journal)
-        self.mirror = Mirror(self, Folder(root), watch)
-        self.sessions = Sessions(self, self.mirror)
-        self.watchers = Watchers(self)
+        self.journal = journal
+        self.context = context = Context(load_config(), now, journal.tables, journal.defer)
+        self.mirror = Mirror(context, journal, Folder(root), watch)
+        keywords = KeywordIndex(journal.path.with_name("search.db"))
+        self.engines = Engines(journal, Follower(journal, keywords))
+        self.sessions = Sessions(context, journal, self.mirror)
+        self.approvals = Approvals(context, journal, self.mirror, self.sessions)
+        self.writes = Writes(context, journal, self.mirror, self.sessions, self.approvals)
+        self.reads = Reads(context, journal)
         self.plugins = Plugins()
+        self.reconfigured = Wakeup()
 
     def reload(self) -> None:
-        """A bad file raises, and leaves the old values in force."""
-        self.config = self._load_config()
+        """Read the configuration and the adapters again. A bad file raises, and changes nothing."""
+        self.context.config = self._load_config()
         self.plugins.reload()
-        self.reconfigured.ring()
-        self.sessions.timers_changed.ring()
+        self.reconfigured.set()
+        self.sessions.timers_changed.set()
 
     def caller(self, peer: Peer, session_id: str | None, *, live: bool) -> Caller:
+        """Return who a call comes from. With no session, the owner sees every memory's head."""
         if session_id is None and peer.owner:
-            return Caller(True, None, self.every_memory(self.journal.tables), None, live=True)
-        session = self.sessions.use(session_id).state
-        agent_key = None if peer.owner else session.agent_key
-        return Caller(peer.owner, session, session.memories, agent_key, live)
+            memories = self.context.every_memory(self.journal.tables)
+            return Caller(owner=True, session=None, memories=memories, agent_key=None, live=True)
+        return self.sessions.use(session_id).caller(peer, live=live)
 
     async def reader(self, peer: Peer, request: Read[object]) -> Caller:
-        """The caller of a read, once all that it should see has landed."""
+        """Return who a read comes from. A live one waits for hand edits and its own writes."""
         live = request.view == "live"
         if live or request.session is None:
             await self.mirror.settle()
             if session := self.sessions.find(request.session):
-                await self.sessions.writes_settled(session)
+                await session.writes_settled()
         return self.caller(peer, request.session, live=live)
 
     async def disconnected(self, peer: Peer) -> None:
-        self.watchers.peers.discard(peer)
+        """Forget a connection, and publish the sessions that have now lost their last one."""
+        self.approvals.unwatch(peer)
         await self.sessions.detach(peer)

@@ -1,65 +1,89 @@
-"""The open sessions: who is attached to each, and how each publishes and ends."""
+"""The open sessions: who is attached to each, and how each publishes and ends.
+
+A session is a snapshot and a queue of pending writes. Both are in the journal, so it outlives
+connections and restarts. Its life goes like this:
+
+    open ──► writes are staged ──► commit ──► ... ──► close (publish, and end)
+                                                  └─► abort (drop, and end)
+
+A commit also happens unasked, when the last attached connection drops or the session has been idle
+for a while. Neither moves the snapshot; only `refresh` does.
+
+What is kept here in memory is each session's row, so that a call needn't read it, and what can't be
+stored: connections, locks, and the write that is still on its way to the disk.
+"""
 
 import secrets
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 import msgspec
 import trio
-from msgspec.structs import asdict
 
-from memd.markdown import layout
 from memd.markdown.places import Place
 from memd.mirror.mirror import Mirror
 from memd.rpc.peer import Peer
 from memd.rules import limits, screening
-from memd.store.files import FileRef
-from memd.store.journal import Ticket
+from memd.store.journal import Journal, Ticket
 from memd.store.sessions import Session
 from memd.store.tables import Tables
+from memd.transactions import publish, usage
 from memd.transactions.context import Context
-from memd.transactions.publish import Publication, publish
-from memd.transactions.revision import Committed
+from memd.transactions.publish import Publication
+from memd.transactions.stage import session_not_open
+from memd.transactions.view import Caller
 from memd.wakeup import Wakeup
-from memd_client.errors import InvalidInput, MemdError, SessionNotFound
+from memd_client.errors import InvalidInput, MemdError
 from memd_client.wire import requests, results
-from memd_client.wire.shapes import Nudge
 
-DAY_MS = 86_400_000
 _SAVE_EVERY_MS = 250
-
-
-def not_open() -> SessionNotFound:
-    return SessionNotFound("that session has ended, or never was; open one with session.open")
 
 
 @dataclass
 class OpenSession:
+    """A session's stored state, and what the running daemon knows of it besides."""
+
     state: Session
     peers: set[Peer] = field(default_factory=set)
     # One publish at a time, so that a commit with nothing to do still waits for the files.
     publishing: trio.Lock = field(default_factory=trio.Lock)
+    # Its newest write's job, until something has waited for that.
     last_write: Ticket[Any] | None = None
     saved_at: int = 0
-    # Its last connection dropped, and the disk refused the publish.
+    # Its last connection has dropped, and the publish that should follow hasn't succeeded yet.
     publish_owed: bool = False
-    # It has closed, and stays listed only until its files are written.
-    ended: bool = False
+    # A close is under way, which holds `publishing` until the session is gone.
+    closing: bool = False
     # Prompts that have been served, until the journal has them.
     prompts: dict[str, results.PromptText] = field(default_factory=dict)
 
+    def caller(self, peer: Peer, *, live: bool) -> Caller:
+        """Return the caller of a call that names this session. The owner sees every agent key."""
+        agent_key = None if peer.owner else self.state.agent_key
+        return Caller(peer.owner, self.state, self.state.memories, agent_key, live)
+
     def save(self, tables: Tables) -> None:
+        """Store the session's state. This is a journal job."""
         tables.sessions.save(self.state)
+
+    async def writes_settled(self) -> None:
+        """Wait for the writes that the session has sent, so that what follows can see them."""
+        if (ticket := self.last_write) is not None:
+            await ticket.wait()
+            if self.last_write is ticket:
+                self.last_write = None
 
 
 class Sessions:
-    def __init__(self, context: Context, mirror: Mirror) -> None:
+    """Every open session. Iterating gives a copy of the list, so the loop may await."""
+
+    def __init__(self, context: Context, journal: Journal, mirror: Mirror) -> None:
         self._context = context
-        self._journal = context.journal
+        self._journal = journal
         self._mirror = mirror
-        self._open = {s.id: OpenSession(s) for s in context.journal.tables.sessions.all_open()}
+        self._open = {s.id: OpenSession(s) for s in journal.tables.sessions.all_open()}
         self._attached: dict[Peer, set[str]] = {}
         self.timers_changed = Wakeup()
 
@@ -67,14 +91,15 @@ class Sessions:
         return iter(list(self._open.values()))
 
     def find(self, session_id: str | None) -> OpenSession | None:
+        """Return a session if it is open. This doesn't count as a call to it."""
         return self._open.get(session_id or "")
 
     def use(self, session_id: str | None) -> OpenSession:
-        """A session that a call has named, which starts its timers again."""
+        """Return the open session that a call names, or raise. Its timers start again."""
         if session_id is None:
             raise InvalidInput("this call needs a `session`; open one with session.open")
         if (session := self._open.get(session_id)) is None:
-            raise not_open()
+            raise session_not_open()
         now = session.state.last_call = self._context.now()
         # After a restart, the timers may be this much early. It spares most calls a write.
         if abs(now - session.saved_at) > _SAVE_EVERY_MS:
@@ -82,7 +107,14 @@ class Sessions:
             self._journal.defer(session.save, key=session_id)
         return session
 
+    def has_pending(self, session: OpenSession) -> bool:
+        """Return whether a session has anything to publish."""
+        return self._journal.tables.pending.has_any(session.state.id)
+
+    # Opening
+
     async def open(self, peer: Peer, request: requests.SessionOpen) -> results.Opened:
+        """Take a snapshot for a new session, or join the open one that has the request's key."""
         for name in (request.agent, request.agent_key, request.key, request.remote):
             screening.check_credentials(name or "", "the session's names")
         memory = request.workspace and await self.memory_for(request.workspace, request.remote)
@@ -97,7 +129,7 @@ class Sessions:
             last_call=0,
         )
         await self._mirror.catch_up(state.memories)
-        joined = self._with_key(state)
+        joined = await self._with_key(state)
         if joined is None:
             limits.SESSIONS.check(len(self._open) + 1)
             state.rev = self._journal.tables.versions.head()
@@ -109,116 +141,12 @@ class Sessions:
         return results.Opened(session.state.id, session.state.rev, resumed=joined is not None)
 
     async def memory_for(self, workspace: str, remote: str | None) -> str:
+        """Return a folder's memory, after looking for any that have been copied into the root."""
         await self._mirror.discover_workspaces()
         return self._context.workspaces.memory_for(Place(workspace, remote or None))
 
-    def attach(self, peer: Peer, session: OpenSession) -> None:
-        session.peers.add(peer)
-        self._attached.setdefault(peer, set()).add(session.state.id)
-
-    async def detach(self, peer: Peer) -> None:
-        sessions = list(filter(None, map(self.find, self._attached.pop(peer, ()))))
-        for session in sessions:
-            session.peers.discard(peer)
-        for session in sessions:
-            if not session.peers and self.has_pending(session):
-                session.publish_owed = True
-                try:
-                    await self.commit_unasked(session)
-                except MemdError:
-                    self.timers_changed.ring()
-
-    def note_write(self, state: Session, ticket: Ticket[Any]) -> None:
-        if session := self.find(state.id):
-            session.last_write = ticket
-
-    async def writes_settled(self, session: OpenSession) -> None:
-        """Wait for the writes that the session has sent, so that what follows can see them."""
-        if session.last_write is not None:
-            ticket = session.last_write
-            await ticket.wait()
-            if session.last_write is ticket:
-                session.last_write = None
-
-    def has_pending(self, session: OpenSession) -> bool:
-        return self._journal.tables.pending.has_any(session.state.id)
-
-    async def commit(self, session: OpenSession) -> results.Published:
-        await self.writes_settled(session)
-        async with session.publishing:
-            if self.has_pending(session):
-                await self._mirror.catch_up(session.state.memories)
-                done = await self._journal.write(lambda t: publish(self._context, t, session.state))
-            else:
-                done = self._nothing_published()
-            session.publish_owed = False
-            return await self._write_files(session.state, done)
-
-    async def commit_unasked(self, session: OpenSession) -> None:
-        session.state.untold = tuple((await self.commit(session)).conflicts)
-        self._journal.defer(session.save, key=session.state.id)
-
-    async def close(
-        self,
-        session: OpenSession,
-        nudge: Callable[[Session], Awaitable[Nudge | None]] | None = None,
-    ) -> results.Closed:
-        state = session.state
-
-        def remember(result: results.Closed, tables: Tables) -> None:
-            expired = self._context.now() - self._context.config.sessions.expire_days * DAY_MS
-            tables.sessions.end(state.id, msgspec.json.encode(result), self._context.now())
-            tables.sessions.forget_ended(before=int(expired))
-
-        def end(tables: Tables) -> Publication:
-            done = publish(self._context, tables, state)
-            remember(
-                results.Closed(done.made.rev, done.published, done.conflicts, [], None), tables
-            )
-            return done
-
-        async with session.publishing:
-            await self.writes_settled(session)
-            if self.find(state.id) is None:
-                return self.closed_result(state.id)
-            if self.has_pending(session) or session.last_write:
-                await self._mirror.catch_up(state.memories)
-                done = await self._journal.write(end)
-            else:
-                # A session that only read can end even when the disk is full.
-                done = self._nothing_published()
-                self._journal.defer(end)
-            session.ended = True
-            published = asdict(await self._write_files(state, done))
-            result = results.Closed(**published, nudge=await nudge(state) if nudge else None)
-            self._journal.defer(partial(remember, result))
-            self._forget(session)
-        await self._journal.try_to_flush()
-        return result
-
-    def closed_result(self, session_id: str) -> results.Closed:
-        if result := self._journal.tables.sessions.result(session_id):
-            return msgspec.json.decode(result, type=results.Closed)
-        raise not_open()
-
-    async def abort(self, session: OpenSession) -> results.Aborted:
-        state = session.state
-
-        def drop(tables: Tables) -> int:
-            if not tables.sessions.is_open(state.id):
-                raise not_open()
-            dropped = tables.pending.length(state.id)
-            event = self._context.event("abort", "dropped", state.author)
-            tables.ledger.add(event, f"pending writes dropped: {dropped}")
-            tables.pending.clear(state.id)
-            tables.sessions.end(state.id, b"", self._context.now())
-            return dropped
-
-        dropped = await self._journal.write(drop)
-        self._forget(session)
-        return results.Aborted(dropped)
-
     async def refresh(self, session: OpenSession) -> results.Refreshed:
+        """Move a session's snapshot to the head, and drop its stored prompts."""
         await self._mirror.catch_up(session.state.memories)
         state = session.state
         state.rev = self._journal.tables.versions.head()
@@ -228,26 +156,117 @@ class Sessions:
         await self._journal.try_to_flush()
         return results.Refreshed(state.rev)
 
-    def _nothing_published(self) -> Publication:
-        return Publication(Committed(self._journal.tables.versions.head(), []), 0, [])
-
-    async def _write_files(self, state: Session, done: Publication) -> results.Published:
-        places = [FileRef(m, layout.WORKSPACE_FILE) for m in state.memories if m]
-        unwritten = await self._mirror.flush([*done.made.files, *places], retry=state.memories)
-        conflicts = [*filter(self._journal.tables.inbox.get, state.untold), *done.conflicts]
-        state.untold = ()
-        return results.Published(done.made.rev, done.published, conflicts, unwritten)
-
-    def _with_key(self, wanted: Session) -> Session | None:
-        if wanted.key is not None:
-            identity = wanted.key, wanted.memory, wanted.agent_key
-            for session in self._open.values():
-                state = session.state
-                if (state.key, state.memory, state.agent_key) == identity and not session.ended:
+    async def _with_key(self, wanted: Session) -> Session | None:
+        """Return the open session to join. One that is closing is waited for, and not joined."""
+        if wanted.key is None:
+            return None
+        for session in self:
+            state = session.state
+            if _identity(state) == _identity(wanted):
+                if not session.closing:
                     return state
+                async with session.publishing:
+                    pass
+                return await self._with_key(wanted)
         return None
+
+    # Connections
+
+    def attach(self, peer: Peer, session: OpenSession) -> None:
+        """Tie a session to a connection, so that it publishes when its last one drops."""
+        session.peers.add(peer)
+        self._attached.setdefault(peer, set()).add(session.state.id)
+
+    async def detach(self, peer: Peer) -> None:
+        """Untie a connection that has dropped, and publish the sessions that are left with none."""
+        sessions = list(filter(None, map(self.find, self._attached.pop(peer, ()))))
+        for session in sessions:
+            session.peers.discard(peer)
+        for session in sessions:
+            if not session.peers and self.has_pending(session):
+                session.publish_owed = True
+                try:
+                    await self.commit_unasked(session)
+                except MemdError:
+                    self.timers_changed.set()
+
+    # Publishing and ending
+
+    async def commit(self, session: OpenSession) -> results.Published:
+        """Publish a session's pending writes, and wait for their files to be written."""
+        state = session.state
+        await session.writes_settled()
+        async with session.publishing:
+            if self.has_pending(session):
+                job = partial(publish.publish, self._context, state)
+                done, unwritten = await self._mirror.change(state.memories, job)
+            else:
+                done, unwritten = await self._publish_nothing(state)
+            session.publish_owed = False
+            return results.Published(done.rev, done.published, self._tell(state, done), unwritten)
+
+    async def commit_unasked(self, session: OpenSession) -> None:
+        """Publish when no call has asked to, and keep any conflicts for the next that does."""
+        session.state.untold = tuple((await self.commit(session)).conflicts)
+        self._journal.defer(session.save, key=session.state.id)
+
+    async def close(self, session: OpenSession) -> results.Closed:
+        """Publish a session's pending writes and end it. A second close gets the same result."""
+        async with session.publishing:
+            await session.writes_settled()
+            if self.find(session.state.id) is None:
+                return self.closed_result(session.state.id)
+            session.closing = True
+            try:
+                result = await self._publish_and_end(session)
+            finally:
+                session.closing = False
+            self._forget(session)
+        await self._journal.try_to_flush()
+        return result
+
+    def closed_result(self, session_id: str) -> results.Closed:
+        """Return what a session's close returned, or raise if it was never closed."""
+        if result := self._journal.tables.sessions.result(session_id):
+            return msgspec.json.decode(result, type=results.Closed)
+        raise session_not_open()
+
+    async def abort(self, session: OpenSession) -> results.Aborted:
+        """End a session, and drop its pending writes."""
+        dropped = await self._journal.write(partial(publish.abort, self._context, session.state))
+        self._forget(session)
+        return results.Aborted(dropped)
+
+    async def _publish_and_end(self, session: OpenSession) -> results.Closed:
+        context, state = self._context, session.state
+        job = partial(publish.publish_and_end, context, state)
+        if self.has_pending(session) or session.last_write:
+            done, unwritten = await self._mirror.change(state.memories, job)
+        else:
+            # A session that only read can end even when the disk is full.
+            self._journal.defer(job)
+            done, unwritten = await self._publish_nothing(state)
+        nudge = await self._journal.read(partial(usage.nudge, context, state))
+        result = results.Closed(done.rev, done.published, self._tell(state, done), unwritten, nudge)
+        self._journal.defer(partial(publish.end, context, state, result))
+        return result
+
+    async def _publish_nothing(self, state: Session) -> tuple[Publication, list[str]]:
+        """Make no revision, but try again any of the session's files that are still behind."""
+        done = publish.nothing_published(state, self._journal.tables)
+        return done, await self._mirror.flush(done.files, retry=state.memories)
+
+    def _tell(self, state: Session, done: Publication) -> list[str]:
+        """Return a publish's conflicts, after any from unasked publishes that are still waiting."""
+        earlier, state.untold = state.untold, ()
+        return [*filter(self._journal.tables.inbox.get, earlier), *done.conflicts]
 
     def _forget(self, session: OpenSession) -> None:
         self._open.pop(session.state.id, None)
         for peer in session.peers:
             self._attached.get(peer, set()).discard(session.state.id)
+
+
+def _identity(session: Session) -> tuple[str | None, str | None, str]:
+    """Return what two opens must share to be one session."""
+    return session.key, session.memory, session.agent_key

@@ -1,10 +1,11 @@
-"""What happens to sessions as time passes. Both timers go by the wall clock, across restarts."""
+"""What happens to sessions as time passes. Idleness and expiry go by the wall clock."""
 
 import logging
+from functools import partial
 
-from memd.methods import status
 from memd.service.service import Service
-from memd.service.sessions import DAY_MS
+from memd.transactions import usage
+from memd.transactions.publish import DAY_MS
 from memd_client.errors import MemdError
 
 log = logging.getLogger(__name__)
@@ -14,27 +15,33 @@ _LONGEST_SLEEP_MS = 60_000
 _RETRY_MS = 2000
 
 
-async def publish_and_expire(memd: Service) -> None:
+async def publish_and_expire(service: Service) -> None:
+    """Publish each session that goes idle, and close each that expires, until cancelled."""
     while True:
-        await memd.sessions.timers_changed.wait(await _sweep(memd) / 1000)
+        wait_ms = await _sweep(service)
+        await service.sessions.timers_changed.wait(wait_ms / 1000)
 
 
-async def nudge(memd: Service) -> None:
+async def nudge(service: Service) -> None:
+    """Send attached sessions their nudges at each interval, until cancelled."""
+    context = service.context
     while True:
-        if not await memd.reconfigured.wait(memd.config.nudge.interval_ms / 1000):
-            for session in memd.sessions:
-                if session.peers and (message := await status.nudge(memd, session.state)):
-                    for peer in session.peers:
-                        peer.notify("nudge", message)
+        if await service.reconfigured.wait(context.config.nudge.interval_ms / 1000):
+            continue
+        for session in service.sessions:
+            job = partial(usage.nudge, context, session.state)
+            if session.peers and (message := await service.journal.read(job)):
+                for peer in session.peers:
+                    peer.notify("nudge", message)
 
 
-async def _sweep(memd: Service) -> float:
-    """Publish the idle and close the expired. Gives the milliseconds until more can be due."""
-    sessions, settings = memd.sessions, memd.config.sessions
+async def _sweep(service: Service) -> float:
+    """Publish the idle and close the expired. Return the milliseconds until more can be due."""
+    sessions, settings = service.sessions, service.context.config.sessions
     idle, lifetime = settings.idle_publish_seconds * 1000, settings.expire_days * DAY_MS
     waits = [_LONGEST_SLEEP_MS, lifetime, idle or lifetime]
     for session in sessions:
-        quiet = memd.now() - session.state.last_call
+        quiet = service.context.now() - session.state.last_call
         waits += [limit - quiet for limit in (idle, lifetime) if limit > quiet]
         try:
             if quiet >= lifetime:

@@ -1,17 +1,90 @@
-"""Telling whether another program has a file open for writing, and so may be halfway through."""
+"""Linux's own calls: inotify, leases, peer credentials, systemd, and glibc's allocator."""
 
+import ctypes
 import fcntl
+import os
 import signal
-import sys
+import socket
+import struct
 import time
+from contextlib import suppress
 
-_PAUSE_SECONDS = 0.002
+from inotify_simple import Event, INotify, flags
+
+from memd.system.watcher import EventsLost, FolderEvent, Watcher
+
+_LEASE_PAUSE_SECONDS = 0.002
+_FIRST_INHERITED_FD = 3
+_M_ARENA_MAX = -8
+# MODIFY is left out, because a file is half written until it is closed.
+_WATCHED_EVENTS = (
+    flags.CLOSE_WRITE
+    | flags.MOVED_FROM
+    | flags.MOVED_TO
+    | flags.ATTRIB
+    | flags.CREATE
+    | flags.DELETE
+    | flags.ONLYDIR
+)
+
+
+class _Inotify:
+    """A `Watcher` over inotify, which costs nothing while the files rest."""
+
+    def __init__(self, own_suffix: str) -> None:
+        self._inotify = INotify(nonblocking=True)
+        self._own_suffix = own_suffix
+        self._folders: dict[int, str] = {}
+        self._own_renames: set[int] = set()
+
+    def add(self, folder: str) -> None:
+        self._folders[self._inotify.add_watch(folder, _WATCHED_EVENTS)] = folder
+
+    def fileno(self) -> int:
+        return int(self._inotify.fileno())
+
+    def read(self) -> list[FolderEvent]:
+        events = self._inotify.read(timeout=0)
+        if any(event.mask & flags.Q_OVERFLOW for event in events):
+            raise EventsLost
+        return [
+            FolderEvent(self._folders[event.wd], event.name, bool(event.mask & flags.CREATE))
+            for event in events
+            if event.wd in self._folders and not self._is_own(event)
+        ]
+
+    def close(self) -> None:
+        self._inotify.close()
+
+    def _is_own(self, event: Event) -> bool:
+        """Return whether an event is about memd's temporary file, or its rename into place.
+
+        The two halves of a rename share a cookie, and the first names the temporary file.
+        """
+        if event.name.endswith(self._own_suffix):
+            if event.mask & flags.MOVED_FROM:
+                self._own_renames.add(event.cookie)
+            return True
+        if event.cookie in self._own_renames:
+            self._own_renames.remove(event.cookie)
+            return True
+        return False
+
+
+def open_watcher(own_suffix: str) -> Watcher:
+    """Return a file watcher, or raise OSError if none is to be had.
+
+    It ignores files whose names end in `own_suffix`, and the renames that put them in place.
+    """
+    return _Inotify(own_suffix)
 
 
 def is_being_written(fd: int, patience: float) -> bool:
-    """Linux grants a read lease only on a file that nobody is writing. Elsewhere, False."""
-    if sys.platform != "linux":
-        return False
+    """Return whether another program has this file open for writing, and so may be halfway.
+
+    Blocks for up to `patience` seconds while it does. Linux grants a read lease only on a file that
+    nobody is writing, so this takes one and gives it back.
+    """
     deadline = time.monotonic() + patience
     while True:
         try:
@@ -22,8 +95,39 @@ def is_being_written(fd: int, patience: float) -> bool:
         except BlockingIOError:
             if time.monotonic() > deadline:
                 return True
-            time.sleep(_PAUSE_SECONDS)
+            time.sleep(_LEASE_PAUSE_SECONDS)
         except OSError:
             return False
         else:
             return False
+
+
+def is_same_user(sock: socket.socket) -> bool:
+    """Return whether the other end of a connection runs as this process's user."""
+    _, uid, _ = struct.unpack("iII", sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+    return bool(uid == os.getuid())
+
+
+def inherited_sockets() -> dict[str, socket.socket]:
+    """Take the listening sockets that systemd has passed to this process, by path."""
+    count = int(os.environ.pop("LISTEN_FDS", "0"))
+    if os.environ.pop("LISTEN_PID", None) != str(os.getpid()):
+        return {}
+    passed = (socket.socket(fileno=_FIRST_INHERITED_FD + n) for n in range(count))
+    return {sock.getsockname(): sock for sock in passed}
+
+
+def notify_supervisor(state: str) -> None:
+    """Tell systemd a state such as `READY=1`, if it started this process."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sock, suppress(OSError):
+            sock.sendto(state.encode(), "\0" + address[1:] if address[0] == "@" else address)
+
+
+def share_one_heap() -> None:
+    """Have all threads allocate from one heap.
+
+    glibc would give each worker thread its own, and each would keep the peak of a large import.
+    """
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)

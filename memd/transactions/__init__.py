@@ -1,0 +1,17 @@
+"""What happens inside one database transaction: plain functions over `Tables`.
+
+Nothing here waits, or touches a socket or a file. The service hands these functions to the journal,
+which runs those that write on its one writer thread. So each can check and then write with no lock,
+and an exception undoes all that it did.
+
+A change goes through these files in turn:
+
+    draft.py       a method works out its edits, against what the caller sees (view.py)
+    admission.py   do they fit the budgets?
+    stage.py       the gate decides: into the session's pending queue, or the inbox (inbox.py)
+    publish.py     the session ends, and its queue is merged against the head
+    revision.py    the result becomes a new revision, whose files are marked unwritten
+
+`decide.py`, `undo.py` and `purge.py` are the owner's ways to make a revision. `usage.py` and
+`to_wire.py` only read.
+"""

@@ -1,97 +1,116 @@
-"""What every part of the service needs: the configuration, the journal, the time."""
+"""What every transaction may need besides the tables: the configuration, the time, workspaces.
+
+Workspaces and recall counts change on reads, and a read never waits for the disk. So both live in
+memory, where only the event loop changes them, and reach the journal through deferred jobs.
+"""
 
 from collections.abc import Callable
+from functools import partial
 
 from memd.config import Config
 from memd.markdown import layout
 from memd.markdown.places import Place
 from memd.records import GLOBAL, Author, Ref
 from memd.rules import workspaces as rules
+from memd.rules.workspaces import Places
 from memd.store.files import FileRef
-from memd.store.journal import Journal
 from memd.store.ledger import Event
 from memd.store.tables import Tables
 
-# Wall-clock time, in epoch milliseconds.
+# Gives the wall-clock time, in epoch milliseconds.
 Clock = Callable[[], int]
+# Has the journal run a job soon, without waiting for it.
+Defer = Callable[[Callable[[Tables], object]], None]
 
 
 class Workspaces:
-    """Which folders each workspace memory belongs to. Its files come with its first write."""
+    """Which folders each workspace memory belongs to.
 
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-        self.places = journal.tables.workspaces.all()
+    A memory is listed from the first time that a session opens in it, but gets files only with its
+    first write. `places` is replaced and never changed, so that other threads can read it.
+    """
+
+    def __init__(self, tables: Tables, defer: Defer) -> None:
+        self._defer = defer
+        self.places: Places = tables.workspaces.all()
 
     def memory_for(self, place: Place) -> str:
-        memory = rules.find_memory(place, self.places) or rules.new_memory_id(place, self.places)
-        self._update(memory, rules.with_place(self.places.get(memory, []), place))
+        """Return a place's memory, which may be a new one, and remember that it was used there."""
+        memory, places = rules.visit(place, self.places)
+        self.update(places)
         return memory
 
-    def join(self, places: list[Place]) -> None:
-        """Have these places share a memory, less any that already belong to another."""
-        for place in places:
-            if rules.find_memory(place, self.places) is None:
-                self.link(place, self.memory_for(places[0]))
-
     def link(self, place: Place, memory: str) -> None:
-        for other, places in self.places.items():
-            kept = [known for known in places if known.path != place.path]
-            self._update(other, [*kept, place] if other == memory else kept)
+        """Make a folder use this memory, and no other."""
+        self.update(rules.link(place, memory, self.places))
 
     def adopt(self, memory: str, places: list[Place], on_disk: list[str]) -> None:
-        """Take a workspace file's word. If its folder was renamed, the old name gives way."""
-        for other in self.places.keys() - {memory, *on_disk}:
-            self._update(other, [p for p in self.places[other] if p not in places], from_file=True)
-        self._update(memory, places, from_file=True)
+        """Take a memory's places from its `workspace.json`.
 
-    def _update(self, memory: str, places: list[Place], *, from_file: bool = False) -> None:
-        def save(tables: Tables) -> None:
-            tables.workspaces.save(memory, places)
-            if tables.versions.has_any(memory) and not from_file:
-                file = FileRef(memory, layout.WORKSPACE_FILE)
-                tables.files.mark_unwritten([file], tables.versions.head())
+        If its folder under `workspaces/` was renamed, the old name is no longer among those
+        `on_disk`, and gives these places up.
+        """
+        adopted = {
+            other: [place for place in self.places[other] if place not in places]
+            for other in self.places.keys() - set(on_disk)
+        }
+        self.update(adopted | {memory: places}, from_file=True)
 
-        if self.places.get(memory) != places:
-            # A new dict each time, so that other threads can read the old one in peace.
-            self.places = self.places | {memory: places}
-            self._journal.defer(save)
+    def update(self, places: Places, *, from_file: bool = False) -> None:
+        """Set the places of the memories given, and have them saved."""
+        if changed := rules.differences(self.places, places):
+            self.places = {**self.places, **changed}
+            self._defer(partial(save_places, places=changed, from_file=from_file))
 
     def in_use(self, tables: Tables) -> list[str]:
-        """Those that have been written to, by memd or by hand."""
+        """List the memories that have been written to, by memd or by hand."""
         return [m for m in self.places if tables.versions.has_any(m) or tables.files.problems(m)]
 
     def path_of(self, memory: str) -> str:
+        """Return the folder most lately added to a memory, or "" if it has none."""
         places = self.places.get(memory)
         return places[-1].path if places else ""
 
 
-class Recalls:
-    """How often and how lately each entry was recalled. It lives here so that reads never wait."""
+def save_places(tables: Tables, places: Places, *, from_file: bool = False) -> None:
+    """Store some memories' places, and have `workspace.json` rewritten unless they came from it."""
+    for memory, its_places in places.items():
+        tables.workspaces.save(memory, its_places)
+        if tables.versions.has_any(memory) and not from_file:
+            file = FileRef(memory, layout.WORKSPACE_FILE)
+            tables.files.mark_unwritten([file], tables.versions.head())
 
-    def __init__(self, journal: Journal) -> None:
-        self._recalls = journal.tables.uses.of_entries()
+
+class Recalls:
+    """How often, and how lately, each entry has been recalled."""
+
+    def __init__(self, tables: Tables) -> None:
+        self._recalls = tables.uses.of_entries()
 
     def of(self, ref: Ref) -> tuple[int, int | None]:
+        """Return an entry's count, and the time of its last recall if it has had one."""
         return self._recalls.get(ref, (0, None))
 
-    def count(self, ref: Ref, now: int) -> int:
-        """Gives the new count, for the caller to have saved."""
+    def add(self, ref: Ref, now: int) -> int:
+        """Count one more recall, and return the new count for the caller to save."""
         count = self.of(ref)[0] + 1
         self._recalls[ref] = count, now
         return count
 
 
 class Context:
-    def __init__(self, config: Config, journal: Journal, now: Clock) -> None:
+    """The daemon's state that lies outside the tables. A reload replaces `config`."""
+
+    def __init__(self, config: Config, now: Clock, tables: Tables, defer: Defer) -> None:
         self.config = config
-        self.journal = journal
         self.now = now
-        self.workspaces = Workspaces(journal)
-        self.recalls = Recalls(journal)
+        self.workspaces = Workspaces(tables, defer)
+        self.recalls = Recalls(tables)
 
     def event(self, action: str, outcome: str, author: Author) -> Event:
+        """Return a ledger event that happens now."""
         return Event(self.now(), action, outcome, author)
 
     def every_memory(self, tables: Tables) -> tuple[str, ...]:
+        """List the user-global memory, and then each workspace memory that is in use."""
         return (GLOBAL, *self.workspaces.in_use(tables))

@@ -1,9 +1,28 @@
-"""A change while a method is putting it together, inside the write's transaction."""
+"""A change while a method is putting it together, inside the write's transaction.
+
+A write replaces only the text that its session knows of. That text is its *base*, and it is the
+first of these that exists:
+
+1. the record at the request's `baseRev`;
+2. the newest text that the session has sent or read;
+3. the record in the session's snapshot.
+
+Suppose that a session read "one", another agent then published "one, two", and the first now sends
+"zero". The draft sees a change from "one" to "zero", and applies that change to the current record
+with a three-way merge. The other agent's words survive, or else the write is refused as a conflict.
+
+A draft writes nothing. It collects edits, which `stage.py` then admits and queues.
+"""
+
+import uuid
 
 from msgspec.structs import replace
 
-from memd.records import Change, Edit, Lookup, Record, Ref
-from memd.rules import merging
+from memd.markdown import layout
+from memd.markdown.places import Place
+from memd.records import GLOBAL, Change, Edit, Entry, Lookup, Note, Record, Ref
+from memd.rules import merging, validation, workspaces
+from memd.rules.workspaces import Places
 from memd.store.pending import Staged
 from memd.store.sessions import Seen, Session
 from memd.store.tables import Tables
@@ -12,30 +31,39 @@ from memd.transactions.admission import Admission
 from memd.transactions.context import Context
 from memd.transactions.view import Caller, Resolved, View
 from memd_client.errors import Conflict, InvalidInput
+from memd_client.wire.shapes import NewEntry, Scope
 
 
 class Draft:
+    """The edits that one write makes, and the live view that it makes them against."""
+
     def __init__(self, context: Context, tables: Tables, caller: Caller, session: Session) -> None:
         self.context = context
         self.config = context.config
         self.now = context.now()
         self.session = session
         self.view = View(tables, caller)
-        self.room = Admission(context, tables, self.view.get, session.id)
+        self.admission = Admission(context, tables, self.view.get, session.id)
         self.staged: list[Staged] = []
+        # How each entry was matched, so that an approval can check that it still matches.
         self.lookups: list[Lookup] = []
+        # The adapter that the change came through, if it is an import.
         self.source: str | None = None
         self._sent: list[tuple[Ref, Record | None]] = []
-        self._found: dict[Ref, Resolved] = {}
+        self._resolved: dict[Ref, Resolved] = {}
+        self._places_before = self._places = context.workspaces.places
+        self._homes: dict[str, str] = {}
+
+    # Reading
 
     def lookup(self, ref: Ref) -> Resolved:
-        """A record in the live view, as it was before this change."""
-        if ref not in self._found:
-            self._found[ref] = self.view.lookup(ref)
-        return self._found[ref]
+        """Return a record in the live view, as it was before this change."""
+        if ref not in self._resolved:
+            self._resolved[ref] = self.view.lookup(ref)
+        return self._resolved[ref]
 
     def base(self, ref: Ref, base_rev: int | None) -> Record | None:
-        """The text that the session is changing: all that it can mean to overwrite."""
+        """Return the text that the session is changing, or None if it knows of no such record."""
         tables = self.view.tables
         found = self.lookup(ref)
         current, version = found.record, found.version
@@ -53,26 +81,84 @@ class Draft:
             base = version.record if version else None
         if base is None or current is None:
             return base
-        # Where a record lies is no part of its text, so a move is never what a write undoes.
+        # Where a record lies is no part of its text, so a write never undoes someone's move.
         return replace(base, archived=current.archived, file=current.file)
 
-    def add(self, record: Record) -> None:
-        """Add a record whose key can't be in use."""
-        self.staged.append(Staged(Edit(record.ref, None, record), None))
+    # Making new records
+
+    def home_of(self, scope: Scope, workspace_key: str | None) -> str:
+        """Return the memory for a new record. Only the owner may name another workspace."""
+        if scope == "user-global":
+            return GLOBAL
+        if not workspace_key:
+            return self.view.caller.memory_to_write(scope)
+        if workspace_key not in self._homes:
+            self._homes[workspace_key] = self._memory_at(workspace_key)
+        return self._homes[workspace_key]
+
+    def join_workspaces(self, places: list[Place]) -> None:
+        """Have these places share one memory, if the change goes through."""
+        self._places = workspaces.join(places, self._places)
+
+    def new_note(self, ref: Ref) -> Note:
+        """Return an empty note with the default budget. It isn't part of the change yet."""
+        return Note(
+            memory=ref.memory,
+            topic=ref.key,
+            file=layout.note_file(ref.key, archived=False),
+            text="",
+            write_budget=self.config.default_write_budget,
+        )
+
+    def new_entry(self, new: NewEntry, *, archived: bool = False) -> Entry:
+        """Check an entry and give it an id. It isn't part of the change until it is added."""
+        session, archived = self.session, archived or new.archived
+        agent_key = session.agent_key
+        if self.view.caller.owner and new.agent_key is not None:
+            agent_key = new.agent_key
+        elif new.agent_key and new.agent_key != agent_key:
+            raise InvalidInput("an agent can't write under another `agentKey`; leave it out")
+        memory = self.home_of(new.scope, new.workspace_key)
+        entry_id = str(uuid.uuid4())
+        return Entry(
+            memory=memory,
+            id=entry_id,
+            file=layout.entry_file(entry_id, new.track, archived=archived),
+            archived=archived,
+            track=new.track,
+            text=validation.entry_text(new.text),
+            tags=validation.entry_tags(new.tags),
+            workspace_key=(new.workspace_key or session.workspace or "") if memory else "",
+            agent_key=agent_key,
+            source=new.source or session.agent,
+            created_at=self.now,
+            updated_at=self.now,
+            session_id=session.id,
+        )
+
+    # Adding edits
+
+    def add(self, entry: Entry) -> None:
+        """Add a new entry. Its id is fresh, so there is nothing to merge with."""
+        self.staged.append(Staged(Edit(entry.ref, None, entry), None))
 
     def move(self, moved: Record) -> None:
-        """Archive or restore a record, whose text the session may never have seen."""
+        """Archive or restore a record. This needs no base, since the text stays as it is."""
         found = self.lookup(moved.ref)
         self.staged.append(found.followed_by(Edit(moved.ref, found.record, moved)))
 
     def edit(
         self, ref: Ref, base: Record | None, sent: Record | None, appended: str | None = None
     ) -> Edit:
-        """Change a record from `base` to `sent`, keeping what others have published meanwhile."""
+        """Change a record from `base` to `sent`, keeping what others have published meanwhile.
+
+        Returns the edit as it applies to the current record. Raises Conflict on an overlap.
+        """
         found = self.lookup(ref)
+        if base is None and sent is None:
+            # It would delete a record that the session has never seen.
+            raise self._conflict(ref, found)
         try:
-            if base is None and sent is None:
-                raise merging.Overlap
             after = merging.apply(Edit(ref, base, sent, appended), found.record)
         except merging.Overlap:
             raise self._conflict(ref, found) from None
@@ -81,9 +167,27 @@ class Draft:
         self._sent.append((ref, sent))
         return edit
 
+    # The outcome
+
     def change(self, action: str) -> Change:
+        """Return all the edits so far, as one change."""
         edits = [staged.edit for staged in self.staged]
         return Change(action, edits, tuple(self.lookups), tuple(self._sent), self.source)
+
+    def new_places(self) -> Places:
+        """Return the workspace memories that the change makes, or links folders to."""
+        return workspaces.differences(self._places_before, self._places)
+
+    def _memory_at(self, workspace_key: str) -> str:
+        caller, memory = self.view.caller, self.session.memory
+        if workspace_key != self.session.workspace:
+            if caller.owner:
+                memory, self._places = workspaces.visit(Place(workspace_key), self._places)
+            else:
+                memory = workspaces.find_memory(Place(workspace_key), self._places)
+        if memory and (caller.owner or memory in caller.memories):
+            return memory
+        raise InvalidInput("an agent can't write to another workspace; leave `workspaceKey` out")
 
     def _conflict(self, ref: Ref, found: Resolved) -> Conflict:
         current = found.record

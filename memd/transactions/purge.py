@@ -1,60 +1,42 @@
-"""Erasing a record's text everywhere. It is the one thing that overrides the promises."""
+"""Erasing a record's text from every table. It is the one thing that overrides the promises."""
 
 import secrets
 from collections.abc import Iterator
-from functools import partial
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from memd.methods.history import records_meant
 from memd.ranking import tokens
 from memd.records import Author, Edit, Record, Ref
-from memd.rpc.peer import Peer
 from memd.rules.prompt import item_pattern
-from memd.service.service import Service
 from memd.store.files import FileRef
 from memd.store.ledger import PURGED
 from memd.store.tables import Tables
 from memd.transactions.admission import check_files
 from memd.transactions.context import Context
 from memd.transactions.revision import Revision
-from memd.transactions.view import Caller
-from memd_client.errors import DiskError, InvalidInput
-from memd_client.wire import requests, results
+from memd.transactions.view import Caller, records_meant
+from memd_client.errors import InvalidInput
+from memd_client.wire.requests import Purge
 from memd_client.wire.shapes import Kind
 
 _OWNER = Author("owner", "purge")
+# A shorter query that occurs in the text gives nothing of it away.
 _TELLING_CHARS = 4
 
 
-async def purge(memd: Service, peer: Peer, request: requests.Purge) -> results.Purged:
-    caller = memd.caller(peer, request.session, live=True)
-    await memd.mirror.catch_up(memd.every_memory(memd.journal.tables))
-    ref, records, files = await memd.journal.write(partial(_remove, memd, caller, request))
-    unwritten = await memd.mirror.flush(files)
-    # A read that was under way may have deferred a copy of the text, so erase once more.
-    await memd.journal.write(partial(_erase, ref, records))
-    for session in memd.sessions:
-        session.prompts.clear()
-    await memd.finder.reset()
-    await memd.journal.scrub()
-    if unwritten:
-        raise DiskError(
-            f"the text is still in {', '.join(unwritten)}, which can't be written; "
-            "see `memctl status`, and purge again"
-        )
-    return results.Purged(versions=len(records))
+class Purged(NamedTuple):
+    """The record that was purged, every form that it had, and the files that may still hold it."""
+
+    ref: Ref
+    records: list[Record]
+    files: list[FileRef]
 
 
-def _remove(
-    context: Context, caller: Caller, request: requests.Purge, tables: Tables
-) -> tuple[Ref, list[Record], list[FileRef]]:
-    def memories_with(kind: Kind, key: str) -> set[str]:
-        stored = {record.memory for record in _copies(tables, kind, key)}
-        return stored | {memory for memory, _ in tables.ledger.texts_of(kind, key)}
-
-    ref, *others = records_meant(context, tables, caller, request, memories_with)
+def purge(context: Context, caller: Caller, request: Purge, tables: Tables) -> Purged:
+    """Delete the record that a request means, and erase all of its past."""
+    ref, *others = records_meant(caller, request, context.config, tables, _memories_with)
     if others and ref.kind == "note" and caller.session is None:
         uris = ", ".join(context.config.uri(r.memory, r.key) for r in (ref, *others))
         raise InvalidInput(f"several memories have had that topic; name one: {uris}")
@@ -62,17 +44,22 @@ def _remove(
     revision = Revision(context, tables, _OWNER)
     deletion = Edit(ref, revision.current(ref), None)
     check_files(tables, [deletion])
-    revision.put(
-        [deletion], tables.ledger.add_edits(context.event("purge", "owner", _OWNER), [deletion])
-    )
+    event = context.event("purge", "owner", _OWNER)
+    revision.put([deletion], tables.ledger.add_edits(event, [deletion]))
     revision.commit()
-    _erase(ref, records, tables)
+    erase(ref, records, tables)
     # Besides the deletion's own, a file that an earlier change has yet to reach may hold the text.
-    return ref, records, [file for file in tables.files.unwritten() if file.memory == ref.memory]
+    files = [file for file in tables.files.unwritten() if file.memory == ref.memory]
+    return Purged(ref, records, files)
+
+
+def _memories_with(tables: Tables, kind: Kind, key: str) -> set[str]:
+    stored = {record.memory for record in _copies(tables, kind, key)}
+    return stored | {memory for memory, _ in tables.ledger.texts_of(kind, key)}
 
 
 def _copies(tables: Tables, kind: Kind, key: str) -> Iterator[Record]:
-    """Every form of the records with this key: published, pending and held."""
+    """Yield every form of the records with this key: published, pending and held."""
     yield from filter(None, (version.record for version in tables.versions.history(kind, key)))
     held = (edit for _, item in tables.inbox.after(0) for edit in item.change.edits)
     for edit in (*tables.pending.edits_of(kind, key), *held):
@@ -80,7 +67,8 @@ def _copies(tables: Tables, kind: Kind, key: str) -> Iterator[Record]:
             yield from filter(None, (edit.before, edit.after))
 
 
-def _erase(ref: Ref, records: list[Record], tables: Tables) -> None:
+def erase(ref: Ref, records: list[Record], tables: Tables) -> None:
+    """Remove a record's versions, and blank its text wherever else the journal repeats it."""
     texts = {record.text for record in records}
     texts |= {text for m, text in tables.ledger.texts_of(ref.kind, ref.key) if m == ref.memory}
     texts -= {"", PURGED}
@@ -89,7 +77,7 @@ def _erase(ref: Ref, records: list[Record], tables: Tables) -> None:
     terms.update(*map(tokens.terms_of, texts))
 
     def quotes_it(query: str) -> bool:
-        """Whether a search could have found the record, and so may repeat its words."""
+        """Return whether a search could have found the record, and so may repeat its words."""
         part_of_a_word = len(query) >= _TELLING_CHARS and any(query in text for text in texts)
         return part_of_a_word or not terms.isdisjoint(tokens.terms_of(query))
 
@@ -119,7 +107,7 @@ def _erase_from_inbox(tables: Tables, ref: Ref) -> None:
 
 
 def _without_text(value: object, key: str) -> object:
-    """A stored result, which a retry may still ask for, with this record's words taken out."""
+    """Take this record's words out of a stored result, which a retry may still ask for."""
     if isinstance(value, list):
         return [_without_text(item, key) for item in value]
     if not isinstance(value, dict):

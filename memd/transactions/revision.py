@@ -13,13 +13,15 @@ from memd.transactions.context import Context
 
 
 class Committed(NamedTuple):
-    """The head after a revision, and the files that must now be written."""
+    """The head after a commit, and the files that must now be written."""
 
     rev: int
     files: list[FileRef]
 
 
 class Revision:
+    """A revision in the making: the head, with the edits that have been `put` so far on top."""
+
     def __init__(self, context: Context, tables: Tables, author: Author) -> None:
         self._context = context
         self._tables = tables
@@ -30,25 +32,31 @@ class Revision:
         self._files: dict[FileRef, None] = {}
 
     def head(self, ref: Ref) -> Version | None:
+        """Return a record's newest published version, which may be a deletion."""
         if ref not in self._heads:
             self._heads[ref] = self._tables.versions.latest(ref)
         return self._heads[ref]
 
     def current(self, ref: Ref) -> Record | None:
+        """Return a record as this revision has it so far."""
         if ref in self._records:
             return self._records[ref]
         return head.record if (head := self.head(ref)) else None
 
     def merged(self, edits: list[Edit]) -> list[Edit]:
-        """The edits as changes to the current records. Raises Overlap."""
+        """Return the edits as changes to the current records. Raises Overlap."""
         pairs = ((edit, self.current(edit.ref)) for edit in edits)
         return [Edit(e.ref, now, merging.apply(e, now), e.appended) for e, now in pairs]
 
     def rebased(self, edits: list[Edit]) -> list[Edit]:
+        """Like `merged`, but an edit that overlaps replaces the record. This is for the inbox."""
         return [merging.rebase(edit, self.current(edit.ref)) for edit in edits]
 
     def put(self, edits: list[Edit], ledger_rows: Iterable[int], *, on_disk: bool = False) -> None:
-        """Include edits of the current records. `on_disk` says that the files already show them."""
+        """Add edits of the current records, with the ledger rows to stamp with this revision.
+
+        `on_disk` says that the files already show the edits, and so need no writing.
+        """
         self._ledger_rows += ledger_rows
         for edit in edits:
             self._records[edit.ref] = edit.after
@@ -57,7 +65,10 @@ class Revision:
                     self._files[FileRef(edit.ref.memory, path)] = None
 
     def commit(self) -> Committed:
-        """Where the edits come to nothing, there is no new revision."""
+        """Store the new versions as the head, and mark their files unwritten.
+
+        If the edits come to nothing, no revision is made.
+        """
         versions = self._tables.versions
         heads = ((ref, self.head(ref), record) for ref, record in self._records.items())
         changed = [
@@ -67,6 +78,7 @@ class Revision:
         ]
         if not changed:
             return Committed(versions.head(), [])
+        # A workspace's first files come with its workspace.json.
         for memory in {file.memory for file in self._files if file.memory}:
             file = FileRef(memory, layout.WORKSPACE_FILE)
             if self._tables.files.get(file).digest is None:

@@ -1,15 +1,20 @@
-"""Records in the shapes that go on the wire."""
+"""Converting the daemon's own values to the shapes that go on the wire."""
 
-from typing import Any
+from typing import Any, Literal
 
 from memd.records import Entry, Note, Record, scope_of
+from memd.rules import describing
 from memd.store.files import FileRef, Problem
+from memd.store.inbox import Item
+from memd.store.tables import Tables
+from memd.store.versions import Version
 from memd.transactions.context import Context
 from memd_client import errors
 from memd_client.wire import shapes
 
 
 def note(context: Context, note: Note) -> shapes.Note:
+    """Convert a note, body and all."""
     return shapes.Note(
         topic=note.topic,
         memory_id=context.config.public_id(note.memory),
@@ -27,6 +32,7 @@ def note(context: Context, note: Note) -> shapes.Note:
 
 
 def listing(context: Context, listed: Note) -> shapes.NoteListing:
+    """Convert a note, leaving out its body."""
     whole = note(context, listed)
     shared = set(whole.__struct_fields__) & set(shapes.NoteListing.__struct_fields__)
     return shapes.NoteListing(
@@ -37,6 +43,7 @@ def listing(context: Context, listed: Note) -> shapes.NoteListing:
 
 
 def entry(context: Context, entry: Entry) -> shapes.Entry:
+    """Convert an entry, adding its recall count."""
     recall_count, last_recalled = context.recalls.of(entry.ref)
     return shapes.Entry(
         id=entry.id,
@@ -58,27 +65,53 @@ def entry(context: Context, entry: Entry) -> shapes.Entry:
 
 
 def record(context: Context, record: Record) -> shapes.Note | shapes.Entry:
+    """Convert a record of either kind."""
     return note(context, record) if isinstance(record, Note) else entry(context, record)
 
 
 def identity(context: Context, record: Record) -> dict[str, Any]:
-    """The fields that name a record in a list of both kinds."""
+    """Return the fields that name a record in a list of both kinds."""
     if isinstance(record, Entry):
         return {"id": record.id}
     return {"topic": record.topic, "uri": context.config.uri(record.memory, record.topic)}
 
 
 def workspace(context: Context, memory: str) -> shapes.Workspace:
+    """Describe a workspace memory by its folders and its newest remote."""
     places = context.workspaces.places[memory]
     remote = next((place.remote for place in reversed(places) if place.remote), None)
     return shapes.Workspace(memory, list(dict.fromkeys(place.path for place in places)), remote)
 
 
+def review_item(context: Context, item: Item) -> shapes.ReviewItem:
+    """Convert an inbox item, with its whole change as text and as a diff."""
+    return shapes.ReviewItem(
+        id=item.id,
+        reason=item.reason,
+        why=item.why,
+        action=item.change.action,
+        agent=item.author.agent,
+        session_id=item.author.session or "",
+        created_at=item.created_at,
+        text=describing.as_text(item.change, context.config),
+        diff=describing.as_diff(item.change, context.config),
+    )
+
+
+def action_of(tables: Tables, version: Version) -> Literal["created", "updated", "deleted"]:
+    """Say in one word what a version did to its record."""
+    if version.record is None:
+        return "deleted"
+    return "updated" if tables.versions.before(version) else "created"
+
+
 def file_problem(file: FileRef, problem: Problem) -> shapes.FileProblem:
+    """Convert a file's problem for a report."""
     return shapes.FileProblem(str(file), problem.line, problem.code, problem.message)
 
 
 def problem_error(file: FileRef, problem: Problem) -> errors.MemdError:
+    """Convert a file's problem to the error for a call that needs the file."""
     place = f"{file}, line {problem.line}" if problem.line else str(file)
     details = {"path": str(file), "line": problem.line}
     return errors.from_code(problem.code, f"can't use {place}: {problem.message}", details)

@@ -1,53 +1,58 @@
-"""Undo: a new revision that reverts earlier ones, and keeps what came after them."""
+"""Undo: a new revision that reverts earlier ones, and keeps what came after them.
+
+Each version that those revisions made is turned round, into an edit from the new text to the old,
+and merged against the head like any other edit.
+"""
+
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from memd.markdown import layout
 from memd.records import Author, Change, Edit, Entry, Ref
-from memd.rpc.peer import Peer
 from memd.rules import budgets, merging
-from memd.service.service import Service
 from memd.store.files import FileRef
 from memd.store.tables import Tables
 from memd.transactions.admission import Admission
 from memd.transactions.context import Context
-from memd.transactions.inbox import hold
-from memd.transactions.publish import why
+from memd.transactions.inbox import hold_conflict
 from memd.transactions.revision import Revision
 from memd_client.errors import InvalidInput
-from memd_client.wire import requests, results
 
 _OWNER = Author("owner", "undo")
 
 
-async def undo(memd: Service, peer: Peer, request: requests.Undo) -> results.Undone:
-    versions, held = memd.journal.tables.versions, []
-    if (request.rev is None) == (request.session_id is None):
-        raise InvalidInput("give either `rev` or `sessionId`; `memctl audit` shows both")
-    # Left pending, a session's writes would come back after the undo. Published, they are history.
-    if session := memd.sessions.find(request.session_id):
-        held = (await memd.sessions.commit(session)).conflicts
-    if request.rev is None:
-        revs = versions.revisions_of(request.session_id or "")
-    else:
-        revs = [request.rev] if 0 < request.rev <= versions.head() else []
-    if not (revs or session):
-        raise InvalidInput("nothing was published by that revision or session; see `memctl audit`")
-    await memd.mirror.catch_up(memd.every_memory(memd.journal.tables))
-    result, files = await memd.journal.write(lambda tables: _Undo(memd, tables).run(revs))
-    unwritten = await memd.mirror.flush(files)
-    return replace(result, conflicts=held + result.conflicts, unwritten=unwritten)
+class Reverted(NamedTuple):
+    """What an undo did."""
+
+    # The head afterwards.
+    rev: int
+    records: int
+    # The inbox ids of the reversals that overlap later changes.
+    conflicts: list[str]
+    # The URIs and ids of the records that came back archived, because they no longer fit.
+    archived: list[str]
+    files: list[FileRef]
+
+
+def undo(context: Context, revs: list[int], tables: Tables) -> Reverted:
+    """Revert these revisions, less any that have been undone already."""
+    return _Undo(context, tables).run(revs)
 
 
 class _Undo:
+    """One undo in progress."""
+
     def __init__(self, context: Context, tables: Tables) -> None:
         self._context = context
         self._tables = tables
         self._revision = Revision(context, tables, _OWNER)
-        self._room = Admission(context, tables, self._revision.current)
-        self._result = results.Undone(0, 0, [], [], [])
+        self._admission = Admission(context, tables, self._revision.current)
+        self._reverted = 0
+        self._conflicts: list[str] = []
+        self._archived: list[str] = []
 
-    def run(self, revs: list[int]) -> tuple[results.Undone, list[FileRef]]:
+    def run(self, revs: list[int]) -> Reverted:
         versions = self._tables.versions
         revs = [rev for rev in revs if not versions.is_undone(rev)]
         steps: dict[Ref, list[Edit]] = {}
@@ -57,15 +62,15 @@ class _Undo:
                 steps.setdefault(version.ref, []).append(step)
         edits = filter(None, map(self._reversal, steps.values()))
         # What frees room goes first, so that all that can fit does.
-        for edit in sorted(edits, key=lambda e: sum(s.units for s in budgets.growth([e]).values())):
+        for edit in sorted(edits, key=_units_added):
             self._apply(edit)
-        made = self._revision.commit()
-        if self._result.reverted:
-            versions.mark_undone(revs, by=made.rev)
-        return replace(self._result, rev=made.rev), made.files
+        rev, files = self._revision.commit()
+        if self._reverted:
+            versions.mark_undone(revs, by=rev)
+        return Reverted(rev, self._reverted, self._conflicts, self._archived, files)
 
     def _reversal(self, steps: list[Edit]) -> Edit | None:
-        """One record's steps back, newest first, as one edit of what it is now."""
+        """Combine one record's steps back, newest first, into one edit of what it is now."""
         ref = steps[0].ref
         current = record = self._revision.current(ref)
         try:
@@ -83,23 +88,24 @@ class _Undo:
 
     def _apply(self, edit: Edit) -> None:
         try:
-            self._room.admit([edit], check_notes=False)
+            self._admission.admit([edit], check_notes=False)
         except InvalidInput as error:
             self._hold(edit, error)
             return
         except budgets.BUDGET_ERRORS:
             assert edit.after is not None
             edit = replace(edit, after=layout.shelved(edit.after, archived=True))
-            self._room.admit([edit], check_notes=False)
+            self._admission.admit([edit], check_notes=False)
             memory, kind, key = edit.ref
-            self._result.archived.append(
-                self._context.config.uri(memory, key) if kind == "note" else key
-            )
+            self._archived.append(self._context.config.uri(memory, key) if kind == "note" else key)
         event = self._context.event("undo", "owner", _OWNER)
         self._revision.put([edit], self._tables.ledger.add_edits(event, [edit]))
-        self._result.reverted += 1
+        self._reverted += 1
 
     def _hold(self, edit: Edit, error: Exception) -> None:
         change = Change("undo", self._revision.rebased([edit]))
-        item, _ = hold(self._context, self._tables, _OWNER, change, "conflict", why(error))
-        self._result.conflicts.append(item.id)
+        self._conflicts.append(hold_conflict(self._context, self._tables, _OWNER, change, error))
+
+
+def _units_added(edit: Edit) -> int:
+    return sum(size.units for size in budgets.growth([edit]).values())

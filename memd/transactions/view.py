@@ -1,51 +1,160 @@
-"""What one caller sees: a revision, some memories, and perhaps its own pending writes on top."""
+"""What one caller sees: some memories at one revision, perhaps with its pending edits on top.
 
-from collections.abc import Iterator
+A session has two views. Its *snapshot* is the revision at which it opened or last refreshed, and
+never changes. Its *live* view is the head with its own pending edits applied, which is what memory
+would be if it published now. Writes always work on the live view.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import cast, get_args
+from typing import Any, cast, get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from memd.config import Config
 from memd.records import GLOBAL, Edit, Entry, Note, Record, Ref, scope_of
-from memd.rules import merging, validation
+from memd.rules import matching, merging, validation
 from memd.store.pending import Staged
 from memd.store.sessions import Seen, Session
 from memd.store.tables import Tables
 from memd.store.versions import Version
-from memd_client.errors import InvalidInput
-from memd_client.wire.shapes import Kind, Scope
+from memd_client.errors import EntryNotFound, InvalidInput, NoteNotFound
+from memd_client.wire.requests import AboutRecord
+from memd_client.wire.shapes import Kind, Scope, Track
 
 
 class Caller(msgspec.Struct, frozen=True):
-    """Authority comes from the socket, never from the session. Only the owner may have none."""
+    """Who is making a call, and what they may see."""
 
+    # Whether the call came on the owner socket. Authority never comes from the session.
     owner: bool
+    # Only the owner may call without one.
     session: Session | None
+    # The workspace's memory comes first.
     memories: tuple[str, ...]
     # The one key whose entries it sees besides the shared ones. None sees them all.
     agent_key: str | None
     live: bool
 
+    @classmethod
+    def agent_of(cls, session: Session, *, live: bool) -> "Caller":
+        """Return the session's own agent, as a caller."""
+        return cls(False, session, session.memories, session.agent_key, live)
+
     def within(self, scope: Scope | None) -> tuple[str, ...]:
+        """Return the caller's memories in a scope, or all of them if none is given."""
         return tuple(m for m in self.memories if scope_of(m) == scope) if scope else self.memories
 
     def may_see(self, record: Record) -> bool:
+        """Return False for an entry that belongs to another agent key."""
         if isinstance(record, Note) or self.agent_key is None:
             return True
         return record.agent_key in ("", self.agent_key)
 
     def memory_to_write(self, scope: Scope) -> str:
+        """Return the memory that a scope means, or raise if the session has no workspace."""
         for memory in self.within(scope):
             return memory
         raise InvalidInput("this session has no workspace; open one with it, or use user-global")
 
 
-def note_places(
+class Resolved(msgspec.Struct):
+    """A record as a view shows it, the published version under it, and the last edit between."""
+
+    record: Record | None
+    version: Version | None
+    pending: Staged | None = None
+
+    @property
+    def sent(self) -> Seen | None:
+        """The text that the session last sent or read, if it has a pending edit of the record."""
+        return self.pending.sent if self.pending else None
+
+    def followed_by(self, edit: Edit, sent: Seen | None = None) -> Staged:
+        """Return an edit of this record, ready for the pending queue."""
+        return Staged(edit, self.version.id if self.version else None, sent or self.sent)
+
+
+class View:
+    """The records that a caller sees, read through one set of tables."""
+
+    def __init__(self, tables: Tables, caller: Caller) -> None:
+        self.tables = tables
+        self.caller = caller
+        session = caller.session
+        self.rev = session.rev if session and not caller.live else tables.versions.head()
+        self._pending_of = session.id if session and caller.live else None
+
+    def get(self, ref: Ref) -> Record | None:
+        """Return a record, or None if the caller sees no such record."""
+        return self.lookup(ref).record
+
+    def lookup(self, ref: Ref, rev: int | None = None) -> Resolved:
+        """Return a record with what it is made from. `rev` takes the place of the view's own."""
+        version = self.tables.versions.latest(ref, self.rev if rev is None else rev)
+        found = Resolved(version.record if version else None, version)
+        if self._pending_of is not None:
+            _apply_pending(self.tables.pending.newest_first(self._pending_of, ref), found)
+        if found.record and not self.caller.may_see(found.record):
+            found.record = None
+        return found
+
+    def records(self, kind: Kind, archived: bool, memories: tuple[str, ...]) -> Iterator[Record]:
+        """Yield the records on one shelf of each of these memories."""
+        for memory in memories:
+            for record in self.tables.versions.shelf(memory, kind, archived, self.rev):
+                if self.caller.may_see(record) and record.ref not in self.pending:
+                    yield record
+        yield from self.pending_on(kind, archived, memories)
+
+    def pending_on(self, kind: Kind, archived: bool, memories: tuple[str, ...]) -> Iterator[Record]:
+        """Yield those of `records` that the session's pending edits have made or changed."""
+        for record in filter(None, self.pending.values()):
+            if (record.kind, record.archived) == (kind, archived) and record.memory in memories:
+                yield record
+
+    def everything(self, memories: tuple[str, ...], kind: Kind | None = None) -> Iterator[Record]:
+        """Yield all the records of these memories, archived ones too."""
+        for each in [kind] if kind else get_args(Kind):
+            for archived in (False, True):
+                yield from self.records(each, archived, memories)
+
+    def notes(self, archived: bool, memories: tuple[str, ...]) -> Iterator[Note]:
+        """Yield the active notes, or the archived ones."""
+        return cast(Iterator[Note], self.records("note", archived, memories))
+
+    def entries(self, archived: bool, memories: tuple[str, ...]) -> Iterator[Entry]:
+        """Yield the active entries, or the archived ones."""
+        return cast(Iterator[Entry], self.records("entry", archived, memories))
+
+    def entry_matching(self, memory: str, track: Track, match: str, *, restoring: bool) -> Entry:
+        """Return the one entry that has `match` as its id, or in its text.
+
+        Raises EntryNotFound or AmbiguousMatch. `restoring` looks in the archive first.
+        """
+        by_id = self.get(Ref(memory, "entry", match))
+        if isinstance(by_id, Entry) and by_id.track == track:
+            return by_id
+
+        def shelf(archived: bool) -> Iterable[Entry]:
+            return (entry for entry in self.entries(archived, (memory,)) if entry.track == track)
+
+        return matching.only_match(match, track, scope_of(memory), shelf, restoring=restoring)
+
+    @cached_property
+    def pending(self) -> dict[Ref, Record | None]:
+        """What the session's pending edits make of each record that they touch."""
+        if self._pending_of is None:
+            return {}
+        return {ref: self.get(ref) for ref in self.tables.pending.refs(self._pending_of)}
+
+
+def notes_meant(
     caller: Caller, topic_or_uri: str, scope: Scope | None, config: Config, tables: Tables
 ) -> tuple[str, tuple[str, ...]]:
-    """The topic, and the memories that could be meant, in the order to try them."""
+    """Return the topic that a request names, and the memories to look for it in, in order."""
     memory_id, topic = validation.address(topic_or_uri)
     if memory_id is None:
         return topic, caller.within(scope)
@@ -58,85 +167,47 @@ def note_places(
     return topic, (memory,)
 
 
-def note_candidates(
-    caller: Caller, topic_or_uri: str, scope: Scope | None, config: Config, tables: Tables
+def records_meant(
+    caller: Caller,
+    request: AboutRecord[Any],
+    config: Config,
+    tables: Tables,
+    memories_with: Callable[[Tables, Kind, str], set[str]],
 ) -> list[Ref]:
-    topic, memories = note_places(caller, topic_or_uri, scope, config, tables)
-    return [Ref(memory, "note", topic) for memory in memories]
+    """List the records, deleted ones too, that an owner's request could mean, the likeliest first.
+
+    `memories_with` says which memories have ever had a key. Raises if none has.
+    """
+    if request.topic is None and request.entry_id is not None:
+        key = request.entry_id
+        if memories := memories_with(tables, "entry", key):
+            return [Ref(memory, "entry", key) for memory in sorted(memories)]
+        raise EntryNotFound("no entry has had that id; `memctl entry list` shows ids", match=key)
+    if request.topic is None or request.entry_id is not None:
+        raise InvalidInput("give either `topic` or `entryId`")
+    _, topic = validation.address(request.topic)
+    memories = memories_with(tables, "note", topic)
+    if caller.session is None:
+        caller = replace(caller, memories=(GLOBAL, *sorted(memories - {GLOBAL})))
+    _, candidates = notes_meant(caller, request.topic, request.scope, config, tables)
+    if refs := [Ref(memory, "note", topic) for memory in candidates if memory in memories]:
+        return sorted(refs, key=lambda ref: tables.versions.record(ref) is None)
+    raise NoteNotFound(
+        f"there has been no note `{topic}` here; check the topic and the scope",
+        topic=topic,
+        near=[],
+        pending=False,
+        live=False,
+    )
 
 
-class Resolved(msgspec.Struct):
-    """A record as a view shows it, the published version under it, and the last edit between."""
-
-    record: Record | None
-    version: Version | None
-    pending: Staged | None = None
-
-    @property
-    def sent(self) -> Seen | None:
-        return self.pending.sent if self.pending else None
-
-    def followed_by(self, edit: Edit, sent: Seen | None = None) -> Staged:
-        return Staged(edit, self.version.id if self.version else None, sent or self.sent)
-
-
-class View:
-    def __init__(self, tables: Tables, caller: Caller) -> None:
-        self.tables = tables
-        self.caller = caller
-        session = caller.session
-        self.rev = session.rev if session and not caller.live else tables.versions.head()
-        self._pending_of = session.id if session and caller.live else None
-
-    def get(self, ref: Ref) -> Record | None:
-        return self.lookup(ref).record
-
-    def lookup(self, ref: Ref, rev: int | None = None) -> Resolved:
-        version = self.tables.versions.latest(ref, self.rev if rev is None else rev)
-        found = Resolved(version.record if version else None, version)
-        if self._pending_of is not None:
-            _apply(self.tables.pending.newest_first(self._pending_of, ref), found)
-        if found.record and not self.caller.may_see(found.record):
-            found.record = None
-        return found
-
-    def records(self, kind: Kind, archived: bool, memories: tuple[str, ...]) -> Iterator[Record]:
-        for memory in memories:
-            for record in self.tables.versions.shelf(memory, kind, archived, self.rev):
-                if self.caller.may_see(record) and record.ref not in self.pending:
-                    yield record
-        yield from self.pending_on(kind, archived, memories)
-
-    def pending_on(self, kind: Kind, archived: bool, memories: tuple[str, ...]) -> Iterator[Record]:
-        for record in filter(None, self.pending.values()):
-            if (record.kind, record.archived) == (kind, archived) and record.memory in memories:
-                yield record
-
-    def everything(self, memories: tuple[str, ...], kind: Kind | None = None) -> Iterator[Record]:
-        for each in [kind] if kind else get_args(Kind):
-            for archived in (False, True):
-                yield from self.records(each, archived, memories)
-
-    def notes(self, archived: bool, memories: tuple[str, ...]) -> Iterator[Note]:
-        return cast(Iterator[Note], self.records("note", archived, memories))
-
-    def entries(self, archived: bool, memories: tuple[str, ...]) -> Iterator[Entry]:
-        return cast(Iterator[Entry], self.records("entry", archived, memories))
-
-    @cached_property
-    def pending(self) -> dict[Ref, Record | None]:
-        """What the session's pending writes make of each record that they touch."""
-        if self._pending_of is None:
-            return {}
-        return {ref: self.get(ref) for ref in self.tables.pending.refs(self._pending_of)}
-
-
-def _apply(newest_first: Iterator[Staged], found: Resolved) -> None:
-    """Put a session's pending edits on top of a published version."""
+def _apply_pending(newest_first: Iterator[Staged], found: Resolved) -> None:
+    """Put a session's pending edits of one record on top of its published version."""
     newest = found.pending = next(newest_first, None)
     if newest is None:
         return
     if newest.onto == (found.version.id if found.version else None):
+        # Nothing has been published since the last edit was staged, so its result still stands.
         found.record = newest.edit.after
         return
     for staged in reversed([newest, *newest_first]):

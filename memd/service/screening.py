@@ -11,7 +11,10 @@ _QUICK_CHARS = 2**16
 
 
 async def screen(request: Struct, converted: object) -> str | None:
-    """Refuse a credential, and give the first hidden character."""
+    """Raise SecretDetected for a credential, and return the first hidden character, if any.
+
+    A large request is screened on a worker thread.
+    """
     texts = _Texts()
     texts.add(request, "")
     if converted is not None:
@@ -22,7 +25,7 @@ async def screen(request: Struct, converted: object) -> str | None:
 
 
 class _Texts:
-    """Strings, each with a name for where it is."""
+    """The strings inside a value, each with a name for where it is, for the error."""
 
     def __init__(self) -> None:
         self._found: list[tuple[str, str]] = []

@@ -1,0 +1,53 @@
+"""The owner's housekeeping: `workspace.*`, `reload` and `shutdown`."""
+
+from memd.markdown.places import Place
+from memd.rpc.peer import Peer
+from memd.service.service import Service
+from memd.store.tables import Tables
+from memd.transactions import to_wire
+from memd.transactions.revision import Committed
+from memd_client.errors import InvalidInput
+from memd_client.wire import requests, results
+
+
+async def list_workspaces(
+    service: Service, peer: Peer, request: requests.WorkspaceList
+) -> results.Workspaces:
+    """List the workspaces that have a memory."""
+    await service.mirror.discover_workspaces()
+    return _workspaces(service)
+
+
+async def link_workspace(
+    service: Service, peer: Peer, request: requests.WorkspaceLink
+) -> results.Workspaces:
+    """Make a folder use an existing memory, and rewrite each `workspace.json` that this changes."""
+    await service.mirror.discover_workspaces()
+    workspaces = service.context.workspaces
+    if request.memory_id not in workspaces.places or not request.workspace:
+        raise InvalidInput("give a folder, and a memory id from `memctl workspace list`")
+    workspaces.link(Place(request.workspace, request.remote or None), request.memory_id)
+    await service.mirror.change((), _files_behind)
+    return _workspaces(service)
+
+
+async def reload(service: Service, peer: Peer, request: requests.Reload) -> results.Done:
+    """Read the configuration and the adapters again."""
+    service.reload()
+    return results.Done()
+
+
+async def shutdown(service: Service, peer: Peer, request: requests.Shutdown) -> results.Done:
+    """Stop the daemon."""
+    service.stop()
+    return results.Done()
+
+
+def _files_behind(tables: Tables) -> Committed:
+    """List the unwritten files. As a job, this runs after the deferred one that saves a link."""
+    return Committed(tables.versions.head(), list(tables.files.unwritten()))
+
+
+def _workspaces(service: Service) -> results.Workspaces:
+    in_use = service.context.workspaces.in_use(service.journal.tables)
+    return results.Workspaces([to_wire.workspace(service.context, memory) for memory in in_use])

@@ -1,0 +1,114 @@
+"""Reading a memory's files for one look at what has changed in them."""
+
+from msgspec.structs import replace
+
+from memd.markdown import bullets, layout
+from memd.markdown.detail import parse_detail
+from memd.markdown.index import parse_index
+from memd.markdown.places import parse_places
+from memd.mirror.folder import FileBusy, Folder, digest_of
+from memd.records import Note
+from memd.store.files import FileRef, FileState, Problem
+from memd.store.tables import Tables
+from memd_client.errors import MemdError
+from memd_client.text import decode
+
+
+class Reader:
+    """Gives each file's old text and its new one, reading it from disk at most once.
+
+    A file that can't be read or understood shows no change: its new text is its last good one, and
+    its state records the problem. The text of a file that isn't there is None.
+    """
+
+    def __init__(self, folder: Folder, tables: Tables, memory: str) -> None:
+        self.folder = folder
+        self.tables = tables
+        self.memory = memory
+        # Each file's state as the journal has it, and as it is now.
+        self._known: dict[str, FileState] = {}
+        self._found: dict[str, FileState] = {}
+        self._old_texts: dict[str, str | None] = {}
+
+    def new_text(self, path: str) -> str | None:
+        """Return what a file holds now."""
+        return self.state(path).text
+
+    def old_text(self, path: str) -> str | None:
+        """Return a file's last known text."""
+        self.state(path)
+        return self._old_texts[path]
+
+    def has_changed(self, path: str) -> bool:
+        """Return whether a file's new text differs from its old one."""
+        return self.new_text(path) != self.old_text(path)
+
+    def was_read(self, path: str) -> bool:
+        """Return whether anything has asked about this file yet."""
+        return path in self._found
+
+    def state(self, path: str) -> FileState:
+        """Return a file's state as it is now."""
+        if path not in self._found:
+            self._read(path)
+        return self._found[path]
+
+    def new_states(self) -> list[FileState]:
+        """List the states that the journal must now be told."""
+        return [state for path, state in self._found.items() if state != self._known[path]]
+
+    def amend(self, path: str, text: str) -> None:
+        """Have the journal remember this text for a file, in the place of what was read."""
+        self._found[path] = replace(self._found[path], text=text)
+
+    def forget(self, path: str) -> None:
+        """Have the journal drop what it knows of a file."""
+        self._found[path] = FileState(FileRef(self.memory, path))
+
+    def leave_alone(self, path: str, error: MemdError, *, keep_text: bool = True) -> None:
+        """Record a file's problem, which stops memd from overwriting it."""
+        known = self._known[path]
+        self._found[path] = replace(
+            known if keep_text else FileState(known.file),
+            signature=self.folder.signature(known.file),
+            problem=Problem(error.code, error.message, error.details.get("line")),
+        )
+
+    def _read(self, path: str) -> None:
+        file = FileRef(self.memory, path)
+        known = self._known[path] = self.tables.files.get(file)
+        self._old_texts[path] = text = known.text
+        try:
+            data, signature = self.folder.read(file)
+            digest = digest_of(data)
+            if known.wanted is not None and data == (known.wanted.encode() or None):
+                # This is memd's own write, which it was stopped from confirming.
+                self._old_texts[path] = text = known.wanted or None
+            elif digest != known.digest:
+                text = None if data is None else decode(data)
+                self._check(path, text or "")
+            self._found[path] = FileState(file, signature, digest, text)
+        except FileBusy:
+            self._found[path] = known
+        except MemdError as error:
+            self.leave_alone(path, error)
+
+    def _check(self, path: str, text: str) -> None:
+        """Raise if a file's text can't be parsed."""
+        if path == layout.INDEX:
+            parse_index(text, self.memory)
+        elif path == layout.WORKSPACE_FILE:
+            if text:
+                parse_places(text)
+        elif layout.holds_entries(path):
+            bullets.parse_bullets(text, self.memory, path)
+        else:
+            parse_detail(text, unlisted_note(self.memory, layout.topic_of(path) or "", path))
+
+
+def unlisted_note(memory: str, topic: str, path: str) -> Note:
+    """Return the empty note for a file that the index doesn't list: archived, or an orphan."""
+    archived = layout.is_archive(path)
+    return Note(
+        memory=memory, topic=topic, file=path, text="", archived=archived, orphan=not archived
+    )

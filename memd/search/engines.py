@@ -1,0 +1,128 @@
+"""Choosing how to answer a search: from the keyword index, or by scanning every record."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, NamedTuple
+
+import trio
+
+from memd.markdown.fields import clean_tags
+from memd.ranking import scan, tokens
+from memd.ranking.bm25 import Query, Ranked
+from memd.ranking.snippets import Occurrence
+from memd.records import Record
+from memd.search.follower import Follower
+from memd.search.keyword import KeywordIndex, Searched
+from memd.store.journal import Journal
+from memd.store.postings import IndexUnusable
+from memd.store.tables import Tables
+from memd.transactions.view import Caller, View
+from memd_client.errors import DiskError
+from memd_client.wire.requests import Search
+from memd_client.wire.shapes import Mode
+
+log = logging.getLogger(__name__)
+
+_SAMPLE_CHARS = 400
+_ALIKE = 10
+
+
+class Hits(NamedTuple):
+    """What an engine found, and what is needed to show why."""
+
+    engine: Literal["fts5", "scan"]
+    best: list[tuple[float, Record]]
+    total: int
+    # How much each term of the query counted.
+    weights: dict[str, float]
+    # Finds those terms in a text.
+    locate: Callable[[str], list[Occurrence]]
+
+
+class Engines:
+    """The ways of searching, over one journal and its indexes."""
+
+    def __init__(self, journal: Journal, keywords: Follower[KeywordIndex]) -> None:
+        self._journal = journal
+        self._keywords = keywords
+
+    async def run(self) -> None:
+        """Keep the indexes up with the journal, until cancelled."""
+        await self._keywords.run()
+
+    async def reset(self) -> None:
+        """Delete the indexes. They are built again when they are next needed."""
+        await self._keywords.reset()
+
+    async def search(self, caller: Caller, request: Search, limit: int, mode: Mode) -> Hits:
+        """Find the best records that a caller sees.
+
+        `auto` scans if the index finds nothing, or can't be used.
+        """
+        if mode != "scan":
+            try:
+                hits = await self._by_keyword(caller, request, limit)
+                if hits.total or mode == "fts5":
+                    return hits
+            except IndexUnusable as error:
+                if mode == "fts5":
+                    raise DiskError(f"the search index is out of use ({error}); use scan") from None
+        return await self._journal.read(partial(_scan, caller, request, limit))
+
+    async def most_like(self, caller: Caller, text: str) -> list[Record]:
+        """Return the few records that share the most words with the start of a text."""
+        request = Search(text[:_SAMPLE_CHARS])
+        try:
+            hits = await self._by_keyword(caller, request, _ALIKE)
+        except IndexUnusable:
+            hits = await self.search(caller, request, _ALIKE, "scan")
+        return [record for _, record in hits.best]
+
+    async def _by_keyword(self, caller: Caller, request: Search, limit: int) -> Hits:
+        if caller.live and caller.session:
+            searched = await self._journal.read(partial(_searched, caller))
+        else:
+            searched = _searched(caller, self._journal.tables)
+        query = Query(
+            terms=list(dict.fromkeys(tokens.terms_of(request.query))),
+            tags=tokens.tag_terms(request.tags or ""),
+            kind=request.kind,
+            memories=caller.within(request.scope) if request.scope else None,
+            limit=limit,
+        )
+        try:
+            ranked = await self._rank(query, caller, searched)
+        except IndexUnusable as error:
+            log.warning("rebuilding the search index: %s", error)
+            await self._keywords.reset()
+            ranked = await self._rank(query, caller, searched)
+        best = []
+        with self._journal.tables as tables:
+            for score, part, doc in ranked.hits:
+                record = searched.pending[doc - 1] if part else tables.versions.record_by_id(doc)
+                if record:
+                    best.append((score, record))
+        locate = partial(tokens.occurrences, wanted=frozenset(ranked.weights))
+        return Hits("fts5", best, ranked.total, ranked.weights, locate)
+
+    async def _rank(self, query: Query, caller: Caller, searched: Searched) -> Ranked:
+        async with self._keywords.at(searched.rev) as index:
+            if not searched.pending and index.is_quick(query):
+                return index.rank(query, caller, searched)
+            return await trio.to_thread.run_sync(index.rank, query, caller, searched)
+
+
+def _searched(caller: Caller, tables: Tables) -> Searched:
+    view = View(tables, caller)
+    touched = [ref for ref in view.pending if ref.memory in caller.memories]
+    versions = (tables.versions.latest(ref, view.rev) for ref in touched)
+    replaced = [version.id for version in versions if version]
+    return Searched(view.rev, replaced, list(filter(None, map(view.pending.get, touched))))
+
+
+def _scan(caller: Caller, request: Search, limit: int, tables: Tables) -> Hits:
+    records = View(tables, caller).everything(caller.within(request.scope), request.kind)
+    needles = scan.needles_of(request.query)
+    best, total = scan.scan(needles, clean_tags(request.tags or ""), records, limit)
+    return Hits("scan", best, total, needles, partial(scan.occurrences, needles=needles))

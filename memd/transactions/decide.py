@@ -1,0 +1,155 @@
+"""Approving or rejecting an inbox item.
+
+An approval applies exactly what the owner was shown, so it first checks that the item's targets are
+unchanged and that it still fits. If the write that made the item is still waiting for its reply,
+the change joins that session's queue as if the gate had let it through. Otherwise it is published
+at once.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from memd.records import Change, Edit
+from memd.rules import merging
+from memd.store.files import FileRef
+from memd.store.inbox import Item
+from memd.store.pending import Staged
+from memd.store.sessions import Seen
+from memd.store.tables import Tables
+from memd.transactions import inbox
+from memd.transactions.admission import Admission, check_files
+from memd.transactions.context import Context
+from memd.transactions.revision import Revision
+from memd.transactions.stage import enqueue
+from memd.transactions.view import Caller, View
+from memd_client.errors import Conflict, MemdError, ProposalNotFound, WriteDenied
+from memd_client.wire.requests import ReviewDecide
+from memd_client.wire.results import Decided
+
+_AT_THE_HEAD = Caller(owner=True, session=None, memories=(), agent_key=None, live=True)
+
+
+class WaitingWrite(NamedTuple):
+    """The held write whose call is still waiting for the owner's answer."""
+
+    caller: Caller
+    op_id: str | None
+
+
+class Verdict(NamedTuple):
+    """What came of a decision.
+
+    An error is returned and not raised, since the ledger rows that record it must be committed.
+    """
+
+    for_owner: Decided | MemdError
+    # For a waiting write: its session's count of pending writes, or why it wasn't saved.
+    for_writer: int | MemdError | None = None
+    files: Sequence[FileRef] = ()
+
+
+def decide(
+    context: Context, request: ReviewDecide, waiting: WaitingWrite | None, tables: Tables
+) -> Verdict:
+    """Approve or reject an item. Raises ProposalNotFound if it isn't in the inbox."""
+    item = tables.inbox.get(request.id)
+    if item is None:
+        raise ProposalNotFound(
+            "nothing with that id is waiting; `memctl review` lists the inbox", id=request.id
+        )
+    if not tables.sessions.is_open(item.author.session or ""):
+        waiting = None
+    if not request.approve:
+        _refuse(context, tables, item, waiting, "rejected")
+        denial = WriteDenied("the owner rejected this, so nothing was saved", outcome="rejected")
+        return Verdict(Decided("rejected"), denial)
+    view = View(tables, waiting.caller if waiting else _AT_THE_HEAD)
+    try:
+        staged = _check_again(context, view, item.change)
+        if waiting:
+            return _stage(context, tables, item, staged, waiting.op_id)
+        return _publish(context, tables, item, staged)
+    except MemdError as error:
+        if waiting:
+            # The agent hears of the error, and can try again by itself.
+            _refuse(context, tables, item, waiting, error.code)
+        elif isinstance(error, Conflict):
+            _hold_again(context, view, item)
+        return Verdict(error, error)
+
+
+def _check_again(context: Context, view: View, change: Change) -> list[Staged]:
+    """Return the change as it applies now, or raise if that isn't what the owner was shown."""
+    for ref, track, match, restoring, agent_key in change.lookups:
+        as_writer = View(view.tables, replace(view.caller, agent_key=agent_key))
+        if as_writer.entry_matching(ref.memory, track, match, restoring=restoring).ref != ref:
+            raise _target_changed()
+    staged = []
+    sent = {ref: Seen(record) for ref, record in change.sent}
+    for edit in change.edits:
+        found = view.lookup(edit.ref)
+        current = found.record
+        if edit.appended is None and not merging.same_content(current, edit.before):
+            raise _target_changed()
+        now = Edit(edit.ref, current, merging.apply(edit, current), edit.appended)
+        staged.append(found.followed_by(now, sent.get(edit.ref)))
+    edits = [each.edit for each in staged]
+    check_files(view.tables, edits)
+    session = view.caller.session
+    Admission(context, view.tables, view.get, session.id if session else None).admit(edits)
+    return staged
+
+
+def _target_changed() -> Conflict:
+    return Conflict(
+        "its target has changed since it was held, so nothing was applied; "
+        "look at it again against the current version"
+    )
+
+
+def _hold_again(context: Context, view: View, item: Item) -> None:
+    """Turn an item into a conflict against the current records, under the same id."""
+    edits = [merging.rebase(edit, view.get(edit.ref)) for edit in item.change.edits]
+    change = replace(item.change, edits=edits, lookups=())
+    why = "its target changed while it waited"
+    inbox.hold(context, view.tables, item.author, change, "conflict", why, item.id)
+
+
+def _stage(
+    context: Context, tables: Tables, item: Item, staged: list[Staged], op_id: str | None
+) -> Verdict:
+    session = item.author.session or ""
+    enqueue(tables, context.event(item.change.action, "approved", item.author), staged)
+    pending = tables.pending.length(session)
+    tables.inbox.remove(item.id)
+    # A retry must now hear that the write is staged, as the waiting call will.
+    if op_id and (first := tables.sessions.reply(session, op_id)):
+        reply = msgspec.json.decode(first.result) | {"status": "staged", "pendingWrites": pending}
+        del reply["reviewId"]
+        tables.sessions.save_reply(session, first._replace(result=msgspec.json.encode(reply)))
+    return Verdict(Decided("staged"), pending)
+
+
+def _publish(context: Context, tables: Tables, item: Item, staged: list[Staged]) -> Verdict:
+    edits = [each.edit for each in staged]
+    event = context.event(item.change.action, "approved", item.author)
+    revision = Revision(context, tables, item.author)
+    revision.put(edits, tables.ledger.add_edits(event, edits))
+    committed = revision.commit()
+    tables.inbox.remove(item.id)
+    if item.author.session:
+        tables.sessions.see(item.author.session, committed.rev, item.change.sent)
+    return Verdict(Decided("published"), 0, committed.files)
+
+
+def _refuse(
+    context: Context, tables: Tables, item: Item, waiting: WaitingWrite | None, outcome: str
+) -> None:
+    event = context.event(f"{item.change.action}-denied", outcome, item.author)
+    tables.ledger.add_edits(event, item.change.edits)
+    tables.inbox.remove(item.id)
+    if waiting and waiting.op_id and item.author.session:
+        tables.sessions.drop_reply(item.author.session, waiting.op_id)

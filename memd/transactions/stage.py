@@ -1,0 +1,195 @@
+"""One write's transaction: plan, admit, gate, queue.
+
+A method takes part through its two `Steps`. The rest is the same for every write, and it is all one
+journal job, so nothing can come between the checks and the write.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+
+from memd.records import Change, Edit
+from memd.rules import limits
+from memd.rules.policy import policy_for
+from memd.rules.workspaces import Places
+from memd.store.ledger import Event
+from memd.store.pending import Staged
+from memd.store.sessions import Reply, Session
+from memd.store.tables import Tables
+from memd.transactions import inbox
+from memd.transactions.admission import check_files
+from memd.transactions.context import Context, save_places
+from memd.transactions.draft import Draft
+from memd.transactions.view import Caller
+from memd_client.connection import result_type
+from memd_client.errors import InvalidInput, MemdError, SessionNotFound, WriteDenied
+from memd_client.wire.requests import Write
+from memd_client.wire.results import Receipt
+from memd_client.wire.shapes import Reason
+
+Request = TypeVar("Request", bound=Write[Any])
+Planned = TypeVar("Planned")
+Result = TypeVar("Result", bound=Receipt)
+
+
+@dataclass(frozen=True)
+class Steps(Generic[Request, Planned, Result]):
+    """What is particular to one writing method."""
+
+    # The ledger's word for the change, such as "add".
+    action: str
+    # Puts the request's edits in the draft, and returns whatever `result` needs to know of them.
+    plan: Callable[[Draft, Request], Planned]
+    # Builds the method's result, once the edits have been admitted and the gate has decided.
+    result: Callable[[Draft, Planned, Receipt], Result]
+
+
+@dataclass
+class Attempt(Generic[Result]):
+    """One write, as it reaches the writer thread."""
+
+    caller: Caller
+    session: Session
+    request: Write[Result]
+    steps: Steps[Any, Any, Result]
+    dry_run: bool = False
+    # The first character that screening found could hide text from a reader.
+    hidden_character: str | None = None
+
+
+@dataclass(frozen=True)
+class Accepted(Generic[Result]):
+    """A write that was staged or held, or that would have been but for `dry_run`."""
+
+    result: Result
+    # It went into the inbox just now, and is no repeat of one that was waiting there.
+    newly_held: bool = False
+    # Workspace links that were saved with it, which the caller must pass on to `Workspaces`.
+    new_places: Places = field(default_factory=dict)
+
+
+class Refused(Exception):
+    """A write that was planned in full and then refused. The ledger records its edits."""
+
+    def __init__(self, error: MemdError, edits: list[Edit]) -> None:
+        self.error = error
+        self.edits = edits
+
+
+class _Hold(NamedTuple):
+    """Why a change must wait for the owner."""
+
+    reason: Reason
+    why: str
+
+
+def stage(context: Context, attempt: Attempt[Result], tables: Tables) -> Accepted[Result]:
+    """Run a write: queue its change for the session's next publish, or hold it for the owner.
+
+    Raises a MemdError if the change can't be planned, and Refused if it is turned down after that.
+    """
+    if not tables.sessions.is_open(attempt.session.id):
+        raise session_not_open()
+    if earlier := _earlier_result(tables, attempt):
+        return Accepted(earlier)
+    draft = Draft(context, tables, attempt.caller, attempt.session)
+    planned = attempt.steps.plan(draft, attempt.request)
+    change = draft.change(attempt.steps.action)
+    try:
+        check_files(tables, change.edits)
+        draft.admission.admit(change.edits)
+        if attempt.dry_run:
+            pending = tables.pending.length(attempt.session.id)
+            receipt = Receipt(status="dry-run", pending_writes=pending)
+            return Accepted(attempt.steps.result(draft, planned, receipt))
+        if hold := _gate(context, attempt, change):
+            return _hold(attempt, draft, planned, change, hold)
+        return _queue(attempt, draft, planned)
+    except MemdError as error:
+        raise Refused(error, change.edits) from None
+
+
+def enqueue(tables: Tables, event: Event, staged: list[Staged], reply: Reply | None = None) -> None:
+    """Add an admitted change to the ledger, and to the pending queue of the event's session."""
+    session = event.author.session
+    assert session is not None
+    limits.PENDING.check(tables.pending.length(session) + 1)
+    for each in staged:
+        each.seq = tables.ledger.add_edit(event, each.edit)
+    tables.pending.add(session, event.action, staged, reply)
+
+
+def session_not_open() -> SessionNotFound:
+    """Return the error for a call that names a session which isn't open."""
+    return SessionNotFound("that session has ended, or never was; open one with session.open")
+
+
+def _earlier_result(tables: Tables, attempt: Attempt[Result]) -> Result | None:
+    """Return the result that this opId has already been given, if the write is a retry."""
+    request, session = attempt.request, attempt.session.id
+    op = request.op_id
+    first = op and (tables.pending.reply(session, op) or tables.sessions.reply(session, op))
+    if not first:
+        return None
+    if first.method != request.method:
+        raise InvalidInput(f"that opId was used for `{first.method}`; give each write its own")
+    result: Result = msgspec.json.decode(first.result, type=result_type(type(request)))
+    return result
+
+
+def _gate(context: Context, attempt: Attempt[Result], change: Change) -> _Hold | None:
+    """Return why the change must wait for the owner, if it must. Raises WriteDenied."""
+    if attempt.caller.owner or not change.edits:
+        return None
+    policy = policy_for(change, attempt.session.agent, context.config.gate)
+    if policy == "off":
+        raise WriteDenied(
+            "the owner has turned such writes off, so nothing was saved; "
+            "tell them what you meant to save",
+            outcome="off",
+        )
+    if attempt.hidden_character:
+        return _Hold("screened", f"it holds the hidden character {attempt.hidden_character}")
+    return _Hold("approval", "the gate's policy is `ask`") if policy == "ask" else None
+
+
+def _queue(attempt: Attempt[Result], draft: Draft, planned: object) -> Accepted[Result]:
+    tables, session = draft.view.tables, attempt.session
+    pending = tables.pending.length(session.id) + (1 if draft.staged else 0)
+    result = attempt.steps.result(draft, planned, Receipt(status="staged", pending_writes=pending))
+    reply = _reply(attempt, result)
+    if draft.staged:
+        outcome = "owner" if attempt.caller.owner else "auto"
+        event = Event(draft.now, attempt.steps.action, outcome, session.author)
+        enqueue(tables, event, draft.staged, reply)
+    elif reply:
+        # There was nothing to change, as when all of an import is there already.
+        tables.sessions.save_reply(session.id, reply)
+    new_places = draft.new_places()
+    save_places(tables, new_places)
+    return Accepted(result, new_places=new_places)
+
+
+def _hold(
+    attempt: Attempt[Result], draft: Draft, planned: object, change: Change, hold: _Hold
+) -> Accepted[Result]:
+    tables, session = draft.view.tables, attempt.session
+    item, is_new = inbox.hold(draft.context, tables, session.author, change, hold.reason, hold.why)
+    pending = tables.pending.length(session.id)
+    receipt = Receipt(status="held", pending_writes=pending, review_id=item.id)
+    result = attempt.steps.result(draft, planned, receipt)
+    if not is_new:
+        result = inbox.with_ids_of(item, change, result)
+    if reply := _reply(attempt, result):
+        tables.sessions.save_reply(session.id, reply)
+    return Accepted(result, newly_held=is_new)
+
+
+def _reply(attempt: Attempt[Result], result: Result) -> Reply | None:
+    """Return what to store for a retry, if the write has an opId to be retried under."""
+    request = attempt.request
+    if request.op_id is None:
+        return None
+    return Reply(request.op_id, request.method, msgspec.json.encode(result))

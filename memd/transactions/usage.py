@@ -1,0 +1,110 @@
+"""How things stand for a caller: its budgets, what others have published, and what to nudge."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from memd.markdown import layout
+from memd.records import Note, scope_of
+from memd.rules import budgets, limits
+from memd.rules.nudges import nudge_for
+from memd.store.files import FileRef
+from memd.store.sessions import Session
+from memd.store.tables import Tables
+from memd.transactions import to_wire
+from memd.transactions.admission import Admission, foreign_file
+from memd.transactions.context import Context
+from memd.transactions.view import Caller, View
+from memd_client.wire import results, shapes
+
+
+def budget(context: Context, caller: Caller, tables: Tables) -> results.BudgetReport:
+    """Report how full each of a caller's memories is, with its pending writes counted in."""
+    view, session = View(tables, caller), caller.session
+    admission = Admission(context, tables, view.get, session.id if session else None)
+    return results.BudgetReport(
+        pending_writes=tables.pending.length(session.id) if session else tables.pending.total(),
+        inbox=tables.inbox.count(),
+        memories=[_memory_budget(context, view, admission, m) for m in sorted(caller.memories)],
+    )
+
+
+def changes(context: Context, caller: Caller, tables: Tables) -> results.Changes:
+    """List the newest page of what others have published since a session's snapshot."""
+    most = limits.PAGE.most
+    newest_first = list(islice(_changes(context, caller, tables), most + 1))
+    return results.Changes(newest_first[:most][::-1], truncated=len(newest_first) > most)
+
+
+def nudge(context: Context, session: Session, tables: Tables) -> shapes.Nudge | None:
+    """Return what a session should be reminded of, if nudges are on and there is anything."""
+    if not context.config.nudge.enabled:
+        return None
+    caller = Caller.agent_of(session, live=True)
+    count = len(changes(context, caller, tables).changes)
+    return nudge_for(session.id, budget(context, caller, tables), count)
+
+
+def _changes(context: Context, caller: Caller, tables: Tables) -> Iterator[shapes.PublishedChange]:
+    session = caller.session
+    assert session is not None
+    for version in tables.versions.by_others(session.id, caller.memories, session.rev):
+        record = version.record or tables.versions.before(version)
+        if record and caller.may_see(record):
+            yield shapes.PublishedChange(
+                rev=version.born,
+                kind=record.kind,
+                scope=scope_of(record.memory),
+                action=to_wire.action_of(tables, version),
+                agent=tables.versions.revision(version.born).author.agent,
+                **to_wire.identity(context, record),
+            )
+
+
+def _memory_budget(
+    context: Context, view: View, admission: Admission, memory: str
+) -> shapes.MemoryBudget:
+    notes = sorted(view.notes(False, (memory,)), key=lambda note: note.topic)
+    return shapes.MemoryBudget(
+        memory_id=context.config.public_id(memory),
+        scope=scope_of(memory),
+        index=_index_usage(context, view, admission, memory),
+        per_topic=[_topic_usage(context, note) for note in notes if note.indexed],
+        entries=[admission.track_usage(memory, track) for track in layout.TRACK_FILES],
+        anomalies=_anomalies(view.tables, memory, notes),
+    )
+
+
+def _anomalies(tables: Tables, memory: str, notes: list[Note]) -> shapes.Anomalies:
+    problems = tables.files.problems(memory)
+    unreadable = [to_wire.file_problem(FileRef(memory, p), why) for p, why in problems.items()]
+    index = FileRef(memory, layout.INDEX)
+    unreadable += [to_wire.file_problem(index, foreign_file(n)) for n in notes if n.foreign_file]
+    return shapes.Anomalies(
+        dangling_entries=sum(n.missing_file and n.file not in problems for n in notes),
+        orphan_files=[note.file for note in notes if note.orphan],
+        unreadable_files=unreadable,
+    )
+
+
+def _index_usage(
+    context: Context, view: View, admission: Admission, memory: str
+) -> shapes.IndexUsage:
+    """Measure the index's file if it is current, since a person may space it unlike memd."""
+    usage, file = admission.index_usage(memory), FileRef(memory, layout.INDEX)
+    text = view.tables.files.get(file).text
+    changing = any(ref.kind == "note" and ref.memory == memory for ref in view.pending)
+    if not text or changing or view.tables.files.is_unwritten(file):
+        return usage
+    size = budgets.size_of_text(text)._replace(records=usage.entries)
+    return budgets.index_usage(size, context.config)
+
+
+def _topic_usage(context: Context, note: Note) -> shapes.TopicUsage:
+    return shapes.TopicUsage(
+        topic=note.topic,
+        uri=context.config.uri(note.memory, note.topic),
+        body_chars=len(note.text),
+        note_bytes=budgets.note_bytes(note, context.config),
+        write_budget=note.write_budget,
+        budget_used_pct=round(100 * len(note.text) / note.write_budget, 1),
+    )
