@@ -51,10 +51,6 @@ class Gate(_Table, frozen=True):
             if policy not in ("auto", "ask", "off"):
                 raise ValueError(f"override `{key}` must be auto, ask or off")
 
-    def __hash__(self) -> int:
-        """A configuration is part of the key of the rules' caches."""
-        return hash((self.policy, frozenset(self.overrides.items())))
-
 
 class Sessions(_Table, frozen=True):
     idle_publish_seconds: _Seconds = 900
@@ -72,7 +68,7 @@ class Nudge(_Table, frozen=True):
     interval_ms: _Positive = 1_800_000
 
 
-class Config(_Table, frozen=True, cache_hash=True):
+class Config(_Table, frozen=True):
     root: str | None = None
     memory_id: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9._-]*\Z")] = "local"
     index_lines: _Positive = 200

@@ -5,7 +5,6 @@ defaults, and rename none.
 """
 
 import time
-from functools import lru_cache
 from typing import ClassVar, NamedTuple
 
 from msgspec import Struct
@@ -131,12 +130,8 @@ def scope_of(memory: str) -> Scope:
 
 def iso_time(epoch_ms: int) -> str:
     seconds, millis = divmod(epoch_ms, 1000)
-    return f"{_iso_second(seconds)}.{millis:03}Z"
-
-
-@lru_cache(maxsize=1)
-def _iso_second(epoch_seconds: int) -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(epoch_seconds))
+    date_and_time = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
+    return f"{date_and_time}.{millis:03}Z"
 
 
 def updated_at(record: Record) -> str:

@@ -90,14 +90,14 @@ def _note(file: str, text: str, link: re.Match[str] | None) -> Record:
     extras = (" ".join(str(extra).split()) for extra in (fields.get("name") or "", title, hook))
     others = [extra for extra in dict.fromkeys(extras) if not _words(extra) <= known]
     tags = fields.get("tags") or []
+    if not isinstance(tags, list):
+        tags = [tags]
+    tags = [*tags, fields.get("type") or ""]
     return {
         "topic": topic,
         "body": body if body.strip() else summary or text,
         "summary": summary,
-        "tags": [
-            str(tag)
-            for tag in (*(tags if isinstance(tags, list) else [tags]), fields.get("type") or "")
-        ],
+        "tags": [str(tag) for tag in tags],
         "entryBody": f"- **also:** {'; '.join(others)}" if others else "",
     }
 

@@ -67,10 +67,9 @@ def entries(text: str, *, bullets_only: bool = False) -> list[Record]:
             # "Never do these:" must not be parted from its list.
             introducer.parts[-1] += "\n" + block.source
         else:
-            drafts.append(introducer := _Draft(block.line, [block.text], _labels(sections)))
-            introducer.leads_in = block.kind == "paragraph_open" and bool(
-                _LEAD_IN.search(block.text)
-            )
+            leads_in = block.kind == "paragraph_open" and bool(_LEAD_IN.search(block.text))
+            introducer = _Draft(block.line, [block.text], _labels(sections), leads_in=leads_in)
+            drafts.append(introducer)
     drafts += _close_sections(sections, 0)
     return [
         entry(piece, draft.labels, draft.line, archived=draft.archived)
@@ -83,9 +82,11 @@ def _pieces(text: str) -> Iterator[str]:
     """A table or a fence that is too long for one entry becomes several, cut between lines."""
     room = limits.ENTRY.most - _ROOM_FOR_HEADINGS
     while len(text) > room and (cut := text.rfind("\n", 1, room)) > 0:
-        yield from filter(str.strip, [text[:cut]])
+        if text[:cut].strip():
+            yield text[:cut]
         text = text[cut + 1 :]
-    yield from filter(str.strip, [text])
+    if text.strip():
+        yield text
 
 
 def _labels(sections: list[_Section]) -> list[str]:
@@ -109,8 +110,9 @@ def _labels(sections: list[_Section]) -> list[str]:
 def _close_sections(sections: list[_Section], level: int) -> Iterator[_Draft]:
     """A heading with nothing under it is an entry itself: people write rules as headings."""
     while sections and sections[-1].heading.level >= level:
-        heading, used = sections[-1].heading, sections.pop().used
-        if heading.text and not used and not _FILE_TITLE.fullmatch(heading.text):
+        section = sections.pop()
+        heading = section.heading
+        if heading.text and not section.used and not _FILE_TITLE.fullmatch(heading.text):
             yield _Draft(heading.line, [heading.text], _labels(sections))
 
 

@@ -38,11 +38,11 @@ def adapt(payload: object) -> dict[str, list[Record]]:
 def export(records: list[Record]) -> dict[str, Any]:
     """The caller adds what only the store knows: the time, the budgets and the workspaces."""
 
-    def shelf(archived: bool) -> dict[str, list[Record]]:
+    def by_kind(archived: bool) -> dict[str, list[Record]]:
         mine = [record for record in records if record["archived"] == archived]
         return {
             key: [{k: v for k, v in r.items() if k != "kind"} for r in mine if r["kind"] == kind]
             for key, kind in (("entries", "entry"), ("notes", "note"))
         }
 
-    return {"plugin": "dsh-memento", "schema": id, **shelf(False), "archived": shelf(True)}
+    return {"plugin": "dsh-memento", "schema": id, **by_kind(False), "archived": by_kind(True)}

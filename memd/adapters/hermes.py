@@ -61,6 +61,7 @@ def _entries(text: str, *, is_a_file: bool) -> list[Record]:
     entries, line = [], 1
     for piece in _SEPARATOR.split(text):
         if piece.strip():
-            entries.append(entry(piece.strip(), line=line + piece.startswith("\n")))
+            first_line = line + 1 if piece.startswith("\n") else line
+            entries.append(entry(piece.strip(), line=first_line))
         line += piece.count("\n")
     return entries

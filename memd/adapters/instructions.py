@@ -43,8 +43,11 @@ def export(records: list[Record]) -> str:
 
     parts = []
     for title, group in groupby(sorted(records, key=section), key=section):
-        # The closing #s keep a tag that ends in one from losing it.
-        parts += [f"## {title}{' ##' * title.endswith('#')}\n"] if title else []
+        if title.endswith("#"):
+            # Markdown drops a heading's closing #s, so add some for it to drop.
+            parts.append(f"## {title} ##\n")
+        elif title:
+            parts.append(f"## {title}\n")
         parts.append("".join(_bullet(record["text"]) for record in group))
     return "\n".join(parts)
 

@@ -61,7 +61,10 @@ class Adapter:
         if not _ID.fullmatch(self.id):
             raise InvalidInput(f"the adapter id `{self.id}` must be lower-case-kebab")
         self._adapt, self._export, self._detect = get("adapt"), get("export"), get("detect")
-        if not all(map(callable, (self._adapt, self._export, self._detect or print))):
+        functions = [self._adapt, self._export]
+        if self._detect:
+            functions.append(self._detect)
+        if not all(map(callable, functions)):
             raise InvalidInput(f"the adapter `{self.id}` needs the functions `adapt` and `export`")
         self.kinds = tuple(get("kinds") or ["entry"])
         self._wants_name = False
@@ -103,9 +106,8 @@ class Adapter:
             )
             place = f"line {line}: " if line else ""
             message = screening.redact(f"{self.id}: {place}{str(error) or type(error).__name__}")
-            raise AdapterPayload(
-                message, adapter_id=self.id, **{"line": line} if line else {}
-            ) from None
+            details = {"line": line} if line else {}
+            raise AdapterPayload(message, adapter_id=self.id, **details) from None
 
 
 class Registry:

@@ -63,7 +63,8 @@ def _source(number: int, message: Message, passage: Passage) -> str:
     is_document = message.role == "document"
     place = f"message {number}"
     if message.line is not None:
-        place = f"line {message.line + passage.line * is_document}"
+        line = message.line + passage.line if is_document else message.line
+        place = f"line {line}"
     return ", ".join(filter(None, [message.source, place, "" if is_document else message.role]))
 
 

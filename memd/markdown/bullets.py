@@ -61,7 +61,9 @@ def updated_file(text: str | None, memory: str, path: str, entries: Iterable[Ent
     blocks = parse_bullets(text or _new_file(path), memory, path)
     left = {entry.id: entry for entry in entries}
     kept = [b if isinstance(b, str) else left.pop(b.id, None) for b in blocks]
-    return render_bullets([*(block for block in kept if block is not None), *left.values()])
+    blocks = [block for block in kept if block is not None]
+    blocks.extend(left.values())
+    return render_bullets(blocks)
 
 
 def _new_file(path: str) -> str:

@@ -54,12 +54,13 @@ def parse_detail(text: str, note: Note) -> Note:
         else:
             rest.append(line)
     heading = "\n".join(lines[:start]).strip()
+    index_fields = _index_fields(values) if note.archived else {}
     return replace(
         note,
         text="\n".join(lines[end + 1 :] if end else lines).strip("\n"),
         heading="" if heading == f"# {note.topic}" else heading,
         header_rest="\n".join(rest),
-        **(_index_fields(values) if note.archived else {}),
+        **index_fields,
     )
 
 

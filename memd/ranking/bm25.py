@@ -29,7 +29,7 @@ class Part(NamedTuple):
     """A corpus with the postings of the query's terms at hand, and what is seen of it."""
 
     corpus: Corpus
-    sight: VisibleDocs
+    visible: VisibleDocs
 
 
 class Hit(NamedTuple):
@@ -45,12 +45,14 @@ class Ranked(NamedTuple):
 
 
 def rank(query: Query, parts: Sequence[Part]) -> Ranked:
-    documents = sum(part.sight.documents for part in parts)
-    notes = sum(part.sight.notes for part in parts)
-    mean_length = max(1, sum(part.sight.note_terms for part in parts)) / max(1, notes)
+    documents = sum(part.visible.documents for part in parts)
+    notes = sum(part.visible.notes for part in parts)
+    mean_length = max(1, sum(part.visible.note_terms for part in parts)) / max(1, notes)
     weights = {}
     for term in query.terms:
-        having = sum(np.count_nonzero(p.sight.mask.take(_postings(p, term).docs)) for p in parts)
+        having = sum(
+            np.count_nonzero(part.visible.mask.take(_postings(part, term).docs)) for part in parts
+        )
         if having:
             weights[term] = math.log(1 + (documents - having + 0.5) / (having + 0.5))
 
@@ -58,7 +60,8 @@ def rank(query: Query, parts: Sequence[Part]) -> Ranked:
     for number, part in enumerate(parts):
         scores = _scores(part, weights, mean_length)
         scores *= _eligible(part, query)
-        total += (matching := int(np.count_nonzero(scores)))
+        matching = int(np.count_nonzero(scores))
+        total += matching
         best += [
             (-float(scores[doc]), _tie_break(part.corpus, doc), number, doc)
             for doc in _top(part.corpus, scores, min(matching, query.limit))
@@ -94,7 +97,7 @@ def _scores(part: Part, weights: dict[str, float], mean_length: float) -> Floats
 
 
 def _eligible(part: Part, query: Query) -> Mask:
-    mask = part.sight.mask
+    mask = part.visible.mask
     if query.kind:
         mask = mask & (part.corpus.is_note == (query.kind == "note"))
     if query.memories is not None:

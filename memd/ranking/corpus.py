@@ -31,7 +31,7 @@ PASSAGE_STEPS = 3
 
 _NEVER = 2**31 - 1
 _CACHED_BYTES = 48 * 2**20
-_CACHED_SIGHTS = 16
+_CACHED_MASKS = 16
 
 
 class Row(NamedTuple):
@@ -89,7 +89,7 @@ class Corpus:
         self._postings: OrderedDict[str, Postings] = OrderedDict()
         self._unweighed: dict[str, array[int]] = defaultdict(lambda: array("q"))
         self._cached_bytes = 0
-        self._sights: OrderedDict[object, VisibleDocs] = OrderedDict()
+        self._visible: OrderedDict[object, VisibleDocs] = OrderedDict()
 
     def __len__(self) -> int:
         return len(self.topics)
@@ -162,12 +162,12 @@ class Corpus:
 
     def visible(self, rev: int, memories: tuple[str, ...], agent_key: str | None) -> VisibleDocs:
         key = rev, memories, agent_key, len(self)
-        if key not in self._sights:
+        if key not in self._visible:
             mask = self.among(memories, agent_key) & (self.born <= rev) & (self.died > rev)
-            self._sights[key] = self.visible_in(mask)
-            if len(self._sights) > _CACHED_SIGHTS:
-                self._sights.popitem(last=False)
-        return self._sights[key]
+            self._visible[key] = self.visible_in(mask)
+            if len(self._visible) > _CACHED_MASKS:
+                self._visible.popitem(last=False)
+        return self._visible[key]
 
     def visible_in(self, mask: Mask) -> VisibleDocs:
         notes = mask & self.is_note
@@ -186,7 +186,8 @@ class Corpus:
 
     def _weigh(self, occurrences: Ints) -> Postings:
         """`occurrences` are in order, so each document's are together, the topic's first."""
-        doc_of, place = occurrences >> OFFSET_BITS, occurrences & (1 << OFFSET_BITS) - 1
+        doc_of = occurrences >> OFFSET_BITS
+        place = occurrences & ((1 << OFFSET_BITS) - 1)
         is_first = np.ones(len(doc_of), bool)
         is_first[1:] = doc_of[1:] != doc_of[:-1]
         docs, first_place = doc_of[is_first], place[is_first]

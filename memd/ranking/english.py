@@ -31,5 +31,5 @@ _IRREGULAR = """
 """
 
 BASE_FORMS = {
-    form: base for base, *forms in map(str.split, _IRREGULAR.split(";")) for form in forms
+    form: lemma for lemma, *forms in map(str.split, _IRREGULAR.split(";")) for form in forms
 }

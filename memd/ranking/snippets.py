@@ -20,7 +20,8 @@ def snippet(
     start, end = 0, len(text)
     if end > size:
         room = max(1, size - 2 * len(_ELLIPSIS))
-        start, end = _widen(text, *_best_run(found, weights, room), room)
+        first, last = _best_run(found, weights, room)
+        start, end = _widen(text, first, last, room)
     before = _ELLIPSIS if start and size > 2 else ""
     after = _ELLIPSIS if end < len(text) and size > 2 else ""
     highlights: list[tuple[int, int]] = []

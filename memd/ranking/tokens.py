@@ -58,9 +58,11 @@ def tag_terms(tags: str | list[str] | tuple[str, ...]) -> list[str]:
 
 def document_of(record: Record) -> Document:
     topic, summary = (record.topic, record.summary) if isinstance(record, Note) else ("", "")
-    head = terms_of(topic)
+    topic_terms = terms_of(topic)
     labels = terms_of(" ".join([summary, *record.tags])) + tag_terms(record.tags)
-    return Document(head + labels + terms_of(record.text), len(head), len(head) + len(labels))
+    topic_end = len(topic_terms)
+    body_start = topic_end + len(labels)
+    return Document(topic_terms + labels + terms_of(record.text), topic_end, body_start)
 
 
 def occurrences(text: str, wanted: frozenset[str]) -> list[tuple[int, int, str]]:

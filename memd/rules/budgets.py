@@ -5,7 +5,6 @@ none while it is archived.
 """
 
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from memd.config import Config
@@ -37,8 +36,6 @@ class Size(NamedTuple):
     bytes: int = 0
 
     def plus(self, other: "Size", times: int = 1) -> "Size":
-        if other == NOTHING:
-            return self
         return Size(
             self.records + times * other.records,
             self.units + times * other.units,
@@ -50,7 +47,10 @@ NOTHING = Size()
 
 
 def size_of_text(text: str) -> Size:
-    return Size(0, text.count("\n") + (text[-1:] not in "\n"), len(text.encode()))
+    lines = text.count("\n")
+    if text and not text.endswith("\n"):
+        lines += 1
+    return Size(0, lines, len(text.encode()))
 
 
 def pool_of(record: Record | None) -> Pool | None:
@@ -66,8 +66,6 @@ def cost(record: Record) -> Size:
     return Size(1, len(record.text.encode("utf-16-le")) // 2)
 
 
-# A write asks this, and `note_bytes`, twice in a row: to admit an edit, and then to stage it.
-@lru_cache(maxsize=1)
 def growth_of(edit: Edit) -> Mapping[Pool, Size]:
     """What an edit adds to each pool that it touches. Shrinkage is negative."""
     added = {}
@@ -101,12 +99,12 @@ def index_usage(whole: Size, config: Config) -> IndexUsage:
     )
 
 
-@lru_cache(maxsize=8)
 def rewritten_index(text: str | None, memory: str, sections: Size, config: Config) -> IndexUsage:
     """The usage of an index that now holds `text`, once it has been written with these sections."""
     whole = size_of_text(header_of(text, memory, config)).plus(sections)
     # Each section's cost includes a blank line after it, which the last one doesn't get.
-    return index_usage(whole.plus(Size(0, 1, 1), -min(1, sections.records)), config)
+    blank_lines_saved = min(1, sections.records)
+    return index_usage(whole.plus(Size(units=1, bytes=1), -blank_lines_saved), config)
 
 
 def track_usage(memory: str, track: Track, used: Size, config: Config) -> TrackUsage:
@@ -115,7 +113,6 @@ def track_usage(memory: str, track: Track, used: Size, config: Config) -> TrackU
     return TrackUsage(track, scope_of(memory), used.units, limit)
 
 
-@lru_cache(maxsize=1)
 def note_bytes(note: Note, config: Config) -> int:
     return len(render_detail(note, config.public_id(note.memory)).encode())
 
@@ -161,14 +158,18 @@ def oversized(topic: str, usage: WriteUsage) -> WriteBudgetExceeded | FileBudget
 
 def index_overflows(index: IndexUsage, added: Size) -> bool:
     """A change that adds nothing to what is over budget is always allowed."""
-    return (added.units > 0 < index.overflow_lines) or (added.bytes > 0 < index.overflow_bytes)
+    too_many_lines = added.units > 0 and index.overflow_lines > 0
+    too_many_bytes = added.bytes > 0 and index.overflow_bytes > 0
+    return too_many_lines or too_many_bytes
 
 
 def full_index(
     memory: str, usage: WriteUsage, reserved: Size, unused: list[str]
 ) -> IndexBudgetExceeded:
     index = usage.index
-    others = f", counting {reserved.units} lines that other sessions reserve" * any(reserved)
+    others = ""
+    if reserved != NOTHING:
+        others = f", counting {reserved.units} lines that other sessions reserve"
     hint = f" (least recently used: {', '.join(unused)})" if unused else ""
     return IndexBudgetExceeded(
         f"the index would be {index.lines}/{index.line_cap} lines and "
@@ -185,7 +186,7 @@ def full_track(
     usage: TrackUsage, added: int, reserved: int, unused: list[Record]
 ) -> BudgetExceeded:
     needed = usage.used + reserved + added
-    others = f", counting {reserved} that other sessions reserve" * bool(reserved)
+    others = f", counting {reserved} that other sessions reserve" if reserved else ""
     return BudgetExceeded(
         f"the {usage.track} track ({usage.scope}) would hold {needed} of {usage.limit} "
         f"characters{others}; free {needed - usage.limit} by consolidating, removing or archiving "

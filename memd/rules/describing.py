@@ -32,7 +32,12 @@ def as_diff(change: Change, config: Config) -> str:
 
 def _title(edit: Edit, config: Config) -> str:
     record = edit.after or edit.before
-    verb = "change" if edit.before and edit.after else "add" if edit.after else "delete"
+    if edit.before and edit.after:
+        verb = "change"
+    elif edit.after:
+        verb = "add"
+    else:
+        verb = "delete"
     name = name_of(record, config) if record else edit.ref.key
     return " ".join(f"{verb} {name}".split())
 
@@ -40,7 +45,7 @@ def _title(edit: Edit, config: Config) -> str:
 def _lines(record: Record | None) -> list[str]:
     if record is None:
         return []
-    fields = {"tags": ", ".join(record.tags), "archived": "yes" * record.archived}
+    fields = {"tags": ", ".join(record.tags), "archived": "yes" if record.archived else ""}
     if isinstance(record, Note):
         fields = {"summary": record.summary, **fields, "budget": str(record.write_budget)}
     lines = [f"[{name}: {value}]" for name, value in fields.items() if value]

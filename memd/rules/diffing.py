@@ -17,15 +17,15 @@ class Hunk(NamedTuple):
 
 
 def hunks(old: Sequence[str], new: Sequence[str]) -> Iterator[Hunk]:
-    head = common_start(old, new)
-    tail = common_start(old[head:][::-1], new[head:][::-1])
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    prefix = common_start(old, new)
+    suffix = common_start(old[prefix:][::-1], new[prefix:][::-1])
+    old, new = old[prefix : len(old) - suffix], new[prefix : len(new) - suffix]
     if len(old) * len(new) > _MOST_PAIRS:
-        yield Hunk(head, head + len(old), tuple(new))
+        yield Hunk(prefix, prefix + len(old), tuple(new))
         return
     for tag, start, end, i, j in SequenceMatcher(None, old, new).get_opcodes():
         if tag != "equal":
-            yield Hunk(head + start, head + end, tuple(new[i:j]))
+            yield Hunk(prefix + start, prefix + end, tuple(new[i:j]))
 
 
 def common_start(a: Sequence[str], b: Sequence[str]) -> int:

@@ -23,9 +23,9 @@ def only_match(
     restoring: bool,
 ) -> Entry:
     """`shelf` gives the archived entries or the others. The second shelf is a last resort."""
-    found = list(containing(match, shelf(restoring))) or list(
-        containing(match, shelf(not restoring))
-    )
+    found = list(containing(match, shelf(restoring)))
+    if not found:
+        found = list(containing(match, shelf(not restoring)))
     if not found:
         raise EntryNotFound(
             f"no {track} entry ({scope}) contains that text; check the track and the scope, "

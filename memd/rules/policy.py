@@ -16,10 +16,9 @@ def policy_for(change: Change, agent: str, gate: Gate) -> Policy:
     policies = {gate.overrides.get(f"agent:{agent}", "auto")}
     for edit in change.edits:
         record = edit.after or edit.before
-        shelf, source = (
-            (record.track, record.source) if isinstance(record, Entry) else ("note", agent)
-        )
-        policies.add(gate.overrides.get(f"{shelf}/{scope_of(edit.ref.memory)}", gate.policy))
+        category = record.track if isinstance(record, Entry) else "note"
+        source = record.source if isinstance(record, Entry) else agent
+        policies.add(gate.overrides.get(f"{category}/{scope_of(edit.ref.memory)}", gate.policy))
         policies.add(gate.overrides.get(f"source:{source}", "auto"))
     if change.source:
         policies.add(gate.overrides.get(f"source:{change.source}", "auto"))

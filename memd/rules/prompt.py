@@ -99,7 +99,9 @@ def render_prompt(
     words = _WORDS[language]
     newest_first = sorted(records, key=updated_at)[::-1]
     items = [(_section(r), _item(r, config)) for r in sorted(newest_first, key=_section)]
-    opening = [words.guide, *([words.inbox.format(inbox)] if inbox else [])]
+    opening = [words.guide]
+    if inbox:
+        opening.append(words.inbox.format(inbox))
 
     def render(kept: list[tuple[int, str]]) -> PromptText:
         omitted = len(items) - len(kept)
@@ -128,5 +130,7 @@ def render_prompt(
 
 def _section(record: Record) -> int:
     if isinstance(record, Entry):
-        return 0 if record.track == "user" else 1 if record.memory else 3
+        if record.track == "user":
+            return 0
+        return 1 if record.memory else 3
     return 2 if record.memory else 4

@@ -39,14 +39,14 @@ _HIDDEN = re.compile(
 )
 
 
-def _may_hold_one(text: str) -> bool:
+def _may_contain_credential(text: str) -> bool:
     """Most prose has no word long enough to be a token, and that is far quicker to find out."""
     runs = text.encode(errors="replace").translate(_AS_RUNS)
     return _SHORTEST_RUN in runs or "://" in text or "KEY" in text
 
 
 def _credentials(text: str) -> Iterator[re.Match[str]]:
-    if not _may_hold_one(text):
+    if not _may_contain_credential(text):
         return
     at = 0
     while found := _ANY_CREDENTIAL.search(text, at):
