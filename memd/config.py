@@ -17,25 +17,33 @@ _OVERRIDE_KEY = re.compile(r"(user|agent|note)/(user-global|workspace)|(agent|so
 
 
 class _Table(msgspec.Struct, rename="camel", forbid_unknown_fields=True, frozen=True):
-    pass
+    """One table of the TOML file. Its keys are camelCase, and an unknown key is an error."""
 
 
 class UserBudget(_Table, frozen=True):
+    """The user track's limit in each scope, in UTF-16 units."""
+
     user_global: _Positive = 2000
     workspace: _Positive = 2000
 
 
 class AgentBudget(_Table, frozen=True):
+    """The agent track's limit in each scope, in UTF-16 units."""
+
     user_global: _Positive = 4000
     workspace: _Positive = 4000
 
 
 class Budgets(_Table, frozen=True):
+    """`[budgets]`: how much entry text each track may contain."""
+
     user: UserBudget = UserBudget()
     agent: AgentBudget = AgentBudget()
 
 
 class Gate(_Table, frozen=True):
+    """`[gate]`: whether agents' writes are accepted, held or refused, and if they are screened."""
+
     policy: Policy = "auto"
     wait_seconds: _Seconds = 30
     screen: bool = True
@@ -53,22 +61,30 @@ class Gate(_Table, frozen=True):
 
 
 class Sessions(_Table, frozen=True):
+    """`[sessions]`: when an idle session is published, and when it is closed."""
+
     idle_publish_seconds: _Seconds = 900
     expire_days: Annotated[float, Meta(gt=0, le=2**20)] = 7
 
 
 class Search(_Table, frozen=True):
+    """`[search]`: the default engine, the number of results and the size of a snippet."""
+
     mode: Mode = "auto"
     limit: Annotated[int, Meta(ge=1, le=1000)] = 10
     max_snippet_chars: _Positive = 160
 
 
 class Nudge(_Table, frozen=True):
+    """`[nudge]`: whether sessions get reminders, and how often."""
+
     enabled: bool = True
     interval_ms: _Positive = 1_800_000
 
 
 class Config(_Table, frozen=True):
+    """The whole configuration file. docs/configuration.md describes each key."""
+
     root: str | None = None
     memory_id: Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9._-]*\Z")] = "local"
     index_lines: _Positive = 200
@@ -83,13 +99,19 @@ class Config(_Table, frozen=True):
     nudge: Nudge = Nudge()
 
     def public_id(self, memory: str) -> str:
+        """Return the id that clients and files use for a memory."""
         return memory or self.memory_id
 
     def uri(self, memory: str, topic: str) -> str:
+        """Return a note's `mm://` URI."""
         return f"mm://{memory or self.memory_id}/{topic}"
 
 
 def parse_config(table: dict[str, Any], path: str) -> Config:
+    """Check parsed TOML and return it as a Config.
+
+    Raises InvalidInput with a message that names `path` and the bad key.
+    """
     try:
         return msgspec.convert(table, Config)
     except msgspec.ValidationError as error:

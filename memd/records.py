@@ -11,12 +11,13 @@ from msgspec import Struct
 
 from memd_client.wire.shapes import Kind, Scope, Track
 
-# The root memory's name inside the daemon. Its public id is configurable, and so can't be a key.
+# The user-global memory's name inside the daemon. Its public id is configurable, and so can't be
+# used as a key.
 GLOBAL = ""
 
 
 class Ref(NamedTuple):
-    """A record's identity. `key` is a note's topic or an entry's id."""
+    """Identifies a record. `key` is a note's topic or an entry's id."""
 
     memory: str
     kind: Kind
@@ -24,8 +25,10 @@ class Ref(NamedTuple):
 
 
 class _Record(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """The fields that notes and entries share."""
+
     memory: str
-    # Where the text lies, relative to the memory's folder.
+    # The file that contains the text, relative to the memory's folder.
     file: str
     text: str
     tags: tuple[str, ...] = ()
@@ -33,17 +36,20 @@ class _Record(Struct, frozen=True, omit_defaults=True, kw_only=True):
 
 
 class Note(_Record, frozen=True, tag="note", kw_only=True):
+    """A named text with a file of its own, which the index lists unless it is archived."""
+
     kind: ClassVar[Kind] = "note"
 
     topic: str
     summary: str = ""
     updated: str = ""
     write_budget: int = 0
-    # Text that memd doesn't understand: in the index section, above the file's header, and in it.
+    # These three preserve text that memd doesn't understand: in the note's index section, above
+    # the header of its file, and inside that header.
     entry_body: str = ""
     heading: str = ""
     header_rest: str = ""
-    # A detail file that the index doesn't list.
+    # The note has a file, but the index doesn't list it.
     orphan: bool = False
     missing_file: bool = False
     # The index names a file that isn't this note's to use, so memd neither reads nor writes it.
@@ -51,14 +57,18 @@ class Note(_Record, frozen=True, tag="note", kw_only=True):
 
     @property
     def ref(self) -> Ref:
+        """The note's identity: its memory and its topic."""
         return Ref(self.memory, "note", self.topic)
 
     @property
     def indexed(self) -> bool:
+        """Whether the note has a section in its memory's index."""
         return not (self.archived or self.orphan)
 
 
 class Entry(_Record, frozen=True, tag="entry", kw_only=True):
+    """A short fact on the user track or the agent track, stored as one bullet in a shared file."""
+
     kind: ClassVar[Kind] = "entry"
 
     id: str
@@ -73,6 +83,7 @@ class Entry(_Record, frozen=True, tag="entry", kw_only=True):
 
     @property
     def ref(self) -> Ref:
+        """The entry's identity: its memory and its id."""
         return Ref(self.memory, "entry", self.id)
 
 
@@ -80,17 +91,20 @@ Record = Note | Entry
 
 
 class Edit(Struct, frozen=True, omit_defaults=True):
-    """One record going from `before` to `after`. None is a record that doesn't exist."""
+    """Takes one record from `before` to `after`. None stands for a record that doesn't exist."""
 
     ref: Ref
     before: Record | None
     after: Record | None
-    # Set for an append, which applies to whatever the note has become.
+    # The added text, if this is an append. It is added to whatever the note has since become.
     appended: str | None = None
 
 
 class Lookup(NamedTuple):
-    """How a change found an entry, so that an approval can check that it still finds that one."""
+    """Records how a change found an entry.
+
+    An approval repeats the lookup, to check that it still finds the same entry.
+    """
 
     ref: Ref
     track: Track
@@ -100,22 +114,28 @@ class Lookup(NamedTuple):
 
 
 class Change(Struct, frozen=True):
-    """All that one call does. It is staged, held, published or refused as a whole."""
+    """All the edits of one call. A change is staged, held, published or refused as a whole."""
 
     action: str
     edits: list[Edit]
     lookups: tuple[Lookup, ...] = ()
-    # The texts as the session sent them, before any merge: the bases of its next changes.
+    # The texts as the session sent them, before any merge. They are the bases of its next changes.
     sent: tuple[tuple[Ref, Record | None], ...] = ()
     # The adapter that it came through, if it is an import.
     source: str | None = None
 
     def rests_on(self, ref: Ref) -> bool:
-        """Whether, without this record, the rest of the change would only lose text."""
+        """Return whether the whole change must be dropped if its edit of `ref` is dropped.
+
+        That is so when `ref` is the result of a consolidation: without it, the other edits would
+        only lose text.
+        """
         return self.action == "consolidate" and any(e.ref == ref and e.after for e in self.edits)
 
 
 class Author(Struct, frozen=True):
+    """Who made a change: the agent, the source that it is recorded under, and its session."""
+
     agent: str
     source: str
     session: str | None = None
@@ -125,15 +145,17 @@ EXTERNAL = Author("external", "external")
 
 
 def scope_of(memory: str) -> Scope:
+    """Return the scope that a memory has on the wire."""
     return "workspace" if memory else "user-global"
 
 
 def iso_time(epoch_ms: int) -> str:
+    """Format a time in epoch milliseconds as ISO 8601, in UTC."""
     seconds, millis = divmod(epoch_ms, 1000)
     date_and_time = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(seconds))
     return f"{date_and_time}.{millis:03}Z"
 
 
 def updated_at(record: Record) -> str:
-    """When a record last changed, as ISO 8601, which sorts by time."""
+    """Return when a record last changed, as ISO 8601, which sorts by time."""
     return record.updated if isinstance(record, Note) else iso_time(record.updated_at)

@@ -1,4 +1,4 @@
-"""Generating the files in schema/ from the wire types: `python -m memd.schema FOLDER`."""
+"""Generates the files in schema/ from the wire types: `python -m memd.schema FOLDER`."""
 
 import inspect
 import json
@@ -17,6 +17,7 @@ _NOTIFICATIONS = {"nudge": shapes.Nudge, "review.added": shapes.ReviewItem}
 
 
 def documents() -> dict[str, str]:
+    """Return the text of each schema file, by file name."""
     made = {"memory.schema.json": _note_schema(), "openrpc.json": _openrpc()}
     return {name: json.dumps(document, indent=2) + "\n" for name, document in made.items()}
 

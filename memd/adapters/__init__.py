@@ -1,6 +1,16 @@
-"""Converters between memd's records and other tools' formats. Pure: they convert, and never infer.
+"""Converts between memd's records and other tools' formats.
 
-Each built-in adapter is a module with the same attributes that a third party's has.
+An import takes a payload (a file's text, a JSON value, or a folder as `{"files": {name: text}}`)
+and gives entries and notes for the caller to write. An export takes records as dictionaries and
+gives a payload. The built-in adapters do no I/O. They only convert, and never infer facts.
+
+Each built-in adapter is a module with the same attributes that a third party's has: its `id` and
+description, `adapt`, `export` and `detect`. docs/adapters.md describes them.
+
+- `registry` checks adapters, chooses one for a payload, and contains their failures.
+- `payloads` has the helpers for reading a payload and building an entry.
+- `blocks` cuts free-form Markdown into entries.
+- `envelope`, `mem0`, `hermes`, `instructions`, `auto_memory` and `mcp_memory` are the formats.
 """
 
 from memd.adapters import auto_memory, envelope, hermes, instructions, mcp_memory, mem0
@@ -10,6 +20,7 @@ __all__ = ["Registry", "with_built_ins"]
 
 
 def with_built_ins() -> Registry:
+    """Return a new registry that contains the built-in adapters."""
     registry = Registry()
     for module in (envelope, mem0, hermes, instructions, auto_memory, mcp_memory):
         registry.register(module)

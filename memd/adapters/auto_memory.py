@@ -30,6 +30,7 @@ _TYPES = ("user", "feedback", "project", "reference")
 
 
 def detect(payload: object, name: str) -> bool:
+    """Recognise one topic file by its front matter, or a folder of no other built-in format."""
     if isinstance(payload, str):
         front = FRONT_MATTER.match(payload)
         return bool(front and _front_matter(front[1]).get("type") in _TYPES)
@@ -39,6 +40,7 @@ def detect(payload: object, name: str) -> bool:
 
 
 def adapt(payload: object, name: str | None = None) -> dict[str, list[Record]]:
+    """Convert each topic file to a note, and any other text in the index to one more note."""
     files = files_of(payload, name or f"{_INDEX_TOPIC}.md")
     links: dict[str, re.Match[str]] = {}
     prose = []
@@ -49,13 +51,14 @@ def adapt(payload: object, name: str | None = None) -> dict[str, list[Record]]:
         else:
             prose.append(line)
     notes = [_note(file, text, links.get(file)) for file, text in files.items() if text.strip()]
-    # Many an index is a page of notes in its own right.
+    # An index often has facts of its own besides the links, so keep those as a note.
     if any(line.strip() and not line.startswith("# ") for line in prose):
         notes.append(_note(f"{_INDEX_TOPIC}.md", "\n".join(prose), None))
     return {"notes": notes}
 
 
 def export(records: list[Record]) -> Record:
+    """Convert notes to a folder with a file for each, and an index that links to them."""
     files, index = {}, []
     for note in records:
         file = f"{note['topic']}.md"
@@ -77,6 +80,7 @@ def export(records: list[Record]) -> Record:
 
 
 def _note(file: str, text: str, link: re.Match[str] | None) -> Record:
+    """Convert one file to a note. `link` is the file's line in the index, if it has one."""
     front = FRONT_MATTER.match(text)
     fields = _front_matter(front[1]) if front else {}
     body = text[front.end() :] if front else text
@@ -85,7 +89,8 @@ def _note(file: str, text: str, link: re.Match[str] | None) -> Record:
     if len(summary) > limits.SUMMARY.most:
         body, summary = f"{summary}\n\n{body}", ""
     topic = _topic(file.removesuffix(".md"))
-    # The index's wording and the file's own name for itself stay with the note, in its section.
+    # Keep the front matter's `name` and the index's wording in the note's index section, if they
+    # have words that the note lacks.
     known = _words(f"{topic} {summary} {body}")
     extras = (" ".join(str(extra).split()) for extra in (fields.get("name") or "", title, hook))
     others = [extra for extra in dict.fromkeys(extras) if not _words(extra) <= known]
@@ -103,7 +108,8 @@ def _note(file: str, text: str, link: re.Match[str] | None) -> Record:
 
 
 def _front_matter(text: str) -> dict[str, Any]:
-    # Only an import pays for loading the parser.
+    """Parse front matter as YAML, or else as plain `key: value` lines."""
+    # Imported here, so that the parser is loaded only when a user imports a file.
     import yaml
 
     try:
@@ -122,6 +128,7 @@ def _front_matter(text: str) -> dict[str, Any]:
 
 
 def _topic(stem: str) -> str:
+    """Make a topic of a file's name. A name that has to change gets a hash to keep it unique."""
     if layout.TOPIC.fullmatch(stem):
         return stem
     mark = hashlib.sha256(stem.encode()).hexdigest()[:6]

@@ -1,4 +1,4 @@
-"""Cutting free-form Markdown into entries, with every word in an entry's text or tags."""
+"""Cuts free-form Markdown into entries, so that every word ends up in an entry's text or tags."""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ _FILE_TITLE = re.compile(r"(claude|agents|memory|user)(\.md)?", re.IGNORECASE)
 
 
 class _Block(NamedTuple):
+    """One top-level piece of Markdown, such as a heading, a paragraph or a list item."""
+
     kind: str
     line: int
     text: str
@@ -30,12 +32,16 @@ class _Block(NamedTuple):
 
 @dataclass
 class _Section:
+    """A heading that is still open. `used` says whether any entry has come under it."""
+
     heading: _Block
     used: bool = False
 
 
 @dataclass
 class _Draft:
+    """An entry being assembled. `leads_in` marks a paragraph that ends in a colon."""
+
     line: int
     parts: list[str]
     labels: list[str] = field(default_factory=list)
@@ -44,6 +50,11 @@ class _Draft:
 
 
 def entries(text: str, *, bullets_only: bool = False) -> list[Record]:
+    """Convert each bullet or paragraph to an entry, tagged with the headings above it.
+
+    Fences, tables and quotations stay with the text that introduces them. With `bullets_only`,
+    anything but a heading, a bullet or a comment raises AdapterPayload.
+    """
     drafts: list[_Draft] = []
     sections: list[_Section] = []
     introducer: _Draft | None = None
@@ -53,7 +64,7 @@ def entries(text: str, *, bullets_only: bool = False) -> list[Record]:
             sections.append(_Section(block))
             introducer = None
         elif block.kind == "comment":
-            # Its author hid it from the model, so it is kept where no prompt shows it.
+            # The author hid this from the model, so archive it: no prompt shows the archive.
             drafts.append(_Draft(block.line, [block.text], archived=True))
         elif bullets_only and block.kind != "list_item_open":
             raise AdapterPayload(
@@ -79,7 +90,7 @@ def entries(text: str, *, bullets_only: bool = False) -> list[Record]:
 
 
 def _pieces(text: str) -> Iterator[str]:
-    """A table or a fence that is too long for one entry becomes several, cut between lines."""
+    """Cut a text that is too long for one entry, such as a table or a fence, between lines."""
     room = limits.ENTRY.most - _ROOM_FOR_HEADINGS
     while len(text) > room and (cut := text.rfind("\n", 1, room)) > 0:
         if text[:cut].strip():
@@ -90,14 +101,16 @@ def _pieces(text: str) -> Iterator[str]:
 
 
 def _labels(sections: list[_Section]) -> list[str]:
-    """The section's heading, and those above it.
+    """Return the labels for the next entry: its section's heading, and the headings above it.
 
-    A heading that is too long for a tag goes whole before its first entry, and tags by its start.
+    A heading that is too long for a tag is put whole before its first entry, and its first words
+    become the tag. Marks the sections as used.
     """
     labels = []
     for section in reversed(sections):
         title, own = section.heading.text, section is sections[-1]
-        # A file's title says little, and is kept once. The headings below it tell sections apart.
+        # A file's title says little, so it labels only the first entry of its subsections. Lower
+        # headings tell sections apart, so they label every entry.
         tags_each = own or section.heading.level > 1
         if tags_each and not fits_as_tag(title):
             labels.append(title[:32].rpartition(" ")[0] or title[:32])
@@ -108,7 +121,10 @@ def _labels(sections: list[_Section]) -> list[str]:
 
 
 def _close_sections(sections: list[_Section], level: int) -> Iterator[_Draft]:
-    """A heading with nothing under it is an entry itself: people write rules as headings."""
+    """Close the sections at `level` or deeper, and yield an entry for each that was empty.
+
+    An empty section's heading is kept because people write rules as headings.
+    """
     while sections and sections[-1].heading.level >= level:
         section = sections.pop()
         heading = section.heading
@@ -117,7 +133,7 @@ def _close_sections(sections: list[_Section], level: int) -> Iterator[_Draft]:
 
 
 def _blocks(text: str) -> Iterator[_Block]:
-    # Only an import pays for loading the parser.
+    # Imported here, so that the parser is loaded only when a user imports a file.
     from markdown_it import MarkdownIt
 
     if front := FRONT_MATTER.match(text):
@@ -145,13 +161,16 @@ def _blocks(text: str) -> Iterator[_Block]:
 
 
 def _unparsed(lines: list[str], start: int, end: int) -> Iterator[_Block]:
-    """Lines that give no token, such as link definitions."""
+    """Yield as one block the lines that the parser gives no token for, such as link definitions."""
     if text := "\n".join(lines[start:end]).strip():
         yield _Block("unparsed", start + 1, text)
 
 
 def _item_text(lines: list[str]) -> str:
-    """A list item without its bullet or its indentation. A number stays, since order matters."""
+    """Return a list item without its bullet and indentation.
+
+    A numbered item keeps its number, since the order matters.
+    """
     marker = _MARKER.match(lines[0])
     if marker is None or marker[1][0].isdigit():
         return "\n".join(lines).strip()

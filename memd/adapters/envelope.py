@@ -18,10 +18,12 @@ kinds = ["entry", "note"]
 
 
 def detect(payload: object, name: str) -> bool:
+    """Recognise a JSON object that has a `schema` key."""
     return any(isinstance(v, dict) and "schema" in v for _, v in json_values(payload)[:1])
 
 
 def adapt(payload: object) -> dict[str, list[Record]]:
+    """Return the envelope's entries, notes and workspaces, with the archived records marked."""
     values = [value for _, value in json_values(payload)]
     if len(values) != 1 or not isinstance(values[0], dict) or values[0].get("schema") != id:
         raise AdapterPayload(f'this needs one JSON object with "schema": "{id}"; export it again')
@@ -36,7 +38,10 @@ def adapt(payload: object) -> dict[str, list[Record]]:
 
 
 def export(records: list[Record]) -> dict[str, Any]:
-    """The caller adds what only the store knows: the time, the budgets and the workspaces."""
+    """Convert records to an envelope.
+
+    The caller adds what only the store knows: the time, the budgets and the workspaces.
+    """
 
     def by_kind(archived: bool) -> dict[str, list[Record]]:
         mine = [record for record in records if record["archived"] == archived]

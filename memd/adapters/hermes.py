@@ -23,6 +23,7 @@ _STRUCTURE = re.compile(r"^#{1,6}[ \t]|\A\s*[-*+][ \t]", re.MULTILINE)
 
 
 def detect(payload: object, name: str) -> bool:
+    """Recognise a folder with a USER.md, text with `§` lines, or plain text with a Hermes name."""
     if looks_like_json(payload):
         return False
     files = files_of(payload, name)
@@ -37,6 +38,7 @@ def detect(payload: object, name: str) -> bool:
 
 
 def adapt(payload: object, name: str | None = None) -> list[Record]:
+    """Convert files to entries: MEMORY.md to the agent track, and any other to the user track."""
     return [
         record | {"track": "agent" if base_name(file).lower() == "memory.md" else "user"}
         for file, text in files_of(payload, name).items()
@@ -45,6 +47,7 @@ def adapt(payload: object, name: str | None = None) -> list[Record]:
 
 
 def export(records: list[Record]) -> str | Record:
+    """Convert entries to one `§` file, or to a folder of two if both tracks have entries."""
     tracks: dict[str, list[str]] = {}
     for record in records:
         if _SEPARATOR.search(record["text"]):
@@ -55,7 +58,7 @@ def export(records: list[Record]) -> str | Record:
 
 
 def _entries(text: str, *, is_a_file: bool) -> list[Record]:
-    # A real file with one entry has no separator.
+    # A Hermes file with one entry has no separator, so a named file of plain text is one entry.
     if not _SEPARATOR.search(text) and (_STRUCTURE.search(text) or not is_a_file):
         return blocks.entries(text, bullets_only=True)
     entries, line = [], 1

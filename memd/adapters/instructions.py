@@ -20,10 +20,15 @@ _NAMES = {"CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md"}
 
 
 def is_instructions(name: str) -> bool:
+    """Return whether a path is that of a known instruction file."""
     return base_name(name) in _NAMES or name.startswith(".claude/rules/")
 
 
 def detect(payload: object, name: str) -> bool:
+    """Recognise a folder of instruction files, or a file whose name suggests Markdown or text.
+
+    A payload whose name has no extension is accepted unless it looks like JSON.
+    """
     if is_folder(payload):
         return all(map(is_instructions, files_of(payload)))
     if "." not in base_name(name)[1:]:
@@ -32,12 +37,15 @@ def detect(payload: object, name: str) -> bool:
 
 
 def adapt(payload: object) -> list[Record]:
+    """Convert each bullet or paragraph to an entry. Identical files are read once."""
     # CLAUDE.md is often a link to AGENTS.md, or a copy of it.
     texts = dict.fromkeys(files_of(payload).values())
     return [record for text in texts for record in blocks.entries(text)]
 
 
 def export(records: list[Record]) -> str:
+    """Convert entries to bullets, under a heading for each first tag."""
+
     def section(record: Record) -> str:
         return "".join(record["tags"][:1])
 

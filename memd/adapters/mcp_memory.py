@@ -19,18 +19,21 @@ version = "1"
 import_formats = ["jsonl", "json"]
 export_format = "jsonl"
 
-# Exported entries that name no entity are this one's observations, and come back unprefixed.
+# The name and type of the entity that collects exported entries which name no entity. Its
+# observations are imported with no prefix.
 _LOOSE = ("memd", "facts")
 _FIRST_LINE = re.compile(r'[\s\[]*\{[^{}]{0,4096}"type"\s*:\s*"(entity|relation)"')
 
 
 def detect(payload: object, name: str) -> bool:
+    """Recognise a file that starts with an entity or a relation, or a whole graph as JSON."""
     if isinstance(payload, str) and _FIRST_LINE.match(payload):
         return True
     return any(isinstance(v, dict) and "entities" in v for _, v in json_values(payload)[:1])
 
 
 def adapt(payload: object) -> list[Record]:
+    """Convert each observation and each relation to an entry."""
     return [
         record
         for line, value in json_values(payload)
@@ -40,6 +43,7 @@ def adapt(payload: object) -> list[Record]:
 
 
 def export(records: list[Record]) -> str:
+    """Convert entries to JSON Lines, grouped into entities by their `entity: ` prefixes."""
     entities: dict[str, Record] = {}
     for record in records:
         named = re.fullmatch(r"(\S[^:\n]{0,63}): (\s*\S.*)", record["text"], re.DOTALL)
@@ -53,7 +57,10 @@ def export(records: list[Record]) -> str:
 
 
 def _items(value: Any) -> list[Any]:
-    """A line of the file is one item. A reply to the server's `read_graph` holds them all."""
+    """Return the entities and relations in one JSON value.
+
+    A line of the file is one item, and a reply to the server's `read_graph` contains them all.
+    """
     if isinstance(value, dict) and "entities" in value:
         lists = (("entity", value["entities"]), ("relation", value.get("relations", [])))
         return [item | {"type": kind} for kind, items in lists for item in items]

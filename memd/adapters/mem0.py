@@ -20,6 +20,7 @@ export_format = "json"
 
 
 def detect(payload: object, name: str) -> bool:
+    """Recognise mem0's JSON by its keys. Chat messages count, so that `adapt` can explain them."""
     for _, value in json_values(payload)[:1]:
         first = value[0] if isinstance(value, list) and value else value
         return isinstance(first, dict) and bool(
@@ -29,17 +30,19 @@ def detect(payload: object, name: str) -> bool:
 
 
 def adapt(payload: object) -> list[Record]:
+    """Convert each fact and each relation to an entry."""
     values = json_values(payload)
     items = [
         (item, line if item is value else None) for line, value in values for item in _items(value)
     ]
-    # Facts about several people must stay told apart.
+    # When the facts are about several people, tag each with its user id to tell them apart.
     shared = len({str(item.get("user_id")) for item, _ in items if isinstance(item, dict)}) > 1
     facts = [_entry(number, item, line, shared) for number, (item, line) in enumerate(items, 1)]
     return facts + [entry(text, ["relation"]) for _, value in values for text in _relations(value)]
 
 
 def export(records: list[Record]) -> Record:
+    """Convert entries to mem0's `facts` object."""
     return {"facts": [{"memory": r["text"], "metadata": {"tags": r["tags"]}} for r in records]}
 
 

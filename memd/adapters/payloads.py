@@ -1,4 +1,4 @@
-"""What the adapters share in reading a payload."""
+"""Helpers that the adapters share, for reading a payload and building an entry."""
 
 import json
 import re
@@ -18,7 +18,10 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 
 
 def normalised(payload: object) -> object:
-    """The payload with each file's text free of byte order marks and other line ends."""
+    """Return the payload with byte order marks removed and every line end made LF.
+
+    The JSON text of an exported folder is decoded to that folder first.
+    """
     if isinstance(payload, str) and _EXPORTED_FOLDER.match(payload):
         with suppress(ValueError, RecursionError):
             payload = json.loads(payload)
@@ -32,12 +35,16 @@ def _plain(text: str) -> str:
 
 
 def is_folder(payload: object) -> bool:
+    """Return whether a payload has the form `{"files": {name: text}}`."""
     files = payload.get("files") if isinstance(payload, dict) else None
     return isinstance(files, dict) and all(isinstance(text, str) for text in files.values())
 
 
 def files_of(payload: Any, name: str | None = None) -> dict[str, str]:
-    """A folder's texts by name, or one file's."""
+    """Return a folder's texts by name, or a single text under `name`.
+
+    Raises AdapterPayload for any other payload.
+    """
     if isinstance(payload, str):
         return {name or "": payload}
     if not is_folder(payload):
@@ -46,15 +53,20 @@ def files_of(payload: Any, name: str | None = None) -> dict[str, str]:
 
 
 def base_name(name: str) -> str:
+    """Return the last part of a path."""
     return name.rpartition("/")[2]
 
 
 def looks_like_json(payload: object) -> bool:
+    """Return whether a payload is text that starts like JSON, or a value that is no folder."""
     return bool(_JSON_START.match(payload)) if isinstance(payload, str) else not is_folder(payload)
 
 
 def json_values(payload: object) -> list[tuple[int | None, Any]]:
-    """A JSON value, or each one in a text of JSON or JSON Lines, with its first line."""
+    """Return each value in a text of JSON or JSON Lines, with the line that it starts on.
+
+    A payload that is already decoded is returned as the only value, with no line.
+    """
     if not isinstance(payload, str):
         return [(None, payload)]
     decoder = json.JSONDecoder()
@@ -66,7 +78,8 @@ def json_values(payload: object) -> list[tuple[int | None, Any]]:
         try:
             value, at = decoder.raw_decode(payload, at)
         except (ValueError, RecursionError) as error:
-            # In JSON Lines, a torn line is noticed only on the next.
+            # In JSON Lines, the decoder notices a truncated line only on the next one, so report
+            # the line where the value began.
             where = line if values else getattr(error, "lineno", line)
             reason = getattr(error, "msg", "it nests too deep or has too long a number")
             raise AdapterPayload(f"this is not JSON ({reason}); mend it", line=where) from None
@@ -75,13 +88,18 @@ def json_values(payload: object) -> list[tuple[int | None, Any]]:
 
 
 def fits_as_tag(label: str) -> bool:
+    """Return whether a label is short enough and plain enough to be an entry's tag."""
     return len(label) <= MAX_ENTRY_TAG_CHARS and label.isprintable()
 
 
 def entry(
     text: str, labels: Iterable[str] = (), line: int | None = None, **fields: object
 ) -> Record:
-    """An entry with its labels as tags. One that can't be a tag goes before the text, whole."""
+    """Build an entry with its labels as tags.
+
+    A label that can't be a tag is put whole before the text. Raises AdapterPayload if the result is
+    too long for an entry.
+    """
     cleaned = list(dict.fromkeys(filter(None, (" ".join(label.split()) for label in labels))))
     tags = list(filter(fits_as_tag, cleaned))[:MAX_ENTRY_TAGS]
     text = "\n".join([*(f"{label}:" for label in cleaned if label not in tags), text])

@@ -1,4 +1,13 @@
-"""The adapters in use. Nothing that one of them does can do more than fail its own call."""
+"""Keeps the adapters in use, and contains their failures.
+
+`Registry.register` takes a definition, built in or from another package, and wraps it in an
+`Adapter`, which checks it at once. The registry maps ids to these wrappers, in the order they were
+added. A caller gets one by id, or has `detect` ask each whether it recognises a payload.
+
+Every call into a definition goes through its wrapper. That checks what the adapter returns, and
+turns what it raises, SystemExit included, into AdapterPayload with any credential redacted. So a
+faulty adapter fails only its own call.
+"""
 
 import inspect
 import re
@@ -19,6 +28,8 @@ _ENTRY_FIELDS = {field.encode_name for field in msgspec.structs.fields(NewEntry)
 
 
 class NewNote(Wire):
+    """A note that an adapter has read from a payload, and that is not yet stored."""
+
     topic: str
     body: str
     summary: str = ""
@@ -31,14 +42,20 @@ class NewNote(Wire):
 
 
 class Converted(Wire):
+    """Everything that an adapter has read from one payload."""
+
     entries: list[NewEntry] = msgspec.field(default_factory=list)
     notes: list[NewNote] = msgspec.field(default_factory=list)
-    # Which of the records' workspace keys are one workspace.
+    # Says which of the records' workspace keys belong to the same workspace.
     workspaces: list[Workspace] = msgspec.field(default_factory=list)
 
 
 class Adapter:
-    """A checked adapter. Its definition is any object or mapping with the standard's names."""
+    """Wraps an adapter's definition, and checks both the definition and what it returns.
+
+    A definition is any object or mapping with the names in docs/adapters.md. A bad one raises
+    InvalidInput.
+    """
 
     def __init__(self, definition: object) -> None:
         def get(*names: str) -> Any:
@@ -72,6 +89,7 @@ class Adapter:
             self._wants_name = "name" in inspect.signature(self._adapt).parameters
 
     def adapt(self, payload: object, name: str | None) -> Converted:
+        """Convert a payload to records, with defaults for the fields that the adapter omits."""
         with self._guarded():
             given = self._adapt(payload, name=name) if self._wants_name else self._adapt(payload)
             records = msgspec.to_builtins(
@@ -82,20 +100,23 @@ class Adapter:
                 defaults | {k: v for k, v in entry.items() if k in _ENTRY_FIELDS and v is not None}
                 for entry in records.get("entries", [])
             ]
-            # Through JSON, so that what the journal can't store fails here.
+            # Encode and decode as JSON, so that a value the journal can't store fails here.
             return msgspec.json.decode(msgspec.json.encode(records), type=Converted)
 
     def export(self, records: list[dict[str, Any]]) -> Any:
+        """Convert records to the adapter's format, as a value that JSON can carry."""
         with self._guarded():
             return msgspec.json.decode(msgspec.json.encode(self._export(records)))
 
     def recognises(self, payload: object, name: str | None) -> bool:
+        """Return whether the adapter's `detect` accepts a payload. A failure counts as no."""
         with suppress(AdapterPayload), self._guarded():
             return bool(self._detect and self._detect(payload, name or ""))
         return False
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
+        """Turn an adapter's exception into a redacted AdapterPayload that names the adapter."""
         try:
             yield
         except (Exception, SystemExit) as error:
@@ -111,6 +132,8 @@ class Adapter:
 
 
 class Registry:
+    """The adapters in use, by id. Iterating gives them in the order they were registered."""
+
     def __init__(self) -> None:
         self._adapters: dict[str, Adapter] = {}
 
@@ -118,7 +141,10 @@ class Registry:
         return iter(list(self._adapters.values()))
 
     def register(self, definition: object) -> Callable[[], None]:
-        """Add an adapter, and give back the function that removes it."""
+        """Add an adapter, and return the function that removes it.
+
+        Raises InvalidInput if the definition is bad or its id is taken.
+        """
         adapter = Adapter(definition)
         if self._adapters.setdefault(adapter.id, adapter) is not adapter:
             raise InvalidInput(f"there is already an adapter `{adapter.id}`; choose another id")
@@ -130,6 +156,7 @@ class Registry:
         return unregister
 
     def get(self, adapter_id: str) -> Adapter:
+        """Return the adapter with this id, or raise AdapterNotFound."""
         if adapter_id not in self._adapters:
             known = ", ".join(self._adapters)
             raise AdapterNotFound(
@@ -138,8 +165,13 @@ class Registry:
         return self._adapters[adapter_id]
 
     def detect(self, payload: object, name: str | None) -> Adapter:
+        """Return the one adapter that recognises a payload.
+
+        Raises AdapterNotFound if none or several do, and AdapterPayload if none does because the
+        payload is broken JSON.
+        """
         found = [adapter for adapter in self if adapter.recognises(payload, name)]
-        # Any text is Markdown, so a format that knows the payload as its own comes first.
+        # Any text is valid Markdown, so prefer any other adapter that recognises the payload.
         specific = [adapter for adapter in found if adapter.id != "claude-code-memory-md"]
         if len(specific or found) == 1:
             return (specific or found)[0]

@@ -1,4 +1,4 @@
-"""Turning passages into candidates: in order, each once, and with a topic of its own."""
+"""Turns passages into candidates: ordered by kind, with no repeats, and each with its own topic."""
 
 import hashlib
 import re
@@ -16,12 +16,12 @@ _NEGATION = re.compile(r"(?:\b(?:not|never|t|no|stop)|不要?|别|禁止)(?: eve
 
 
 def essence(text: str) -> str:
-    """A text less its case, spacing and punctuation, to tell when two say the same."""
+    """Strip a text of its case, spacing and punctuation, to tell when two texts say the same."""
     return " ".join(re.findall(r"\w[\w+#]*", text.casefold()))
 
 
 def says(text: str, body: str) -> bool:
-    """Whether a text already holds a candidate's words, and not as part of their opposite."""
+    """Return whether `text` already contains the words of `body`, with no negation before them."""
     before, found, _ = f" {essence(text)} ".partition(
         f" {essence(body)} " if body.isascii() else essence(body)
     )
@@ -29,6 +29,11 @@ def says(text: str, body: str) -> bool:
 
 
 def propose(messages: Iterable[Message], hint: str | None, budget: int) -> list[Candidate]:
+    """Return the candidates found in the messages, in the order of `CandidateKind`.
+
+    Repeats, and passages that contain a credential, are left out. `hint` starts each generated
+    topic. A candidate longer than `budget` is marked, and never trimmed.
+    """
     found = [
         (passage, _source(number, message, passage))
         for number, message in enumerate(messages, 1)
@@ -59,7 +64,10 @@ def propose(messages: Iterable[Message], hint: str | None, budget: int) -> list[
 
 
 def _source(number: int, message: Message, passage: Passage) -> str:
-    """A log's message is on one line of its file, and a document's passage on its own."""
+    """Describe where a passage came from.
+
+    A log's message is all on one line of its file, but a document's passages have their own lines.
+    """
     is_document = message.role == "document"
     place = f"message {number}"
     if message.line is not None:

@@ -67,6 +67,10 @@ _POINTS_BACK = re.compile(r"\bdo(?:ing)? (?:that|this|it)(?: again)?\W*$|[这那
 
 
 def directives(line: str) -> Iterator[str]:
+    """Yield the sentences of a line that give a standing instruction or a correction.
+
+    For a sentence that refers to an earlier one, yield the whole line instead, if it is short.
+    """
     for sentence in map(str.strip, _SENTENCE_END.split(line)):
         if _is_standing(sentence):
             if not _POINTS_BACK.search(sentence):

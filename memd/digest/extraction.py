@@ -1,4 +1,4 @@
-"""Finding the passages of one message that the standard marks as worth keeping."""
+"""Finds the passages of one message that the mm standard marks as worth keeping."""
 
 import re
 from collections.abc import Iterator
@@ -35,14 +35,21 @@ _LINES_AROUND_A_PASTE = 3
 
 
 class Passage(NamedTuple):
+    """A piece of a message that may be worth saving. `title` is its heading or its URI's topic."""
+
     kind: CandidateKind
     body: str
-    # From 0, within the message.
+    # The line within the message, counted from 0.
     line: int
     title: str = ""
 
 
 def passages(role: str, text: str) -> Iterator[Passage]:
+    """Yield the passages of one message.
+
+    Text that memd or a harness injected is skipped, and code fences are not searched. Directives
+    are looked for only in what a person typed. A document also gives its `##` and `###` sections.
+    """
     text = _INJECTED.sub(lambda span: "\n" * span[0].count("\n"), text.replace("\r\n", "\n"))
     if role == "summary":
         yield Passage("summary", text.strip(), 0)
@@ -75,7 +82,7 @@ def _outside_fences(lines: list[str]) -> Iterator[tuple[int, str]]:
 
 
 def _list_after(lines: list[str], number: int) -> Iterator[str]:
-    """The items that a line such as "From now on:" introduces."""
+    """Yield the list items that a line such as "From now on:" introduces."""
     for line in lines[number + 1 : number + 1 + _LINES_TYPED]:
         if item := _ITEM.match(line):
             yield line[item.end() :].rstrip(" .")

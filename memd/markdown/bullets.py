@@ -25,11 +25,13 @@ _VERSION = re.compile(r"<!-- memd-entries:(.*)-->")
 _FENCE = re.compile(r"`{3,}|~{3,}")
 _Time = Annotated[int, Meta(ge=0, lt=253_402_300_800_000)]
 
-# A line of the person's own, or an entry. One typed by hand has no id yet.
+# A block is a line of the person's own text, or an entry. An entry typed by hand has no id yet.
 Block = str | Entry
 
 
 class _Comment(msgspec.Struct, rename="camel", omit_defaults=True):
+    """The JSON in a bullet's comment: the fields of an entry that its text doesn't show."""
+
     id: Annotated[str, Meta(pattern=r"\A[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\Z")]
     track: Track | None = None
     tags: tuple[str, ...] = ()
@@ -49,15 +51,24 @@ _SHARED_FIELDS = [name for name in _Comment.__struct_fields__ if name not in ("t
 
 
 def parse_bullets(text: str, memory: str, path: str) -> list[Block]:
+    """Split a file into its entries and its other lines, in order.
+
+    Raises ParseError if one of memd's comments is damaged.
+    """
     return list(_blocks(fields.split_lines(text), memory, path))
 
 
 def render_bullets(blocks: Iterable[Block]) -> str:
+    """Render entries and other lines as the text of a file."""
     return "".join(f"{b if isinstance(b, str) else _render_entry(b)}\n" for b in blocks)
 
 
 def updated_file(text: str | None, memory: str, path: str, entries: Iterable[Entry]) -> str:
-    """The file holding exactly these entries, with its prose and its order as they were."""
+    """Return the file's text with exactly these entries in it.
+
+    Its prose and its order stay as they were, and new entries go at the end. `text` is None for a
+    file that doesn't exist yet.
+    """
     blocks = parse_bullets(text or _new_file(path), memory, path)
     left = {entry.id: entry for entry in entries}
     kept = [b if isinstance(b, str) else left.pop(b.id, None) for b in blocks]
@@ -110,7 +121,7 @@ def _end_of_bullet(lines: list[str], start: int) -> int:
 
 
 def _parse_entry(lines: list[str], memory: str, path: str, number: int) -> Entry | None:
-    """None for a bullet whose text was deleted and whose comment was left."""
+    """Parse one bullet. Return None if its text was deleted and only its comment is left."""
     first, comment = lines[0][2:], _Comment("")
     if _OPEN in first:
         before, _, tail = first.rpartition(_OPEN)

@@ -14,6 +14,7 @@ _ARCHIVE_KEYS = {"summary", "tags", "updated", "budget", "entry-body"}
 
 
 def render_detail(note: Note, memory_id: str) -> str:
+    """Render a note's file: its heading, its `> mm-*` header and its body."""
     header = [
         f"> mm-id: {memory_id}\n> mm-version: 1\n> mm-kind: note",
         f"> mm-topic: {note.topic}\n> mm-file: {note.file}",
@@ -32,8 +33,12 @@ def render_detail(note: Note, memory_id: str) -> str:
 
 
 def parse_detail(text: str, note: Note) -> Note:
-    """Fill in a note from the text of its file."""
-    # Only an editor ends memd's own first line with CRLF. In any other file a CR is the body's.
+    """Return `note` with the body, heading and header that its file's text gives.
+
+    An archived note also gets its index fields from the header.
+    """
+    # memd ends the first line with LF, so CRLF there means that an editor converted the file.
+    # Otherwise, any CR is part of the body and must stay.
     if text.partition("\n")[0].endswith("\r"):
         text = text.replace("\r\n", "\n")
     lines = text.split("\n")
@@ -65,7 +70,11 @@ def parse_detail(text: str, note: Note) -> Note:
 
 
 def _find_header(lines: list[str], topic: str) -> tuple[int, int]:
-    """The range from the first `mm-*` line to the next blank one. Empty if there is no header."""
+    """Return the header's range of lines, from the first `mm-*` line to the next blank one.
+
+    The range is empty if there is no header. `mm-*` lines count as one only if nothing but a title
+    is above them, or if they name this topic.
+    """
     start = next((n for n, line in enumerate(lines) if fields.MM_LINE.match(line)), None)
     if start is None:
         return 0, 0

@@ -29,7 +29,10 @@ You may edit these files at any time.
 
 
 def parse_index(text: str, memory: str) -> dict[str, Note]:
-    """Each listed note by topic, with no body yet."""
+    """Return the notes that an index lists, by topic. Their bodies are left empty.
+
+    Raises ParseError for a bad or repeated topic, and for another tool's MEMORY.md.
+    """
     lines = fields.split_lines(text)
     starts = [n for n, line in enumerate(lines) if line.startswith("## ")]
     _check_header(lines[: starts[0]] if starts else lines, lines)
@@ -49,7 +52,10 @@ def parse_index(text: str, memory: str) -> dict[str, Note]:
 
 
 def header_of(text: str | None, memory: str, config: Config) -> str:
-    """The header to write, given the file as it stands. A person's text in it stays."""
+    """Return the header to write, given the index's current text, or None if there is no file.
+
+    The `mm-caps` line is brought up to date, and a person's own text stays.
+    """
     header = _SECTION.split(text or "", maxsplit=1)[0]
     if not header.strip():
         header = _NEW_HEADER.format(memory_id=config.public_id(memory))
@@ -61,10 +67,12 @@ def header_of(text: str | None, memory: str, config: Config) -> str:
 
 
 def render_index(header: str, notes: Iterable[Note]) -> str:
+    """Render a whole index: the header, and then the notes' sections in order of topic."""
     return header + "\n".join(map(render_section, sorted(notes, key=lambda note: note.topic)))
 
 
 def render_section(note: Note) -> str:
+    """Render one note's section of the index."""
     lines = [
         f"## {note.topic}",
         f"- **summary:** {note.summary}".rstrip(),
@@ -123,7 +131,11 @@ def _is_understood(key: str, value: str) -> bool:
 
 
 def _mark_foreign_files(notes: dict[str, Note]) -> dict[str, Note]:
-    """A file goes to the note that it is named after, or else to the first that lists it."""
+    """Mark each note that lists another note's file, or a path that a note may not use.
+
+    A file belongs to the note that it is named after, or else to the first, by topic, that lists
+    it.
+    """
     owners = {note.file: t for t, note in sorted(notes.items(), reverse=True)}
     owners |= {note.file: t for t, note in notes.items() if layout.topic_of(note.file) == t}
     return {

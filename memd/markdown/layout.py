@@ -1,4 +1,4 @@
-"""Which file holds what. Paths are relative to a memory's folder, and use `/`."""
+"""Says which file contains what. Paths are relative to a memory's folder, and use `/`."""
 
 import posixpath
 import re
@@ -23,22 +23,26 @@ _OWN_NAMES = {"memory.md", WORKSPACE_FILE, "entries", "archive", "workspaces", "
 
 
 def topic_from(text: str, room: int = 64) -> str:
-    """A topic made of a text's ASCII words, which is empty if it has none."""
+    """Make a topic of up to `room` characters from a text's ASCII words. It may be empty."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
     return "-".join(re.findall(r"[a-z0-9]+", plain.lower()))[:room].rstrip("-")
 
 
 def note_file(topic: str, *, archived: bool) -> str:
+    """Return the default path of a note's file."""
     return f"{'archive' if archived else 'memories'}/{topic}.md"
 
 
 def entry_file(entry_id: str, track: Track, *, archived: bool) -> str:
-    """The archive has 256 shards, so that publishing one entry rewrites little."""
+    """Return the path of the file that an entry belongs in.
+
+    The archive is split into 256 files by id, so that publishing one entry rewrites little.
+    """
     return f"archive/entries/{entry_id[:2]}.md" if archived else TRACK_FILES[track]
 
 
 def shelved(record: R, *, archived: bool) -> R:
-    """The record in or out of the archive, with the file that it then belongs in."""
+    """Return the record moved into or out of the archive, with the file that it then belongs in."""
     if isinstance(record, Entry):
         file = entry_file(record.id, record.track, archived=archived)
     else:
@@ -47,15 +51,17 @@ def shelved(record: R, *, archived: bool) -> R:
 
 
 def holds_entries(path: str) -> bool:
+    """Return whether a path is a file of entries, active or archived."""
     return path in TRACK_FILES.values() or path.startswith("archive/entries/")
 
 
 def is_archive(path: str) -> bool:
+    """Return whether a path is inside the archive."""
     return path.startswith("archive/")
 
 
 def topic_of(path: str) -> str | None:
-    """The topic that a file has by its name alone."""
+    """Return the topic that a file's path implies, or None if it isn't named like a note's file."""
     folder, _, name = path.rpartition("/")
     topic = name.removesuffix(".md")
     named = folder in ("memories", "archive") and topic != name and TOPIC.fullmatch(topic)
@@ -63,7 +69,10 @@ def topic_of(path: str) -> str | None:
 
 
 def may_hold_a_body(path: str) -> bool:
-    """Whether an index may name this path: a plain one, inside the memory, and not memd's own."""
+    """Return whether an index may name this path as a note's file.
+
+    The path must be normalised, inside the memory, and not one of memd's own.
+    """
     parts = path.split("/")
     return not (
         path != posixpath.normpath(path)
@@ -75,7 +84,7 @@ def may_hold_a_body(path: str) -> bool:
 
 
 def files_of(record: Record | None) -> list[str]:
-    """The files that must be written when a record comes, changes or goes."""
+    """Return the files that must be written when a record is added, changed or removed."""
     match record:
         case Entry():
             return [record.file]

@@ -1,1 +1,12 @@
-"""Tokens and ranking, over postings that it is handed."""
+"""Scores records against a query, and chooses the text to show for each match.
+
+Nothing here does I/O: `memd.search` stores the index, and hands in its rows and its terms. An
+indexed search turns the query into terms, ranks the documents that the caller can see, and gives
+back document numbers with scores. A scan takes the records themselves.
+
+- `tokens` turns text into terms, with the word lists in `english`.
+- `corpus` keeps the documents' statistics as arrays, and caches postings.
+- `bm25` ranks the visible documents of a corpus.
+- `scan` searches by substring, with no index.
+- `snippets` chooses the passage to show, for either kind of search.
+"""

@@ -1,4 +1,4 @@
-"""BM25, with statistics from only the documents that the caller sees.
+"""Ranks with BM25, taking statistics from only the documents that are visible to the caller.
 
 So nothing outside a snapshot can move its scores: not later writes, and not other workspaces.
 """
@@ -17,34 +17,44 @@ _NOTE_B = 0.75
 
 
 class Query(NamedTuple):
+    """The terms to score, the filters that a result must pass, and how many results to give."""
+
     terms: list[str]
     tags: list[str]
     kind: Kind | None
-    # The memories to give results from. The statistics still come from all that are seen.
+    # The memories to give results from. The statistics still come from all visible ones.
     memories: tuple[str, ...] | None
     limit: int
 
 
 class Part(NamedTuple):
-    """A corpus with the postings of the query's terms at hand, and what is seen of it."""
+    """A corpus to rank, and its visible documents.
+
+    The corpus must already have the postings of the query's terms and tags in its cache.
+    """
 
     corpus: Corpus
     visible: VisibleDocs
 
 
 class Hit(NamedTuple):
+    """One result: its score, the position of its part, and its document number in that part."""
+
     score: float
     part: int
     doc: int
 
 
 class Ranked(NamedTuple):
+    """The best hits, the number of documents that match, and the idf of each term found."""
+
     hits: list[Hit]
     total: int
     weights: dict[str, float]
 
 
 def rank(query: Query, parts: Sequence[Part]) -> Ranked:
+    """Rank the visible documents of all the parts as one collection, best first."""
     documents = sum(part.visible.documents for part in parts)
     notes = sum(part.visible.notes for part in parts)
     mean_length = max(1, sum(part.visible.note_terms for part in parts)) / max(1, notes)
@@ -77,6 +87,7 @@ def _postings(part: Part, term: str) -> Postings:
 
 
 def _scores(part: Part, weights: dict[str, float], mean_length: float) -> Floats:
+    """Score every document, visible or not. A long note also gets its best passage's score."""
     corpus = part.corpus
     scores = np.zeros(len(corpus), np.float32)
     passages = np.zeros(len(corpus.passage_doc), np.float32)
@@ -97,6 +108,7 @@ def _scores(part: Part, weights: dict[str, float], mean_length: float) -> Floats
 
 
 def _eligible(part: Part, query: Query) -> Mask:
+    """Return the mask of the visible documents that pass the query's filters."""
     mask = part.visible.mask
     if query.kind:
         mask = mask & (part.corpus.is_note == (query.kind == "note"))
@@ -110,6 +122,7 @@ def _eligible(part: Part, query: Query) -> Mask:
 
 
 def _top(corpus: Corpus, scores: Floats, count: int) -> list[int]:
+    """Return the `count` best documents, in no particular order."""
     if not count:
         return []
     matching = np.flatnonzero(scores > 0)
@@ -121,6 +134,9 @@ def _top(corpus: Corpus, scores: Floats, count: int) -> list[int]:
 
 
 def _tie_break(corpus: Corpus, doc: int) -> tuple[str, int, int]:
-    """Notes by topic. Then entries: the one that says the most, and then the newest."""
+    """Return the sort key for equal scores: notes by topic, then entries, longest first.
+
+    Of entries that are equally long, the newest comes first.
+    """
     topic = corpus.topics[doc]
     return ("~", -int(corpus.body_length[doc]), -doc) if topic is None else (topic, 0, -doc)

@@ -1,4 +1,22 @@
-"""Documents and postings as arrays. A document's number is its version's id."""
+"""Keeps documents' statistics in arrays, and caches the postings of recently searched terms.
+
+Every version of a record is a document, and its number is the version's id. Each array has one
+element for each number. Documents are only ever added: each has the revision at which it was
+`born`, and the one at which it `died` by being replaced or deleted. So one corpus serves every
+snapshot, and `visible` picks out a snapshot's documents with a mask.
+
+A term's postings are the documents that contain it, with as much of their scores as can be worked
+out in advance. They are cached by term:
+
+1. `postings` returns None for a term that isn't cached. The caller then reads its occurrences from
+   the index file, and passes them to `add_occurrences`.
+2. When documents are added, `add_terms` queues their occurrences of the cached terms. A term's
+   queue is weighed and added to its postings the next time that `postings` is asked for it.
+3. `trim` evicts the least recently used terms. Nothing else evicts, so a query's terms stay cached
+   while it is ranked.
+
+A corpus has no lock, and even its lookups update the caches. Use it from one thread at a time.
+"""
 
 from array import array
 from collections import OrderedDict, defaultdict
@@ -15,7 +33,8 @@ Numbers = NDArray[np.int32]
 Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
-# An occurrence of a term is one integer: the document's number, and then the place in it.
+# An occurrence of a term is one integer. Its low bits, this many, are the term's position in the
+# document, and the bits above them are the document's number.
 OFFSET_BITS = 26
 
 ENTRY_K1 = 0.6
@@ -25,7 +44,7 @@ PASSAGE_SHARE = 0.7
 # tag outweighs the same word in a body, and one in a topic outweighs both together.
 LABEL_WEIGHT = 2.25
 TOPIC_WEIGHT = 4.5
-# A passage is this many steps of terms, and a new one starts at each step.
+# Passages overlap: one starts every STEP terms, and each is PASSAGE_STEPS steps long.
 STEP = 16
 PASSAGE_STEPS = 3
 
@@ -35,7 +54,7 @@ _CACHED_MASKS = 16
 
 
 class Row(NamedTuple):
-    """What ranking needs to know of a version. A deletion has only its first three fields."""
+    """What ranking needs to know about a version. A deletion has only the first three fields."""
 
     id: int
     previous: int | None
@@ -50,6 +69,8 @@ class Row(NamedTuple):
 
 
 class Postings(NamedTuple):
+    """The documents and passages that contain one term, with their precomputed scores."""
+
     docs: Numbers
     # The part of each document's score that no snapshot's statistics can change, before idf.
     fixed: Floats
@@ -61,6 +82,7 @@ class Postings(NamedTuple):
 
     @property
     def nbytes(self) -> int:
+        """The memory that these postings take, with an allowance for the objects' overhead."""
         return sum(part.nbytes for part in self) + 1000
 
 
@@ -74,10 +96,13 @@ class VisibleDocs(NamedTuple):
 
 
 def saturate(counts: NDArray[np.number], k1: float) -> Floats:
+    """Apply BM25's saturation, by which each repeat of a term adds less than the one before."""
     return (counts * (k1 + 1) / (counts + k1)).astype(np.float32)
 
 
 class Corpus:
+    """The documents of every revision, with a cache of postings. See the module's docstring."""
+
     def __init__(self) -> None:
         self.topics: list[str | None] = [None]
         # Each pair of a memory and an agent key has a number. Deletions and gaps have 0.
@@ -95,6 +120,10 @@ class Corpus:
         return len(self.topics)
 
     def add_rows(self, rows: Sequence[Row]) -> None:
+        """Add documents, and mark the versions that they replace as dead.
+
+        There must be at least one row, and the ids must rise from above those already added.
+        """
         start, count = len(self), rows[-1].id + 1 - len(self)
         places = np.array([row.id - start for row in rows])
 
@@ -125,7 +154,10 @@ class Corpus:
                 self.died[row.previous] = row.born
 
     def add_terms(self, documents: dict[int, Document]) -> None:
-        """Extend the cached postings with new documents. Each term waits until it is asked for."""
+        """Queue new documents' occurrences of the cached terms. Call `add_rows` first.
+
+        Weighing them is put off until a search asks for the term.
+        """
         for number, document in documents.items():
             for place, term in enumerate(document.terms, number << OFFSET_BITS):
                 if term in self._postings:
@@ -133,6 +165,7 @@ class Corpus:
                     self._cached_bytes += 8
 
     def add_occurrences(self, term: str, occurrences: Ints) -> None:
+        """Weigh a term's occurrences, and cache them after any postings it already has."""
         postings = self._weigh(occurrences)
         if (old := self._postings.get(term)) is not None:
             self._cached_bytes -= old.nbytes
@@ -141,6 +174,7 @@ class Corpus:
         self._cached_bytes += postings.nbytes
 
     def postings(self, term: str) -> Postings | None:
+        """Return a term's up-to-date postings, or None if the term isn't cached."""
         if term not in self._postings:
             return None
         if places := self._take_unweighed(term):
@@ -149,18 +183,27 @@ class Corpus:
         return self._postings[term]
 
     def trim(self) -> None:
+        """Evict the least recently used terms until the cache is within its size limit."""
         while self._cached_bytes > _CACHED_BYTES:
             term, postings = self._postings.popitem(last=False)
             self._cached_bytes -= postings.nbytes
             self._take_unweighed(term)
 
     def among(self, memories: tuple[str, ...], agent_key: str | None) -> Mask:
+        """Return the mask of the documents in these memories, at any revision.
+
+        With an `agent_key`, entries that have a different key are left out.
+        """
         allowed = np.zeros(len(self.audiences) + 1, bool)
         for (memory, key), number in self.audiences.items():
             allowed[number] = memory in memories and (agent_key is None or key in ("", agent_key))
         return allowed[self.audience]
 
     def visible(self, rev: int, memories: tuple[str, ...], agent_key: str | None) -> VisibleDocs:
+        """Return the documents that a caller sees at revision `rev`.
+
+        Recent results are cached and shared, so copy the mask before changing it.
+        """
         key = rev, memories, agent_key, len(self)
         if key not in self._visible:
             mask = self.among(memories, agent_key) & (self.born <= rev) & (self.died > rev)
@@ -170,6 +213,7 @@ class Corpus:
         return self._visible[key]
 
     def visible_in(self, mask: Mask) -> VisibleDocs:
+        """Return the documents in a mask, with their statistics."""
         notes = mask & self.is_note
         terms = int(self.body_length.sum(where=notes, dtype=np.int64))
         return VisibleDocs(mask, int(np.count_nonzero(mask)), int(np.count_nonzero(notes)), terms)
@@ -185,7 +229,10 @@ class Corpus:
         return self.audiences.setdefault((row.memory, row.agent_key), len(self.audiences) + 1)
 
     def _weigh(self, occurrences: Ints) -> Postings:
-        """`occurrences` are in order, so each document's are together, the topic's first."""
+        """Turn a term's occurrences into postings.
+
+        `occurrences` must be sorted, so that each document's are together, with the topic's first.
+        """
         doc_of = occurrences >> OFFSET_BITS
         place = occurrences & ((1 << OFFSET_BITS) - 1)
         is_first = np.ones(len(doc_of), bool)
@@ -217,7 +264,7 @@ class Corpus:
         )
 
     def _passages(self, doc_of: Ints, body_place: Ints) -> tuple[Ints, Ints]:
-        """The passages that these occurrences fall in, and how many fall in each."""
+        """Return the passages that these occurrences fall in, and how many fall in each."""
         available = _passage_counts(self.body_length[doc_of]) * self.is_note[doc_of]
         long = available > 0
         doc_of, body_place, available = doc_of[long], body_place[long], available[long]
@@ -230,7 +277,10 @@ class Corpus:
 
 
 def _passage_counts(body_length: Numbers) -> Numbers:
-    """0 for a body that is one passage, and so needs no search for the best."""
+    """Return how many passages each body has.
+
+    A body that fits in one passage gets 0, because it needs no search for the best.
+    """
     steps = -(-body_length // STEP)
     return np.where(steps > PASSAGE_STEPS, steps - PASSAGE_STEPS + 1, 0).astype(np.int32)
 

@@ -1,4 +1,4 @@
-"""What the stemmer doesn't know about English: words that say nothing, and irregular forms."""
+"""The English that the stemmer doesn't know: stop words, and irregular forms."""
 
 STOP_WORDS = frozenset(
     """

@@ -14,7 +14,10 @@ _MOST_WORDS = 32
 
 
 def needles_of(query: str) -> dict[str, float]:
-    """What to look for, with weights. The whole query, as typed, outweighs all of its words."""
+    """Return the substrings to look for, with their weights.
+
+    They are the query's words, and the whole query, which outweighs all of its words together.
+    """
     whole = fold(query.strip())
     words = (word.strip("?!,;:.\"'()，。？！") for word in whole.split())
     kept = list(dict.fromkeys(w for w in words if len(w) > 1 and w not in STOP_WORDS))[:_MOST_WORDS]
@@ -24,7 +27,10 @@ def needles_of(query: str) -> dict[str, float]:
 def scan(
     needles: dict[str, float], tags: tuple[str, ...], records: Iterable[Record], limit: int
 ) -> tuple[list[tuple[float, Record]], int]:
-    """The best records and how many match. With tags and no needles, all that have them do."""
+    """Return the best `limit` records with their scores, and the number that match.
+
+    A record must have all of `tags`. With tags and no needles, every record that has them matches.
+    """
     total = 0
 
     def matches() -> Iterable[tuple[float, Record]]:
@@ -43,6 +49,7 @@ def scan(
 
 
 def occurrences(text: str, needles: Iterable[str]) -> list[tuple[int, int, str]]:
+    """Return the start, end and needle of each match in the text, in order, ignoring case."""
     return sorted(
         (*found.span(), needle)
         for needle in needles

@@ -9,6 +9,8 @@ _ELLIPSIS = "…"
 
 
 class Snippet(NamedTuple):
+    """The text to show, and the start and end of each match within it."""
+
     text: str
     highlights: list[tuple[int, int]]
 
@@ -16,7 +18,10 @@ class Snippet(NamedTuple):
 def snippet(
     text: str, found: Sequence[Occurrence], weights: Mapping[str, float], size: int
 ) -> Snippet:
-    """Up to `size` characters, marks of omission included, around the weightiest matches."""
+    """Cut out the part of a text that has the most heavily weighted matches.
+
+    The result has at most `size` characters, ellipses included. `found` must be in order.
+    """
     start, end = 0, len(text)
     if end > size:
         room = max(1, size - 2 * len(_ELLIPSIS))
@@ -38,7 +43,7 @@ def snippet(
 def _best_run(
     found: Sequence[Occurrence], weights: Mapping[str, float], room: int
 ) -> tuple[int, int]:
-    """The span of the matches that fit together and cover the most of the query."""
+    """Return the span of the matches that fit in `room` and cover the most of the query."""
     best, best_weight, weight, first = (0, 0), 0.0, 0.0, 0
     inside = dict.fromkeys(weights, 0)
     for last, (_, end, term) in enumerate(found):

@@ -1,4 +1,14 @@
-"""Turning text into search terms: English, Chinese and code alike."""
+"""Turns text into search terms: English, Chinese and code alike.
+
+Text is split at white space into chunks, and each chunk into words. An English word gives its stem,
+unless it is a stop word. An identifier gives its parts and its whole. A script written without
+spaces gives each character and each pair of neighbours.
+
+A chunk's terms depend on nothing around it, and most chunks recur, so they are cached.
+`_chunk_terms` maps a chunk to its terms, and is emptied whenever it fills. `_short_spans` caches
+where in a chunk each term lies, for highlighting. Neither keeps long chunks, which bounds their
+memory.
+"""
 
 import re
 import unicodedata
@@ -32,7 +42,7 @@ _stem = Stemmer.Stemmer("english", 0).stemWord
 
 
 class Document(NamedTuple):
-    """A record's terms in one run: its topic's, then its summary's and tags', then its body's."""
+    """A record's terms in one list: the topic's, the summary's and tags', then the body's."""
 
     terms: list[str]
     topic_end: int
@@ -40,7 +50,7 @@ class Document(NamedTuple):
 
 
 def fold(text: str) -> str:
-    """The text without case, accents or width."""
+    """Remove the differences of case, accents and character width from a text."""
     if text.isascii():
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
@@ -48,15 +58,17 @@ def fold(text: str) -> str:
 
 
 def terms_of(text: str) -> list[str]:
+    """Return a text's terms, in order and with repeats."""
     return list(chain.from_iterable(map(_chunk_terms.__getitem__, text.split())))
 
 
 def tag_terms(tags: str | list[str] | tuple[str, ...]) -> list[str]:
-    """Terms that stand for whole tags, and that no text can give."""
+    """Return a term for each whole tag, for filtering. No ordinary text gives these terms."""
     return ["#" + tag.encode().hex()[:_LONGEST_TERM] for tag in clean_tags(tags)] if tags else []
 
 
 def document_of(record: Record) -> Document:
+    """Return a record's terms, with the positions where its topic ends and its body starts."""
     topic, summary = (record.topic, record.summary) if isinstance(record, Note) else ("", "")
     topic_terms = terms_of(topic)
     labels = terms_of(" ".join([summary, *record.tags])) + tag_terms(record.tags)
@@ -66,7 +78,10 @@ def document_of(record: Record) -> Document:
 
 
 def occurrences(text: str, wanted: frozenset[str]) -> list[tuple[int, int, str]]:
-    """Where in the text each wanted term comes from, in order."""
+    """Return the start, end and term of each place where the text gives a wanted term.
+
+    They are in the order of the text.
+    """
     found = []
     at = 0
     for chunk in [c for c in text.split() if not wanted.isdisjoint(_chunk_terms[c])]:
@@ -78,6 +93,7 @@ def occurrences(text: str, wanted: frozenset[str]) -> list[tuple[int, int, str]]
 
 
 def _find_chunk(text: str, chunk: str, start: int) -> int:
+    """Return where `chunk` next stands alone, and not as part of a longer chunk."""
     while True:
         at = text.index(chunk, start)
         if text[max(0, at - 1) : at + len(chunk) + 1].strip() == chunk:
@@ -103,7 +119,10 @@ def _short_spans(chunk: str) -> tuple[tuple[int, int, str], ...]:
 
 
 def _word_terms(word: str) -> list[str]:
-    """An identifier gives its parts, and also its whole, spelled the same in every case style."""
+    """Return a word's terms.
+
+    An identifier gives its parts, and also its whole, which is the same in every case style.
+    """
     if word.isascii() and word.isalpha() and (len(word) == 1 or word[1:].islower()):
         return _stems([word[:_LONGEST_TERM].lower()])
     word = _CONTRACTION.sub("", unicodedata.normalize("NFKC", word))
@@ -124,7 +143,7 @@ def _stems(words: list[str]) -> list[str]:
 
 
 class _ChunkTerms(dict[str, tuple[str, ...]]):
-    """The terms of each run of non-space characters. Most runs have been met before."""
+    """A cache from a chunk to its terms, which works out a missing chunk on lookup."""
 
     def __missing__(self, chunk: str) -> tuple[str, ...]:
         if len(self) >= _CACHED_CHUNKS:

@@ -24,18 +24,21 @@ BUDGET_ERRORS = (WriteBudgetExceeded, FileBudgetExceeded, IndexBudgetExceeded, B
 
 
 class Pool(NamedTuple):
+    """Names one budget: a memory's index, its user track or its agent track."""
+
     memory: str
     name: PoolName
 
 
 class Size(NamedTuple):
-    """`units` are lines in an index, and UTF-16 units in a track."""
+    """An amount of a pool. `units` are lines in an index, and UTF-16 units in a track."""
 
     records: int = 0
     units: int = 0
     bytes: int = 0
 
     def plus(self, other: "Size", times: int = 1) -> "Size":
+        """Return this size with `other` added `times` times. Pass -1 to subtract it."""
         return Size(
             self.records + times * other.records,
             self.units + times * other.units,
@@ -47,6 +50,7 @@ NOTHING = Size()
 
 
 def size_of_text(text: str) -> Size:
+    """Measure a text in lines and bytes. A last line with no newline counts too."""
     lines = text.count("\n")
     if text and not text.endswith("\n"):
         lines += 1
@@ -54,12 +58,14 @@ def size_of_text(text: str) -> Size:
 
 
 def pool_of(record: Record | None) -> Pool | None:
+    """Return the pool that a record draws on, or None if it is absent, archived or an orphan."""
     if isinstance(record, Note):
         return Pool(record.memory, "index") if record.indexed else None
     return None if record is None or record.archived else Pool(record.memory, record.track)
 
 
 def cost(record: Record) -> Size:
+    """Return what a record takes from its pool: a note's index section, or an entry's text."""
     if isinstance(record, Note):
         section = render_section(record) + "\n"
         return Size(1, section.count("\n"), len(section.encode()))
@@ -67,7 +73,7 @@ def cost(record: Record) -> Size:
 
 
 def growth_of(edit: Edit) -> Mapping[Pool, Size]:
-    """What an edit adds to each pool that it touches. Shrinkage is negative."""
+    """Return what an edit adds to each pool that it touches. Shrinkage is negative."""
     added = {}
     if edit.after and (pool := pool_of(edit.after)):
         added[pool] = cost(edit.after)
@@ -77,6 +83,7 @@ def growth_of(edit: Edit) -> Mapping[Pool, Size]:
 
 
 def growth(edits: Iterable[Edit]) -> dict[Pool, Size]:
+    """Return what several edits together add to each pool."""
     total: dict[Pool, Size] = {}
     for edit in edits:
         for pool, added in growth_of(edit).items():
@@ -85,6 +92,7 @@ def growth(edits: Iterable[Edit]) -> dict[Pool, Size]:
 
 
 def index_usage(whole: Size, config: Config) -> IndexUsage:
+    """Compare the size of a whole index with its caps."""
     extra_lines = max(0, whole.units - config.index_lines)
     extra_bytes = max(0, whole.bytes - config.index_bytes)
     return IndexUsage(
@@ -100,7 +108,10 @@ def index_usage(whole: Size, config: Config) -> IndexUsage:
 
 
 def rewritten_index(text: str | None, memory: str, sections: Size, config: Config) -> IndexUsage:
-    """The usage of an index that now holds `text`, once it has been written with these sections."""
+    """Return the usage that an index would have once rewritten with these sections.
+
+    `text` is the file as it is now, which supplies the header.
+    """
     whole = size_of_text(header_of(text, memory, config)).plus(sections)
     # Each section's cost includes a blank line after it, which the last one doesn't get.
     blank_lines_saved = min(1, sections.records)
@@ -108,16 +119,19 @@ def rewritten_index(text: str | None, memory: str, sections: Size, config: Confi
 
 
 def track_usage(memory: str, track: Track, used: Size, config: Config) -> TrackUsage:
+    """Return a track's usage together with its limit."""
     caps = config.budgets.user if track == "user" else config.budgets.agent
     limit = caps.workspace if memory else caps.user_global
     return TrackUsage(track, scope_of(memory), used.units, limit)
 
 
 def note_bytes(note: Note, config: Config) -> int:
+    """Return the size in bytes of a note's whole file."""
     return len(render_detail(note, config.public_id(note.memory)).encode())
 
 
 def write_usage(note: Note, index: IndexUsage, config: Config) -> WriteUsage:
+    """Compare a note with its write budget and its file limit, and attach the index's usage."""
     return WriteUsage(
         body_chars=len(note.text),
         write_budget=note.write_budget,
@@ -129,7 +143,11 @@ def write_usage(note: Note, index: IndexUsage, config: Config) -> WriteUsage:
 
 
 def rewrites_body(edit: Edit) -> bool:
-    """Moving a note, or retagging it, is allowed however long a hand edit has made it."""
+    """Return whether an edit creates a note, or changes its body or its write budget.
+
+    Only such edits must fit the note's limits. Moving or retagging a note is allowed however long a
+    hand edit has made it.
+    """
     old, new = edit.before, edit.after
     if not (isinstance(old, Note) and isinstance(new, Note)):
         return isinstance(new, Note)
@@ -137,12 +155,14 @@ def rewrites_body(edit: Edit) -> bool:
 
 
 def fits(note: Note, config: Config) -> bool:
+    """Return whether a note is within both its write budget and the limit on its file's size."""
     return (
         len(note.text) <= note.write_budget and note_bytes(note, config) <= config.detail_max_bytes
     )
 
 
 def oversized(topic: str, usage: WriteUsage) -> WriteBudgetExceeded | FileBudgetExceeded:
+    """Build the error for a note that is over its write budget, or else over the file limit."""
     if usage.overflow:
         return WriteBudgetExceeded(
             f"`{topic}` would be {usage.overflow} characters over its budget of "
@@ -157,7 +177,10 @@ def oversized(topic: str, usage: WriteUsage) -> WriteBudgetExceeded | FileBudget
 
 
 def index_overflows(index: IndexUsage, added: Size) -> bool:
-    """A change that adds nothing to what is over budget is always allowed."""
+    """Return whether a change adds lines or bytes to an index that then has too many.
+
+    A change that adds nothing to the measure that is over its cap is always allowed.
+    """
     too_many_lines = added.units > 0 and index.overflow_lines > 0
     too_many_bytes = added.bytes > 0 and index.overflow_bytes > 0
     return too_many_lines or too_many_bytes
@@ -166,6 +189,11 @@ def index_overflows(index: IndexUsage, added: Size) -> bool:
 def full_index(
     memory: str, usage: WriteUsage, reserved: Size, unused: list[str]
 ) -> IndexBudgetExceeded:
+    """Build the error for a change that doesn't fit in the index.
+
+    `reserved` is what other sessions' pending changes add, and `unused` lists the topics to suggest
+    archiving.
+    """
     index = usage.index
     others = ""
     if reserved != NOTHING:
@@ -185,6 +213,11 @@ def full_index(
 def full_track(
     usage: TrackUsage, added: int, reserved: int, unused: list[Record]
 ) -> BudgetExceeded:
+    """Build the error for a change that doesn't fit in a track.
+
+    `reserved` is what other sessions' pending changes add, and `unused` lists the entries to
+    suggest removing.
+    """
     needed = usage.used + reserved + added
     others = f", counting {reserved} that other sessions reserve" if reserved else ""
     return BudgetExceeded(

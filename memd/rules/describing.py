@@ -1,4 +1,4 @@
-"""A change as the owner sees it in the inbox: all of it, with nothing cut."""
+"""Describes a change for the owner's inbox, in full and with nothing cut."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,7 @@ from memd.rules.diffing import hunks
 
 
 def name_of(record: Record, config: Config) -> str:
+    """Name a record for a person: a note by its URI, and an entry by its track and memory."""
     if isinstance(record, Note):
         return config.uri(record.memory, record.topic)
     key = f", agent key {record.agent_key}" if record.agent_key else ""
@@ -15,7 +16,10 @@ def name_of(record: Record, config: Config) -> str:
 
 
 def as_text(change: Change, config: Config) -> str:
-    """The old and new text, word for word. It holds no times or new ids, so repeats are equal."""
+    """Render a change as each record's old and new text, word for word.
+
+    The result contains no times or new ids, so a repeated change gives the same text.
+    """
     parts = []
     for edit in change.edits:
         parts.append(_title(edit, config))
@@ -26,7 +30,10 @@ def as_text(change: Change, config: Config) -> str:
 
 
 def as_diff(change: Change, config: Config) -> str:
-    """Each line starts with `@`, `-`, `+` or a space, so stored text can't pose as a title."""
+    """Render a change as a line diff, with a title for each record.
+
+    Each line starts with `@`, `-`, `+` or a space, so stored text can't pose as a title.
+    """
     return "\n".join(line for edit in change.edits for line in _diff(edit, config))
 
 

@@ -17,6 +17,7 @@ class Hunk(NamedTuple):
 
 
 def hunks(old: Sequence[str], new: Sequence[str]) -> Iterator[Hunk]:
+    """Yield the hunks that turn `old` into `new`, in order."""
     prefix = common_start(old, new)
     suffix = common_start(old[prefix:][::-1], new[prefix:][::-1])
     old, new = old[prefix : len(old) - suffix], new[prefix : len(new) - suffix]
@@ -29,5 +30,6 @@ def hunks(old: Sequence[str], new: Sequence[str]) -> Iterator[Hunk]:
 
 
 def common_start(a: Sequence[str], b: Sequence[str]) -> int:
+    """Return how many lines at the start of `a` and `b` are the same."""
     differing = (n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y)
     return next(differing, min(len(a), len(b)))

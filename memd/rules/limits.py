@@ -6,11 +6,14 @@ from memd_client.errors import LimitExceeded
 
 
 class Limit(NamedTuple):
+    """A maximum, with what it counts and the advice to give a client that exceeds it."""
+
     most: int
     of: str
     advice: str
 
     def check(self, amount: int) -> None:
+        """Raise LimitExceeded if `amount` is over the limit."""
         if amount > self.most:
             raise LimitExceeded(
                 f"{amount:,} {self.of} is over the limit of {self.most:,}; {self.advice}",
@@ -32,5 +35,6 @@ HELD = Limit(1000, "held writes", "the owner must clear the inbox with `memctl r
 
 
 def page_size(asked: int | None, default: int) -> int:
+    """Return the page size asked for, or else the default. Raise LimitExceeded if it is too big."""
     PAGE.check(asked or default)
     return asked or default

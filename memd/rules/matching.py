@@ -10,6 +10,7 @@ _SAMPLE_SIZE = 5
 
 
 def containing(text: str, entries: Iterable[Entry]) -> Iterable[Entry]:
+    """Yield the entries that contain a text, ignoring case."""
     wanted = text.casefold()
     return (entry for entry in entries if wanted in entry.text.casefold())
 
@@ -22,7 +23,12 @@ def only_match(
     *,
     restoring: bool,
 ) -> Entry:
-    """`shelf` gives the archived entries or the others. The second shelf is a last resort."""
+    """Return the one entry that contains `match`, or raise EntryNotFound or AmbiguousMatch.
+
+    `shelf(True)` gives the archived entries, and `shelf(False)` the active ones. The archive is
+    searched first when `restoring`, and the active entries otherwise. The other shelf is searched
+    only if the first has no match.
+    """
     found = list(containing(match, shelf(restoring)))
     if not found:
         found = list(containing(match, shelf(not restoring)))

@@ -1,4 +1,8 @@
-"""Three-way merging: keep both sides' changes, or say that they overlap. Never pick a winner."""
+"""Merges two changes to one record, by comparing each with their common base.
+
+A merge keeps both sides' changes or raises Overlap. It never picks a winner. "Ours" is the edit
+being applied, and "theirs" is what the record has become since the base.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,16 +12,19 @@ from msgspec.structs import asdict, replace
 from memd.records import Edit, Entry, Note, Record
 from memd.rules.diffing import Hunk, common_start, hunks
 
-# Bookkeeping, which every write touches and no two writes can disagree about.
+# Bookkeeping fields. Any write may touch them, so a difference in them is never a conflict.
 _STAMPS = {"updated", "updated_at", "version", "session_id", "write_budget"}
 
 
 class Overlap(Exception):
-    """Both sides changed the same thing, differently."""
+    """Raised when both sides changed the same thing in different ways."""
 
 
 def apply(edit: Edit, current: Record | None) -> Record | None:
-    """What an edit makes of a record that may have moved on since the edit was made."""
+    """Return the result of applying an edit to a record that may have changed since.
+
+    An append goes at the end of the current text. Any other edit is merged, and may raise Overlap.
+    """
     if edit.appended is None or current == edit.before:
         return merge(edit.before, edit.after, current)
     assert isinstance(edit.after, Note)
@@ -30,7 +37,10 @@ def apply(edit: Edit, current: Record | None) -> Record | None:
 
 
 def rebase(edit: Edit, current: Record | None) -> Edit:
-    """The edit as a change to the current record: merged if it can be, else in its place."""
+    """Return the edit as a change to the current record.
+
+    It is merged if it can be. If the two overlap, its text replaces the current one.
+    """
     try:
         after = apply(edit, current)
     except Overlap:
@@ -41,10 +51,15 @@ def rebase(edit: Edit, current: Record | None) -> Edit:
 
 
 def join(body: str, addition: str) -> str:
+    """Append text to a note's body, on a new line."""
     return f"{body}\n{addition}" if body else addition
 
 
 def merge(base: Record | None, ours: Record | None, theirs: Record | None) -> Record | None:
+    """Merge two versions of a record field by field, and their texts line by line.
+
+    None stands for a record that doesn't exist. Raises Overlap if the changes conflict.
+    """
     if theirs in (base, ours):
         return ours
     if ours == base:
@@ -65,6 +80,7 @@ def merge(base: Record | None, ours: Record | None, theirs: Record | None) -> Re
 
 
 def same_content(a: Record | None, b: Record | None) -> bool:
+    """Return whether two records are equal apart from bookkeeping, such as their times."""
     if a is None or b is None:
         return a is b
     return a == b or _changed_fields(a, b).keys() <= _STAMPS
@@ -75,7 +91,10 @@ def _changed_fields(old: Record, new: Record) -> dict[str, Any]:
 
 
 def merge_lines(base: str, ours: str, theirs: str) -> str:
-    """Changes to neighbouring lines merge. Where both sides add lines, theirs go first."""
+    """Merge two texts line by line. Raise Overlap if they conflict, or if nothing is left.
+
+    Changes to neighbouring lines merge. Where both sides add lines, theirs go first.
+    """
     lines = base.split("\n")
     both = dict.fromkeys([*_hunks(lines, theirs.split("\n")), *_hunks(lines, ours.split("\n"))])
     merged: list[str] = []
@@ -97,7 +116,7 @@ def merge_lines(base: str, ours: str, theirs: str) -> str:
 def _hunks(base: list[str], side: list[str]) -> Iterator[Hunk]:
     for hunk in hunks(base, side):
         if len(hunk.lines) == hunk.end - hunk.start:
-            # Line for line, so that a change which both sides made is seen to be the same.
+            # Give each line its own hunk, so that a change which both sides made compares equal.
             lines = enumerate(hunk.lines, hunk.start)
             yield from (Hunk(n, n + 1, (line,)) for n, line in lines if line != base[n])
         else:

@@ -7,7 +7,10 @@ NEARLY_FULL = 0.8
 
 
 def nudge_for(session: str, report: BudgetReport, changes: int) -> Nudge | None:
-    """None when there is nothing to say."""
+    """Return a session's reminder, or None if there is nothing to say.
+
+    It covers pending writes, nearly full pools, the inbox, and `changes` made by others.
+    """
     actions = []
     if report.pending_writes:
         actions.append(f"pending writes: {report.pending_writes}; publish to share them now")

@@ -7,7 +7,7 @@ _STRICTNESS: list[Policy] = ["auto", "ask", "off"]
 
 
 def policy_for(change: Change, agent: str, gate: Gate) -> Policy:
-    """The strictest one that any part of the change falls under.
+    """Return the strictest policy that any part of a change falls under.
 
     Clients choose their own agent and source names, so an override on those can only tighten.
     """

@@ -18,6 +18,8 @@ OPEN, CLOSE = "<memd-memory>", "</memd-memory>"
 
 
 class _Words(NamedTuple):
+    """The prompt's fixed text in one language."""
+
     guide: str
     sections: tuple[str, str, str, str, str]
     inbox: str
@@ -53,17 +55,24 @@ _WORDS: dict[Language, _Words] = {
 
 
 class Cap(NamedTuple):
+    """The most characters and bytes that a prompt may have. None means no limit."""
+
     chars: int | None
     bytes: int | None
 
     def allows(self, text: str) -> bool:
+        """Return whether a text is within both limits."""
         return len(text) <= (self.chars or len(text)) and (
             self.bytes is None or len(text.encode()) <= self.bytes
         )
 
 
 def item_pattern(records: Iterable[Record]) -> re.Pattern[str]:
-    """What matches these records' items in any prompt, whatever the configuration then was."""
+    """Return a pattern that matches these records' items in any prompt.
+
+    It matches whatever the configuration was at the time, so that a purge can find them in old
+    prompts.
+    """
     forms = {
         rf"- mm://[^/\n]+/{re.escape(record.topic)}(?:: .*)?"
         if isinstance(record, Note)
@@ -83,19 +92,26 @@ def _item(record: Record, config: Config) -> str:
 
 
 def _tagged(record: Record) -> str:
-    """An imported entry's tags are its headings, and "Never" changes what a bullet means."""
+    """Return a record's text with its tags in front.
+
+    An imported entry's tags are its headings, and one such as "Never" changes what a bullet means.
+    """
     return f"[{', '.join(record.tags)}] {record.text}" if record.tags else record.text
 
 
 def _bullet(text: str) -> str:
-    """Stored text can neither close the block nor start an item of its own."""
+    """Format text as one item, so that it can neither close the block nor start another item."""
     return "- " + text.replace(CLOSE, "<\\/memd-memory>").replace("\n", "\n  ")
 
 
 def render_prompt(
     records: Iterable[Record], inbox: int, cap: Cap, language: Language, config: Config
 ) -> PromptText:
-    """Keep the guide, and then as many whole items as fit, in order of priority."""
+    """Render the prompt block: the guide, and then as many whole items as fit under `cap`.
+
+    Items are kept in the order of their sections, and newest first within each. The guide is
+    dropped if it doesn't fit, and InvalidInput is raised if even an empty block doesn't.
+    """
     words = _WORDS[language]
     newest_first = sorted(records, key=updated_at)[::-1]
     items = [(_section(r), _item(r, config)) for r in sorted(newest_first, key=_section)]
@@ -129,6 +145,7 @@ def render_prompt(
 
 
 def _section(record: Record) -> int:
+    """Return the position of a record's section in `_Words.sections`, which is its priority."""
     if isinstance(record, Entry):
         if record.track == "user":
             return 0

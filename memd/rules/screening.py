@@ -1,4 +1,4 @@
-"""Spotting credentials and hidden Unicode. It knows formats, and judges no meaning."""
+"""Spots credentials and hidden Unicode. It matches known formats, and doesn't judge meaning."""
 
 import re
 import string
@@ -40,7 +40,10 @@ _HIDDEN = re.compile(
 
 
 def _may_contain_credential(text: str) -> bool:
-    """Most prose has no word long enough to be a token, and that is far quicker to find out."""
+    """Return False for text that can't contain a credential, without the full search.
+
+    Most prose has no word long enough to be a token, and that is far quicker to find out.
+    """
     runs = text.encode(errors="replace").translate(_AS_RUNS)
     return _SHORTEST_RUN in runs or "://" in text or "KEY" in text
 
@@ -58,10 +61,15 @@ def _credentials(text: str) -> Iterator[re.Match[str]]:
 
 
 def has_credential(text: str) -> bool:
+    """Return whether a text contains something in the format of a credential."""
     return any(_credentials(text))
 
 
 def check_credentials(text: str, place: str) -> None:
+    """Raise SecretDetected if a text contains a credential.
+
+    The error gives its kind and its line in `place`, and never the credential itself.
+    """
     if found := next(_credentials(text), None):
         kind = next(k for k, v in CREDENTIALS.items() if re.match(v, found[0], re.ASCII))
         line = text.count("\n", 0, found.start()) + 1
@@ -74,6 +82,7 @@ def check_credentials(text: str, place: str) -> None:
 
 
 def redact(text: str) -> str:
+    """Replace each credential in a text with `[credential]`."""
     kept, at = [], 0
     for found in _credentials(text):
         kept += [text[at : found.start()], "[credential]"]
@@ -82,7 +91,7 @@ def redact(text: str) -> str:
 
 
 def hidden_character(text: str) -> str | None:
-    """The code of the first character that could hide text from a reader."""
+    """Return the code, as `U+202E`, of the first character that could hide text, or None."""
     if text.isascii():
         return None
     return next((f"U+{ord(found[1][0]):04X}" for found in _HIDDEN.finditer(text) if found[1]), None)

@@ -14,7 +14,7 @@ MAX_ENTRY_TAG_CHARS = 32
 
 
 def address(topic_or_uri: str) -> tuple[str | None, str]:
-    """The memory id, if one is given, and the topic."""
+    """Split a topic or an mm URI into its memory id, or None if it has none, and its topic."""
     uri = _URI.fullmatch(topic_or_uri) if ":" in topic_or_uri else None
     memory_id, topic = uri.groups() if uri else (None, topic_or_uri)
     if not layout.TOPIC.fullmatch(topic):
@@ -27,23 +27,30 @@ def address(topic_or_uri: str) -> tuple[str | None, str]:
 
 
 def body(content: str) -> str:
+    """Return a note's body without newlines at either end. Refuse a blank one."""
     if not content or content.isspace():
         raise InvalidInput("a note can't be empty; give it some text, or delete it")
     return content.strip("\n")
 
 
 def summary(text: str) -> str:
+    """Return a summary on one line. Refuse one that is too long."""
     cleaned = fields.clean_summary(text)
     limits.SUMMARY.check(len(cleaned))
     return cleaned
 
 
 def note_tags(tags: str | list[str]) -> tuple[str, ...]:
+    """Return a note's tags in their stored form. Refuse them if together they are too long."""
     limits.NOTE_TAGS.check(len(tags) if isinstance(tags, str) else len(tags) + sum(map(len, tags)))
     return fields.clean_tags(tags)
 
 
 def entry_text(text: str, name: str = "text") -> str:
+    """Return an entry's text unchanged, unless it is blank or too long.
+
+    `name` is the parameter that the error names.
+    """
     if not text or text.isspace():
         raise InvalidInput(f"`{name}` can't be empty; give it some text")
     limits.ENTRY.check(len(text))
@@ -51,6 +58,7 @@ def entry_text(text: str, name: str = "text") -> str:
 
 
 def entry_tags(tags: list[str] | None) -> tuple[str, ...]:
+    """Return an entry's tags, trimmed and with no repeats. Refuse too many, or a bad one."""
     cleaned = tuple(dict.fromkeys(tag.strip() for tag in tags or ()))
     if len(cleaned) > MAX_ENTRY_TAGS:
         raise InvalidInput(f"an entry has at most {MAX_ENTRY_TAGS} tags; drop some")
@@ -70,6 +78,7 @@ def check_batch(archived: list[bool]) -> None:
 
 
 def cursor_number(cursor: str | None) -> int | None:
+    """Return the number in a paging cursor, or None if there is no cursor."""
     if cursor is not None and not re.fullmatch("[0-9]{1,15}", cursor):
         raise InvalidInput("that is not this method's cursor; pass the last page's `cursor`")
     return None if cursor is None else int(cursor)
