@@ -1,4 +1,4 @@
-"""Cutting a byte stream into JSON-RPC calls, within fixed bounds on memory. No I/O."""
+"""Cutting a byte stream into JSON-RPC calls, within fixed bounds on memory. It does no I/O."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from memd_client.errors import InvalidRequest, LimitExceeded, MalformedJson, Mem
 MAX_LINE_BYTES = 32 * 2**20
 MAX_DEPTH = 64
 MAX_BATCH = 1000
-# Unfinished lines on all connections together. Short ones are never refused.
+# The limit on unfinished lines, over all connections together. A short line is never refused.
 MAX_BUFFERED_BYTES = 3 * MAX_LINE_BYTES
 _SHORT_LINE_BYTES = 2**16
 
@@ -20,6 +20,8 @@ Id = str | int | float | None
 
 
 class Call(msgspec.Struct):
+    """One JSON-RPC call, with its parameters still encoded. A notification has no id."""
+
     jsonrpc: Literal["2.0"]
     method: str
     id: Id | UnsetType = UNSET
@@ -27,11 +29,13 @@ class Call(msgspec.Struct):
 
 
 class _IdOnly(msgspec.Struct):
+    """The id of a call, decoded with no regard to its other fields."""
+
     id: Id = None
 
 
-# Decoding into a list would build every item before it could be counted. This stops at one too
-# many, and skips the rest.
+# Decoding a batch into a list would build every item before they could be counted. This struct has
+# one field more than a batch may have calls, and the decoder skips any items beyond that.
 _Batch: Any = msgspec.defstruct(
     "_Batch", [(f"call{n}", Raw, Raw()) for n in range(MAX_BATCH + 1)], array_like=True
 )
@@ -41,14 +45,18 @@ _SAME_BRACKETS = bytes.maketrans(b"{}", b"[]")
 
 
 class Allowance:
-    """The bytes that a server's connections may hold between them."""
+    """The bytes of unfinished lines that a server's connections may still buffer, between them."""
 
     def __init__(self) -> None:
         self.left = MAX_BUFFERED_BYTES
 
 
 class Lines:
-    """Splits on newlines. A line that is too long gives one error, at once, and is skipped."""
+    """Splits one connection's bytes into lines.
+
+    A line that is too long gives one error as soon as it passes the limit, and the rest of it is
+    skipped.
+    """
 
     def __init__(self, allowance: Allowance) -> None:
         self._allowance = allowance
@@ -56,6 +64,10 @@ class Lines:
         self._skipping = False
 
     def feed(self, data: bytes) -> list[bytes | MemdError]:
+        """Take more bytes, and return the lines that they finish, or an error for a refused one.
+
+        Blank lines are dropped.
+        """
         *ends, start = data.split(b"\n")
         lines: list[bytes | MemdError] = []
         for end in ends:
@@ -71,10 +83,12 @@ class Lines:
         return lines
 
     def discard(self) -> None:
+        """Drop the unfinished line, and give its bytes back to the allowance."""
         self._allowance.left += len(self._partial)
         self._partial = bytearray()
 
     def _keep(self, piece: bytes) -> Iterator[MemdError]:
+        """Buffer a piece of an unfinished line, or yield an error if that would pass a limit."""
         if self._skipping:
             return
         size = len(self._partial) + len(piece)
@@ -92,7 +106,10 @@ class Lines:
 
 
 def split_batch(line: bytes) -> list[Raw] | None:
-    """A batch's calls, or None if the line is a single call."""
+    """Return a batch's calls, still encoded, or None if the line is a single call.
+
+    Raises if the line nests too deeply, or if the batch is malformed, empty or too long.
+    """
     _check_depth(line)
     if not line.lstrip().startswith(b"["):
         return None
@@ -110,6 +127,7 @@ def split_batch(line: bytes) -> list[Raw] | None:
 
 
 def parse_call(data: bytes | Raw) -> Call:
+    """Decode one call. Raises `MalformedJson`, or `InvalidRequest` for JSON that isn't a call."""
     try:
         return _decode_call(data)
     except msgspec.ValidationError as error:
@@ -125,7 +143,7 @@ def parse_call(data: bytes | Raw) -> Call:
 
 
 def id_of(data: bytes | Raw) -> Id:
-    """The id of a call that is being refused, if it has one that can be read."""
+    """Return the id of a call that is being refused, or None if it has none that can be read."""
     try:
         return msgspec.json.decode(data, type=_IdOnly).id
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
@@ -137,8 +155,10 @@ def _malformed(error: Exception) -> MalformedJson:
 
 
 def _check_depth(line: bytes) -> None:
+    """Raise `LimitExceeded` if the line's JSON nests too deeply, without parsing it."""
     if line.count(b"[") + line.count(b"{") <= MAX_DEPTH:
         return
+    # Drop the escapes and then the strings, so that only the brackets that nest are left.
     unescaped = line.replace(b"\\\\", b"").replace(b'\\"', b"")
     structure = unescaped.translate(_SAME_BRACKETS, _NOT_STRUCTURE).replace(b'""', b"")
     brackets = re.sub(rb'"[^"]*"?', b"", structure)

@@ -1,4 +1,4 @@
-"""One client's connection: its bytes in, and whole lines out."""
+"""Reading from and writing to one client's connection."""
 
 import socket
 from contextlib import suppress
@@ -10,6 +10,11 @@ _MAX_UNSENT_NOTIFICATIONS = 2048
 
 
 class Peer:
+    """One connected client.
+
+    `owner` says whether it came on the owner socket, and `gone` is set once its connection ends.
+    """
+
     def __init__(self, sock: socket.socket, owner: bool, nursery: trio.Nursery) -> None:
         self.owner = owner
         self.gone = trio.Event()
@@ -19,7 +24,10 @@ class Peer:
         self._notifications: list[bytes] = []
 
     def notify(self, method: str, params: object) -> None:
-        """Never waits. A client that has stopped reading is dropped in the end."""
+        """Queue a notification for the client, without waiting for it to be sent.
+
+        A client that has stopped reading is disconnected once too many have queued.
+        """
         if self.gone.is_set():
             return
         message = {"jsonrpc": "2.0", "method": method, "params": params}
@@ -31,6 +39,7 @@ class Peer:
                 self._socket.shutdown(socket.SHUT_RDWR)
 
     async def receive(self) -> bytes:
+        """Wait for bytes from the client, and return them. Empty bytes mean that it has gone."""
         while True:
             await trio.lowlevel.wait_readable(self._socket)
             try:
@@ -41,10 +50,14 @@ class Peer:
                 return b""
 
     async def send(self, line: bytes) -> None:
-        """Send one line. A client that has gone is no error: its calls still count."""
+        """Send one whole line, and wait if the socket's buffer is full.
+
+        If the client has gone, the line is dropped with no error, because the calls that it made
+        should still finish.
+        """
         data: bytes | memoryview = line + b"\n"
         try:
-            # Nearly every reply fits the socket's buffer, and so needn't visit the scheduler.
+            # Nearly every reply fits the socket's buffer, so try to send it without waiting.
             if not self._sending.locked():
                 data = self._send_some(data)
                 if not data:
@@ -61,7 +74,7 @@ class Peer:
             pass
 
     def _send_some(self, data: bytes | memoryview) -> bytes | memoryview:
-        """Gives what is left."""
+        """Send as much as the socket takes without blocking, and return the rest."""
         try:
             sent = self._socket.send(data)
         except BlockingIOError:

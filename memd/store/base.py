@@ -1,17 +1,17 @@
-"""What every group of queries shares."""
+"""The base class and the helpers that every group of queries shares."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
-from functools import wraps
-from typing import Any, TypeVar, cast
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import msgspec
 
 from memd.records import Record
 
-Query = TypeVar("Query", bound=Callable[..., Any])
+# The values for a statement's placeholders.
+Values = tuple[object, ...] | list[object]
 
-# The revision at which a version that is still the head "dies". schema.sql spells it out.
+# The revision at which a version that is still the head "dies". schema.sql has the same number.
 NEVER = 2**53
 
 encode = msgspec.json.encode
@@ -19,48 +19,27 @@ decode_record = msgspec.json.Decoder(Record).decode
 
 
 class Table:
-    """Only the writer may remember answers, since only it knows when they go out of date."""
+    """A group of related queries over one connection."""
 
-    def __init__(self, db: sqlite3.Connection, *, remembers: bool = False) -> None:
+    def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._remembers = remembers
-        self._answers: dict[object, Any] = {}
 
-    def forget(self) -> None:
-        self._answers.clear()
-
-    def _run(self, sql: str, *values: object) -> sqlite3.Cursor:
-        if not sql.startswith("SELECT"):
-            self.forget()
+    def _run(self, sql: str, values: Values = ()) -> sqlite3.Cursor:
         return self._db.execute(sql, values)
 
-    def _run_each(self, sql: str, rows: Iterable[Sequence[object]]) -> sqlite3.Cursor:
-        self.forget()
+    def _run_each(self, sql: str, rows: Iterable[Values]) -> sqlite3.Cursor:
         return self._db.executemany(sql, rows)
 
-    def _row(self, select: str, *values: object) -> Any:
+    def _row(self, select: str, values: Values = ()) -> Any:
+        """Return a query's first row, or None if it has no rows."""
         return self._db.execute(select, values).fetchone()
 
-    def _value(self, select: str, *values: object) -> Any:
-        row = self._db.execute(select, values).fetchone()
+    def _value(self, select: str, values: Values = ()) -> Any:
+        """Return the first column of a query's first row, or None if it has no rows."""
+        row = self._row(select, values)
         return None if row is None else row[0]
 
 
-def remembered(query: Query) -> Query:
-    """For a query that every write asks. Its answer stands until its own class changes a row."""
-
-    @wraps(query)
-    def ask(table: Table, *arguments: object) -> Any:
-        try:
-            return table._answers[query, arguments]
-        except KeyError:
-            answer = query(table, *arguments)
-        if table._remembers:
-            table._answers[query, arguments] = answer
-        return answer
-
-    return cast(Query, ask)
-
-
 def placeholders(values: Sequence[object]) -> str:
+    """Return one `?` for each value, with commas between, for an `IN (...)` list."""
     return ",".join("?" * len(values))

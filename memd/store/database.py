@@ -24,8 +24,11 @@ LOST = "pending writes, open sessions, the inbox, history, recall counts and the
 
 
 def connect(path: Path) -> sqlite3.Connection:
-    """Connections move between threads, but each has one user at a time."""
-    # One process owns the file, so it locks it once instead of at each transaction.
+    """Open a connection to one of memd's databases, with no implicit transactions.
+
+    It may move between threads, but only one may use it at a time.
+    """
+    # Only one process uses the file, so unix-excl locks it once, not at each transaction.
     uri = f"{path.absolute().as_uri()}?vfs=unix-excl"
     db = sqlite3.connect(
         uri, uri=True, isolation_level=None, check_same_thread=False, cached_statements=256
@@ -41,7 +44,7 @@ def connect(path: Path) -> sqlite3.Connection:
 
 
 def prepare(path: Path) -> None:
-    """Leave a sound database of this format at `path`."""
+    """Create, upgrade or replace the database at `path`, so that it is sound and current."""
     try:
         notice = None
         if not _is_sound(path):
@@ -58,7 +61,8 @@ def prepare(path: Path) -> None:
 def grow_log(db: sqlite3.Connection, path: Path) -> None:
     """Pad the write-ahead log with zeros, which SQLite ignores. Nothing may be writing to it.
 
-    A commit that makes the log longer must sync its new size too, and each start has a new log.
+    A commit that makes the log longer must sync its new size too, which is slower. Each start has a
+    new, empty log, so without padding the first commits would all pay for that.
     """
     # The first read opens the log, and locks other processes out.
     db.execute("PRAGMA user_version").fetchone()
@@ -74,10 +78,12 @@ def grow_log(db: sqlite3.Connection, path: Path) -> None:
 
 
 def is_damage(error: BaseException) -> bool:
+    """Return whether an error from SQLite means that the file is corrupt."""
     return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 def translate(error: Exception, path: Path) -> MemdError:
+    """Return the error that a client gets for a failure of SQLite or of the disk."""
     if is_damage(error):
         return StoreCorrupt(
             f"{path} is damaged ({error}); memd rebuilds it from the Markdown at its next start",
@@ -93,15 +99,17 @@ def translate(error: Exception, path: Path) -> MemdError:
 
 
 def mark_damaged(path: Path) -> None:
+    """Leave a marker that has the next start check the whole database, however large it is."""
     _damage_mark(path).touch()
 
 
 def companions(path: Path) -> list[Path]:
-    """A database's file, with its write-ahead log and that log's index."""
+    """Return the paths of a database's write-ahead log, that log's index, and the file itself."""
     return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm", "")]
 
 
 def delete_set_aside(path: Path) -> None:
+    """Delete the damaged copies of a database that earlier starts set aside."""
     for file in path.parent.glob(f"{path.name}*.damaged-*"):
         file.unlink()
 
@@ -142,6 +150,7 @@ def _is_sound(path: Path) -> bool:
 
 
 def _set_aside(path: Path) -> str:
+    """Rename a damaged database out of the way, and return a notice for the owner."""
     stamp = time.strftime("%Y%m%dT%H%M%S")
     for file in companions(path):
         if file.exists():
@@ -165,7 +174,10 @@ def _create(db: sqlite3.Connection, notice: str | None) -> None:
 
 
 def _migrate(db: sqlite3.Connection, version: int) -> None:
-    """Each step is one transaction, so a crash or a full disk leaves the older format whole."""
+    """Upgrade the database from `version`, one format at a time.
+
+    Each step is one transaction, so a crash or a full disk leaves the older format whole.
+    """
     for step in range(version + 1, FORMAT + 1):
         db.executescript(f"BEGIN; {_script(f'to_format_{step}')} PRAGMA user_version = {step};")
         db.execute("COMMIT")

@@ -1,4 +1,13 @@
-"""What each file last held, and which files are behind the head."""
+"""What memd knows about each Markdown file. This module never touches the files themselves.
+
+The mirror keeps the files and the head equal, with one table here for each direction:
+
+- `files` has each file's state when memd last read or wrote it. A file that no longer matches has
+  been edited by hand, and comparing it with the stored text shows what the edit was.
+- `unwritten` lists the files that are behind the head. A revision adds its files in the transaction
+  that publishes it, and each is taken off once it has been written. So after a crash or a full
+  disk, the list says what is still to be written.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -6,29 +15,35 @@ from typing import NamedTuple
 import msgspec
 
 from memd.markdown import layout
-from memd.store.base import Table, encode, remembered
+from memd.store.base import Table, encode
 
 
 class FileRef(NamedTuple):
+    """Names a file by its memory, and its path within that memory's folder."""
+
     memory: str
     path: str
 
     def __str__(self) -> str:
-        """The path from the root."""
+        """Return the file's path from the root."""
         return f"workspaces/{self.memory}/{self.path}" if self.memory else self.path
 
 
 class Problem(msgspec.Struct, frozen=True):
+    """Why a file can't be read or parsed."""
+
     code: str
     message: str
     line: int | None = None
 
 
 class FileState(msgspec.Struct, frozen=True):
+    """A file as memd last read or wrote it."""
+
     file: FileRef
-    # From stat, to tell cheaply that a file hasn't changed.
+    # A summary of the file's stat, which shows cheaply that it hasn't changed.
     signature: str | None = None
-    # The hash of the last bytes that were understood, and their text.
+    # The hash of the last bytes that could be parsed, and their text.
     digest: bytes | None = None
     text: str | None = None
     problem: Problem | None = None
@@ -38,11 +53,14 @@ class FileState(msgspec.Struct, frozen=True):
 
 
 class Files(Table):
+    """Queries over the files' last known states, and the list of unwritten files."""
+
     def get(self, file: FileRef) -> FileState:
+        """Return a file's last known state, which is blank if memd doesn't know the file."""
         row = self._row(
             "SELECT signature, digest, text, problem, wanted FROM files "
             "WHERE memory = ? AND path = ?",
-            *file,
+            file,
         )
         if row is None:
             return FileState(file)
@@ -51,43 +69,47 @@ class Files(Table):
         return FileState(file, signature, digest, text, problem, wanted)
 
     def save(self, state: FileState) -> None:
+        """Store a file's state. A blank state removes the file's row."""
         if state == FileState(state.file):
-            self._run("DELETE FROM files WHERE memory = ? AND path = ?", *state.file)
+            self._run("DELETE FROM files WHERE memory = ? AND path = ?", state.file)
         else:
+            problem = state.problem and encode(state.problem)
             self._run(
                 "REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)",
-                *(*state.file, state.signature, state.digest),
-                *(state.problem and encode(state.problem), state.wanted, state.text),
+                [*state.file, state.signature, state.digest, problem, state.wanted, state.text],
             )
 
     def active_signatures(self, memory: str) -> dict[str, str | None]:
+        """Map the path of each known file outside a memory's archive to its signature."""
         return dict(
             self._run(
                 "SELECT path, signature FROM files INDEXED BY active_files "
                 "WHERE memory = ? AND path NOT GLOB 'archive/*'",
-                memory,
+                [memory],
             )
         )
 
     def archive_signatures(self, memory: str) -> Iterator[tuple[str, str | None]]:
+        """Yield the path and the signature of each known file in a memory's archive."""
         return self._run(
-            "SELECT path, signature FROM files WHERE memory = ? AND path GLOB 'archive/*'", memory
+            "SELECT path, signature FROM files WHERE memory = ? AND path GLOB 'archive/*'", [memory]
         )
 
-    @remembered
     def index_text(self, memory: str) -> str | None:
+        """Return the last known text of a memory's MEMORY.md."""
         return self.get(FileRef(memory, layout.INDEX)).text
 
-    @remembered
     def problems(self, memory: str) -> dict[str, Problem]:
+        """Map the path of each file in a memory that has a problem to that problem."""
         rows = self._run(
             "SELECT path, problem FROM files INDEXED BY problem_files "
             "WHERE memory = ? AND problem IS NOT NULL",
-            memory,
+            [memory],
         )
         return {path: msgspec.json.decode(problem, type=Problem) for path, problem in rows}
 
     def mark_unwritten(self, files: Iterable[FileRef], rev: int) -> None:
+        """Record that a revision has changed these files, so they must be written."""
         self._run_each(
             "INSERT INTO unwritten VALUES (?, ?, ?3, NULL) "
             "ON CONFLICT (memory, path) DO UPDATE SET rev = ?3",
@@ -95,28 +117,35 @@ class Files(Table):
         )
 
     def mark_written(self, file: FileRef, rev: int) -> None:
-        """The file now shows this revision. It stays unwritten if a later one has changed it."""
-        self._run("DELETE FROM unwritten WHERE memory = ? AND path = ? AND rev <= ?", *file, rev)
-        self._run("UPDATE unwritten SET error = NULL WHERE memory = ? AND path = ?", *file)
+        """Record that a file now shows this revision.
+
+        The file stays unwritten if a later revision has changed it.
+        """
+        self._run("DELETE FROM unwritten WHERE memory = ? AND path = ? AND rev <= ?", [*file, rev])
+        self._run("UPDATE unwritten SET error = NULL WHERE memory = ? AND path = ?", file)
 
     def mark_failed(self, file: FileRef, error: str) -> None:
-        self._run("UPDATE unwritten SET error = ? WHERE memory = ? AND path = ?", error, *file)
+        """Record why an unwritten file couldn't be written."""
+        self._run("UPDATE unwritten SET error = ? WHERE memory = ? AND path = ?", [error, *file])
 
     def is_unwritten(self, file: FileRef) -> bool:
-        return bool(self._value("SELECT 1 FROM unwritten WHERE memory = ? AND path = ?", *file))
+        """Return whether a file is behind the head."""
+        return bool(self._value("SELECT 1 FROM unwritten WHERE memory = ? AND path = ?", file))
 
     def has_failed(self, file: FileRef) -> bool:
-        return bool(self._value("SELECT error FROM unwritten WHERE memory = ? AND path = ?", *file))
+        """Return whether the last try at writing a file failed."""
+        return bool(self._value("SELECT error FROM unwritten WHERE memory = ? AND path = ?", file))
 
     def unwritten_outside_archive(self, memory: str) -> list[str]:
+        """List the paths of a memory's unwritten files, leaving out the archive."""
         rows = self._run(
             "SELECT path FROM unwritten WHERE memory = ?1 AND path < 'archive/' UNION ALL "
             "SELECT path FROM unwritten WHERE memory = ?1 AND path >= 'archive0'",
-            memory,
+            [memory],
         )
         return [path for (path,) in rows]
 
     def unwritten(self) -> dict[FileRef, str | None]:
-        """Each file that is behind the head, with the reason if writing it has failed."""
+        """Map each file that is behind the head to the reason that writing it failed, or None."""
         rows = self._run("SELECT memory, path, error FROM unwritten")
         return {FileRef(memory, path): error for memory, path, error in rows}

@@ -1,4 +1,4 @@
-"""Changes that wait for the owner."""
+"""The inbox: changes that are held until the owner approves or rejects them."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,10 @@ from memd_client.wire.shapes import Reason
 
 
 class Item(msgspec.Struct, frozen=True):
-    """Each edit's `before` is the version that the owner is shown, and that approval replaces."""
+    """A held change, with its author and the reason that it is held.
+
+    Each edit's `before` is the version that the owner is shown, and that approval replaces.
+    """
 
     id: str
     reason: Reason
@@ -24,36 +27,50 @@ _decode_item = msgspec.json.Decoder(Item).decode
 
 
 class Inbox(Table):
+    """Queries over the held changes, which are numbered in order of arrival."""
+
     def add(self, item: Item, fingerprint: bytes) -> None:
+        """Store an item as the newest, in place of any with the same id.
+
+        The fingerprint lets `with_fingerprint` recognise the same change if it is sent again.
+        """
         self._run(
             "REPLACE INTO inbox (id, reason, created_at, fingerprint, item) VALUES (?, ?, ?, ?, ?)",
-            *(item.id, item.reason, item.created_at, fingerprint, encode(item)),
+            [item.id, item.reason, item.created_at, fingerprint, encode(item)],
         )
 
     def get(self, item_id: str) -> Item | None:
-        data = self._value("SELECT item FROM inbox WHERE id = ?", item_id)
+        """Return the item with this id, if it is still in the inbox."""
+        data = self._value("SELECT item FROM inbox WHERE id = ?", [item_id])
         return _decode_item(data) if data else None
 
     def with_fingerprint(self, fingerprint: bytes) -> Item | None:
-        data = self._value("SELECT item FROM inbox WHERE fingerprint = ?", fingerprint)
+        """Return an item that was added with this fingerprint, if there is one."""
+        data = self._value("SELECT item FROM inbox WHERE fingerprint = ?", [fingerprint])
         return _decode_item(data) if data else None
 
     def after(self, seq: int) -> Iterator[tuple[int, Item]]:
-        rows = self._run("SELECT seq, item FROM inbox WHERE seq > ? ORDER BY seq", seq)
+        """Yield the items numbered above `seq`, oldest first, each with its number."""
+        rows = self._run("SELECT seq, item FROM inbox WHERE seq > ? ORDER BY seq", [seq])
         return ((seq, _decode_item(data)) for seq, data in rows)
 
     def last_seq(self) -> int:
+        """Return the newest item's number, or 0 if the inbox is empty."""
         return self._value("SELECT max(seq) FROM inbox") or 0
 
     def count(self) -> int:
+        """Count all the items."""
         return int(self._value("SELECT count(*) FROM inbox"))
 
     def count_held(self) -> int:
+        """Count the items that aren't conflicts. Only these count against the inbox's limit."""
         return int(self._value("SELECT count(*) FROM inbox WHERE reason != 'conflict'"))
 
     def oldest(self) -> int | None:
+        """Return when the oldest item was created, or None if the inbox is empty."""
         created_at: int | None = self._value("SELECT min(created_at) FROM inbox")
         return created_at
 
     def remove(self, item_id: str) -> None:
-        self._run("DELETE FROM inbox WHERE id = ?", item_id)
+        """Take an item out of the inbox."""
+        self._run("DELETE FROM inbox WHERE id = ?", [item_id])

@@ -1,13 +1,22 @@
-"""The journal's one writer, and its readers.
+"""Running changes on the journal's one writer thread, and reads beside it.
 
-Two rules govern this file:
+Every change to the database is a *job*: a plain function of `Tables`. `submit` queues a job and
+returns a `Ticket`. The writer thread takes all the tickets that have queued, runs their jobs in one
+transaction, and commits them with one sync (a group commit). It then has the event loop wake the
+tasks that wait on those tickets. A *deferred* job has no ticket: it joins the next transaction, or
+gets one of its own after a second.
 
-1. Every change to the database is a job: a plain function of `Tables`. Jobs run on one thread, in
-   the order submitted, so a job can check and then write with no lock. Whatever has queued is
-   committed together, with one sync.
-2. A job is all or nothing, and its caller hears of it only after the commit. So a job keeps its
-   effects in the database, where a failed commit undoes them, and not in Python objects.
-   What the writer's `Tables` remember is thrown away with any change that is rolled back.
+Two rules follow for whoever writes a job:
+
+1. Jobs run one at a time, in the order submitted, so a job can check and then write with no lock.
+2. A submitted job is all or nothing. If it raises, its own changes are rolled back, and if the
+   commit fails, so are those of the whole group. So a job must keep its effects in the database,
+   where a rollback undoes them, and not in Python objects.
+
+The pending queue's counts are the one exception to the second rule. They are in the writer's
+`Tables`, which is therefore replaced whenever a change is rolled back.
+
+Reads use other connections, so they see only what is committed and don't wait for the writer.
 """
 
 import logging
@@ -22,7 +31,6 @@ from typing import Any, Generic, TypeVar
 import trio
 
 from memd.store import database
-from memd.store.handover import Handover
 from memd.store.tables import Tables
 from memd_client.errors import MemdError
 
@@ -37,24 +45,24 @@ _READERS = 4
 
 
 class Ticket(Generic[T]):
-    """A job that has its place in the queue. It runs even if nobody waits for it."""
+    """A submitted job, and its outcome once it has run. It runs even if nobody waits for it."""
 
-    def __init__(
-        self, job: Job[T], handover: "Handover[Ticket[Any]]", *, synced: bool, alone: bool = False
-    ) -> None:
+    def __init__(self, job: Job[T], *, synced: bool, alone: bool = False) -> None:
         self.job = job
         self.synced = synced
+        # True for a job that can't run inside a transaction, such as a VACUUM.
         self.alone = alone
-        self.done = False
+        self.done = trio.Event()
         self.value: T
         self.error: Exception | None = None
-        self._handover = handover
 
     async def wait(self) -> None:
-        while not self.done:
-            await self._handover.wait()
+        """Wait until the job has been committed or has failed. Cancelling doesn't stop the job."""
+        if not self.done.is_set():
+            await self.done.wait()
 
     async def result(self) -> T:
+        """Wait for the job, and then return its value or raise its error."""
         await self.wait()
         if self.error is not None:
             raise self.error
@@ -62,10 +70,13 @@ class Ticket(Generic[T]):
 
 
 class Journal:
+    """The open journal database, with its writer thread. Get one from `open_journal`."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        # For the event loop: reads that are quick, whatever the store's size.
+        # The event loop's connection. Use it only for reads that stay quick as the store grows.
         self.tables = Tables(database.connect(path))
+        # These are called on the event loop after each batch of submitted jobs.
         self.after_commit: list[Callable[[], None]] = []
         self.damaged = False
         self._writer = Tables(database.connect(path), writer=True)
@@ -73,25 +84,34 @@ class Journal:
         self._synced: bool | None = None
         self._idle_readers: list[Tables] = []
         self._reader_limit = trio.CapacityLimiter(_READERS)
+        # None is no job: it wakes the writer, to time the deferred jobs or to close.
         self._queue: queue.SimpleQueue[Ticket[Any] | None] = queue.SimpleQueue()
         self._deferred: dict[Hashable, Job[object]] = {}
         self._deferred_lock = threading.Lock()
         self._closing = False
-        self._handover = Handover(self._announce)
+        self._trio_token = trio.lowlevel.current_trio_token()
 
     def submit(self, job: Job[T], *, synced: bool = True) -> Ticket[T]:
-        ticket = Ticket(job, self._handover, synced=synced)
+        """Queue a job for the writer thread, and return its ticket without waiting.
+
+        With `synced=False`, the commit survives a crash of the daemon but not of the machine.
+        """
+        ticket = Ticket(job, synced=synced)
         self._queue.put(ticket)
         return ticket
 
     async def write(self, job: Job[T], *, synced: bool = True) -> T:
-        """Unsynced, a commit survives a crash of the daemon but not of the machine."""
+        """Submit a job, wait for its commit, and return its value or raise its error.
+
+        Cancelling stops the wait, but the job still runs.
+        """
         return await self.submit(job, synced=synced).result()
 
     def defer(self, job: Job[object], key: Hashable = None) -> None:
         """Run a job within a second, before any that is submitted later, and with no sync.
 
-        It replaces a waiting job with the same key, and is retried while the disk is full.
+        The job replaces a waiting one with the same key, and is retried while the disk is full. Any
+        thread may call this.
         """
         with self._deferred_lock:
             first = not self._deferred
@@ -105,7 +125,10 @@ class Journal:
         await self.write(lambda tables: None, synced=False)
 
     async def try_to_flush(self, patience: float = _PATIENCE_SECONDS) -> bool:
-        """Flush, but don't let a full disk or another client's import hold up a reader."""
+        """Flush, and return False if that fails or takes more than `patience` seconds.
+
+        Reads use this, so that a full disk or another client's import doesn't block them.
+        """
         with trio.move_on_after(patience), suppress(MemdError):
             await self.flush()
             return True
@@ -130,13 +153,19 @@ class Journal:
         return await trio.to_thread.run_sync(run, limiter=self._reader_limit)
 
     async def scrub(self) -> None:
-        """Leave no trace of deleted rows in free space, in the log, or in set-aside databases."""
-        ticket = Ticket(self._scrub, self._handover, synced=True, alone=True)
+        """Remove every trace of deleted rows from free pages, the log and set-aside databases.
+
+        This rewrites the whole database, and other jobs wait until it is done.
+        """
+        ticket = Ticket(self._scrub, synced=True, alone=True)
         self._queue.put(ticket)
         await ticket.result()
 
     def explain(self, error: Exception) -> Exception:
-        """The error to report for one that SQLite raised. Others are left as they are."""
+        """Turn SQLite's error for damage or a disk failure into a `MemdError`.
+
+        Any other error is returned as it is. Damage also sets `damaged`.
+        """
         if database.is_damage(error):
             self.damaged = True
         elif not isinstance(error, sqlite3.OperationalError):
@@ -144,6 +173,7 @@ class Journal:
         return database.translate(error, self.path)
 
     def _serve(self) -> None:
+        """Run jobs until the journal closes, and then run any that are left."""
         while not self._closing:
             try:
                 first = self._queue.get(timeout=_DEFER_SECONDS if self._deferred else None)
@@ -167,9 +197,10 @@ class Journal:
                 except (sqlite3.Error, OSError) as error:
                     ticket.error = database.translate(error, self.path)
         if tickets:
-            self._handover.give(tickets)
+            self._trio_token.run_sync_soon(self._announce, tickets)
 
     def _commit(self, tickets: list[Ticket[Any]]) -> None:
+        """Run the deferred jobs and then the tickets' jobs, in one transaction."""
         with self._deferred_lock:
             deferred, self._deferred = self._deferred, {}
         db = self._writer.db
@@ -184,6 +215,7 @@ class Journal:
         except sqlite3.Error as error:
             with suppress(sqlite3.Error):
                 db.rollback()
+            # The pending queue's counts may include changes that were just rolled back.
             self._writer = Tables(db, writer=True)
             for ticket in tickets:
                 ticket.error = self.explain(error)
@@ -191,6 +223,7 @@ class Journal:
                 self._deferred = deferred | self._deferred
 
     def _run(self, ticket: Ticket[Any], *, shares_transaction: bool) -> None:
+        """Run one ticket's job. If it raises, roll back that job's changes and no others."""
         db = self._writer.db
         changes = db.total_changes
         if shares_transaction:
@@ -220,13 +253,14 @@ class Journal:
             raise sqlite3.OperationalError("a long read kept the log from being emptied")
 
     def _announce(self, tickets: list[Ticket[Any]]) -> None:
+        """Wake the tickets' waiters and call the listeners. This runs on the event loop."""
         for ticket in tickets:
-            ticket.done = True
+            ticket.done.set()
         for callback in self.after_commit:
             try:
                 callback()
             except Exception:
-                # This runs in some caller's task, whose own job may well have been committed.
+                # An exception that escapes a run_sync_soon callback would crash the event loop.
                 log.exception("can't announce a commit")
 
     async def _run_writer(self) -> None:
@@ -234,14 +268,16 @@ class Journal:
             await trio.to_thread.run_sync(self._serve, thread_name="journal")
         for tables in (self.tables, *self._idle_readers, self._writer):
             tables.db.close()
-        self._handover.close()
         if self.damaged:
             database.mark_damaged(self.path)
 
 
 @asynccontextmanager
 async def open_journal(path: Path) -> AsyncIterator[Journal]:
-    """On the way out, cancelled or not, all that was submitted or deferred is committed."""
+    """Open the journal at `path`, creating or upgrading it, and run its writer thread.
+
+    On the way out, cancelled or not, every job that was submitted or deferred is run.
+    """
     database.prepare(path)
     journal = Journal(path)
     async with trio.open_nursery() as nursery:

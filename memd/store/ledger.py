@@ -15,6 +15,8 @@ PURGED = "[purged]"
 
 
 class Event(Struct):
+    """What happened, when, with what outcome, and who did it."""
+
     ts: int
     action: str
     outcome: str
@@ -22,6 +24,8 @@ class Event(Struct):
 
 
 class Row(NamedTuple):
+    """One row of the ledger, as it is read back."""
+
     seq: int
     ts: int
     action: str
@@ -38,50 +42,67 @@ class Row(NamedTuple):
 
 
 class Ledger(Table):
+    """Queries over the audit ledger."""
+
     def add_edit(self, event: Event, edit: Edit) -> int:
-        """A row with the text that an edit leaves or, if none, that it deletes."""
+        """Add a row for an edit, and return the row's number.
+
+        The row has the record's new text or, for a deletion, its old text, with credentials masked.
+        """
         author, record = event.author, edit.after or edit.before
         track, source = None, author.source
         if isinstance(record, Entry):
-            track, source = record.track, record.source if edit.before is None else source
+            track = record.track
+            if edit.before is None:
+                source = record.source
+        what = event.ts, event.action, event.outcome
+        text = redact(record.text) if record else ""
         seq = self._run(
             "INSERT INTO ledger VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL, ?)",
-            *(event.ts, event.action, event.outcome, author.agent, source, author.session),
-            *(*edit.ref, track, redact(record.text) if record else ""),
+            [*what, author.agent, source, author.session, *edit.ref, track, text],
         ).lastrowid
         assert seq is not None
         return seq
 
     def add_edits(self, event: Event, edits: Iterable[Edit]) -> list[int]:
+        """Add a row for each edit, and return the rows' numbers."""
         return [self.add_edit(event, edit) for edit in edits]
 
     def add(self, event: Event, text: str = "", digest: bytes | None = None) -> None:
-        """A row that is about no one record."""
+        """Add a row that isn't about any one record, such as a search."""
         author = event.author
+        what = event.ts, event.action, event.outcome
         self._run(
             "INSERT INTO ledger (ts, action, outcome, agent, source, session, digest, text) "
             "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            *(event.ts, event.action, event.outcome, author.agent, author.source, author.session),
-            *(digest, redact(text)),
+            [*what, author.agent, author.source, author.session, digest, redact(text)],
         )
 
     def add_refusal(self, event: Event, track: Track | None, memory: str | None) -> None:
-        """A refusal that came before the change could be worked out."""
+        """Add a row for a write that was refused before its edits could be worked out."""
         self.add(event)
         sql = "UPDATE ledger SET track = ?, memory = ? WHERE seq = last_insert_rowid()"
-        self._run(sql, track, memory)
+        self._run(sql, [track, memory])
 
     def add_prompt(self, event: Event, text: str) -> bytes:
+        """Add a row for a served prompt, and return the digest that its text is stored under.
+
+        Each distinct text is stored only once.
+        """
         digest = hashlib.sha256(text.encode()).digest()[:16]
-        self._run("INSERT OR IGNORE INTO prompt_texts VALUES (?, ?)", digest, text)
+        self._run("INSERT OR IGNORE INTO prompt_texts VALUES (?, ?)", [digest, text])
         self.add(event, digest=digest)
         return digest
 
     def stamp(self, seqs: Iterable[int], rev: int) -> None:
+        """Record the revision that published these rows' edits."""
         self._run_each("UPDATE ledger SET rev = ? WHERE seq = ?", ((rev, n) for n in seqs))
 
     def page(self, before: int | None, limit: int, **filters: str | None) -> list[Row]:
-        """Newest first. `filters` are columns that must have the value given, if one is."""
+        """List up to `limit` rows numbered below `before`, newest first.
+
+        Each filter names a column and the value that it must have. A filter of None is ignored.
+        """
         given = {column: value for column, value in filters.items() if value is not None}
         rows = self._run(
             "SELECT seq, ts, action, outcome, agent, source, session, memory, kind, key, track, "
@@ -89,14 +110,14 @@ class Ledger(Table):
             "LEFT JOIN prompt_texts USING (digest) WHERE seq < ?"
             + "".join(f" AND {column} = ?" for column in given)
             + " ORDER BY seq DESC LIMIT ?",
-            *(before or NEVER, *given.values(), limit),
+            [before or NEVER, *given.values(), limit],
         )
         return [Row(*row) for row in rows]
 
     def texts_of(self, kind: Kind, key: str) -> list[tuple[str, str]]:
-        """The memory and the text of each row about a record with this key."""
+        """List the memory and the text of each row about a record with this key."""
         sql = "SELECT DISTINCT memory, text FROM ledger WHERE kind = ? AND key = ?"
-        return self._run(sql, kind, key).fetchall()
+        return self._run(sql, [kind, key]).fetchall()
 
     def erase(
         self,
@@ -105,13 +126,17 @@ class Ledger(Table):
         quotes_it: Callable[[str], bool],
         scrub_prompt: Callable[[str], str],
     ) -> None:
-        """Blank a record's rows, refused tries at storing its text, and searches that quote it."""
+        """Remove a record's text from the ledger, for a purge.
+
+        This blanks the record's own rows, refused or held writes of any of `texts`, and the
+        searches that `quotes_it` picks. It rewrites each stored prompt with `scrub_prompt`.
+        """
         blank = f"UPDATE ledger SET text = '{PURGED}' WHERE "
-        self._run(blank + "memory = ? AND kind = ? AND key = ?", *ref)
+        self._run(blank + "memory = ? AND kind = ? AND key = ?", ref)
         refusals = "(action GLOB '*-denied' OR action GLOB '*-held') AND text = ?"
         self._run_each(blank + refusals, zip(texts))
         searches = self._run("SELECT seq, text FROM ledger WHERE action = 'recalled'")
         self._run_each(blank + "seq = ?", [(n,) for n, text in searches if quotes_it(text)])
         for digest, text in self._run("SELECT digest, text FROM prompt_texts").fetchall():
             if (scrubbed := scrub_prompt(text)) != text:
-                self._run("UPDATE prompt_texts SET text = ? WHERE digest = ?", scrubbed, digest)
+                self._run("UPDATE prompt_texts SET text = ? WHERE digest = ?", [scrubbed, digest])

@@ -1,4 +1,4 @@
-"""One daemon for each root."""
+"""The file lock that allows only one daemon on each root."""
 
 import fcntl
 import os
@@ -11,23 +11,31 @@ from memd_client.locations import Locations
 
 
 class AlreadyRunning(MemdError):
-    pass
+    """Another daemon has locked this root."""
 
 
 class Lock:
+    """This process's lock on a root. Get one from `lock_root`."""
+
     def __init__(self, path: Path, fd: int) -> None:
         self._path = path
         self._fd = fd
 
     def is_intact(self) -> bool:
-        """False once the file has been deleted, when a second daemon could take the root."""
+        """Return whether the locked file is still in place.
+
+        Once it has been deleted or replaced, a second daemon could lock the root.
+        """
         try:
             return os.path.samestat(os.fstat(self._fd), self._path.stat())
         except OSError:
             return False
 
     def record_address(self, runtime: str) -> None:
-        """Tell clients where the sockets are, whatever their own environment would say."""
+        """Write the runtime folder's path into the root.
+
+        Clients read it to find the sockets, even if their own environment names another folder.
+        """
         address = self._path.with_name("address")
         content = os.fsencode(runtime) + b"\n"
         if not address.exists() or address.read_bytes() != content:
@@ -38,7 +46,11 @@ class Lock:
 
 @contextmanager
 def lock_root(where: Locations) -> Iterator[Lock]:
-    """The kernel drops the lock when its holder dies. The pid in the file is only for people."""
+    """Lock a root for the length of the block, or raise `AlreadyRunning`.
+
+    The kernel drops the lock when its process dies, so it is never stale. The pid in the file is
+    only there for people to read.
+    """
     path = Path(where.state("lock"))
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,9 +1,18 @@
 """The pending queue: changes that have been acknowledged, and wait to be published.
 
-A write pays for each table that it touches. So the text as it was sent and the reply, which
-outlast the change, stay in its rows here until publishing moves them to the session's tables.
+Each session has its own queue. A *change* is what one call did, and is made of one *edit* for each
+record that it touches. Each edit is one row, numbered by its row in the ledger, and a change is
+numbered by its first edit. Publishing reads a session's changes in order, and then clears them.
+
+A row also stores the edit's *claim*, which is what it adds to a budget's pool. Summing the claims
+shows how much of a pool the sessions have reserved, without decoding any edit.
+
+Each table that a write touches adds pages to its commit. So the sent text and the reply, which are
+needed for longer than the change is, stay in the change's rows here. They move to the session's own
+tables when the change is published.
 """
 
+import sqlite3
 from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
@@ -12,11 +21,12 @@ import msgspec
 
 from memd.records import Change, Edit, Record, Ref
 from memd.rules.budgets import NOTHING, Pool, Size, growth_of
-from memd.store.base import Table, encode, remembered
+from memd.store.base import Table, encode
 from memd.store.sessions import Reply, Seen
 
 _decode_edit = msgspec.json.Decoder(Edit).decode
 _decode_sent = msgspec.json.Decoder(Record | None).decode
+# Stored in place of a sent text that equals the edit's result, to save a second copy.
 _AS_STAGED = b""
 _NO_CLAIM = None, *NOTHING
 _NO_REPLY = None, None, None
@@ -27,91 +37,105 @@ class Staged(msgspec.Struct):
 
     edit: Edit
     onto: int | None
-    # The text that the session knows, if the edit was one of the text.
+    # The text as the session sent it, or as it later read it. None if the edit sent no text.
     sent: Seen | None = None
-    # Its row in the ledger, once it has one.
+    # The number of the edit's row in the ledger, or 0 until it has one.
     seq: int = 0
 
 
 class Claim(NamedTuple):
-    """What a session's changes add to a pool, and the same with no credit for shrinkage."""
+    """What a session's pending changes add to a pool.
+
+    `net` takes off what the changes free, and `growth` gives no credit for that.
+    """
 
     net: Size = NOTHING
     growth: Size = NOTHING
 
 
-class Queue(Table):
+class PendingQueue(Table):
+    """Queries over every session's pending changes."""
+
     def length(self, session: str) -> int:
+        """Count a session's pending changes."""
         sql = "SELECT count(DISTINCT change) FROM pending WHERE session = ?"
-        return int(self._value(sql, session))
+        return int(self._value(sql, [session]))
 
     def has_any(self, session: str) -> bool:
-        return bool(self._value("SELECT 1 FROM pending WHERE session = ?", session))
+        """Return whether a session has any pending change."""
+        return bool(self._value("SELECT 1 FROM pending WHERE session = ?", [session]))
 
     def total(self) -> int:
+        """Count the pending changes of all sessions."""
         return int(self._value("SELECT count(DISTINCT change) FROM pending"))
 
     def add(self, session: str, action: str, staged: list[Staged], reply: Reply | None) -> None:
+        """Append one change to a session's queue. Each edit must already have its `seq`."""
         first = staged[0]
         for each in staged:
-            edit, claim = each.edit, _claim(each.edit)
-            # Not through `_run`: what is remembered stands, unless the edit has a claim.
-            self._db.execute(
+            edit = each.edit
+            place = each.seq, session, first.seq, action
+            texts = encode(edit), _encode_sent(each.sent, edit)
+            reply_columns = reply if reply and each is first else _NO_REPLY
+            self._run(
                 "INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (
-                    *(each.seq, session, first.seq, action, *edit.ref, each.onto, *claim),
-                    *(encode(edit), _encode_sent(each.sent, edit)),
-                    *(reply if reply and each is first else _NO_REPLY),
-                ),
+                [*place, *edit.ref, each.onto, *_claim(edit), *texts, *reply_columns],
             )
-            if claim is not _NO_CLAIM:
-                self.forget()
 
     def newest_first(self, session: str, ref: Ref) -> Iterator[Staged]:
+        """Yield a session's pending edits of one record, newest first."""
         rows = self._run(
             "SELECT edit, onto, sent, seq FROM pending INDEXED BY pending_by_key "
             "WHERE session = ?1 AND key = ?4 AND key = ?4 COLLATE BINARY AND memory = ?2 "
             "AND kind = ?3 ORDER BY change DESC, seq DESC",
-            *(session, *ref),
+            [session, *ref],
         )
         return (_staged(*row) for row in rows)
 
     def see(self, seq: int, record: Record) -> bool:
-        """Note that the session has read this text on top of an edit, if that is still pending."""
+        """Record that the session has read this text on top of the edit numbered `seq`.
+
+        Returns False if that edit is no longer pending.
+        """
         sql = "UPDATE pending SET sent = ? WHERE seq = ?"
-        return bool(self._run(sql, encode(record), seq).rowcount)
+        return bool(self._run(sql, [encode(record), seq]).rowcount)
 
     def reply(self, session: str, op: str) -> Reply | None:
-        """A pending change's reply. Any other, a held write's too, is with its session."""
+        """Return the reply to the pending change with this opId, if there is one.
+
+        Replies to published changes and to held writes are in `Sessions.reply`.
+        """
         if seq := self._ops_of(session).get(op):
-            return Reply(*self._row("SELECT op, method, result FROM pending WHERE seq = ?", seq))
+            return Reply(*self._row("SELECT op, method, result FROM pending WHERE seq = ?", [seq]))
         return None
 
     def refs(self, session: str) -> list[Ref]:
+        """List the records that a session has pending edits of, in order of first edit."""
         rows = self._run(
-            "SELECT memory, kind, key FROM pending WHERE session = ? ORDER BY seq", session
+            "SELECT memory, kind, key FROM pending WHERE session = ? ORDER BY seq", [session]
         )
         return list(dict.fromkeys(Ref(*row) for row in rows))
 
     def topics_like(self, session: str, ref: Ref) -> list[str]:
+        """List the session's pending topics that differ from this one only in case."""
         rows = self._run(
             "SELECT key FROM pending INDEXED BY pending_by_key WHERE session = ?1 AND key = ?4 "
             "AND key != ?4 COLLATE BINARY AND memory = ?2 AND kind = ?3",
-            *(session, *ref),
+            [session, *ref],
         )
         return [key for (key,) in rows]
 
-    @remembered
     def claims(self, pool: Pool, head: int) -> dict[str, Claim]:
-        """Each session's claim on a pool."""
+        """Return each session's claim on a pool, by session id."""
         claims: dict[str, Claim] = {}
-        # Admission that an edit frees is no longer its to give once the head has moved on.
+        # An edit that frees space counts only while the version it was staged onto is still the
+        # head. After that, the space it would free may already be gone.
         for session, *size in self._run(
             "SELECT session, sum(records), sum(units), sum(bytes) FROM pending "
             "INDEXED BY pending_by_pool WHERE memory = ? AND pool = ? AND "
             "(units > 0 OR bytes > 0 OR onto IS NULL OR NOT EXISTS (SELECT 1 FROM versions "
             "WHERE id = onto AND died BETWEEN born + 1 AND ?)) GROUP BY change",
-            *(*pool, head),
+            [*pool, head],
         ):
             earlier = claims.get(session, Claim())
             grown = Size(*(max(0, amount) for amount in size))
@@ -119,46 +143,92 @@ class Queue(Table):
         return claims
 
     def changes(self, session: str) -> Iterator[tuple[str, list[Staged]]]:
-        """A session's changes in order: each one's action, and its edits."""
-        seqs = self._run("SELECT seq FROM pending WHERE session = ?", session).fetchall()
+        """Yield a session's changes in order, each as its action and its edits."""
+        seqs = self._run("SELECT seq FROM pending WHERE session = ?", [session]).fetchall()
         sql = "SELECT change, action, edit, onto, sent, seq FROM pending WHERE seq = ?"
-        rows = (self._row(sql, seq) for (seq,) in sorted(seqs))
+        rows = (self._row(sql, [seq]) for (seq,) in sorted(seqs))
         for (_, action), group in groupby(rows, key=lambda row: row[:2]):
             yield action, [_staged(*row[2:]) for row in group]
 
     def clear(self, session: str) -> None:
+        """Empty a session's queue. Its replies are kept, so that a retry still gets its answer."""
         self._release_replies("session = ?", session)
-        self._run("DELETE FROM pending WHERE session = ?", session)
+        self._run("DELETE FROM pending WHERE session = ?", [session])
 
     def edits_of(self, kind: str, key: str) -> list[Edit]:
-        """Every session's pending edits of the records with this key."""
+        """List every session's pending edits of the records with this key, in any memory."""
         sql = "SELECT edit FROM pending WHERE kind = ? AND key = ? COLLATE BINARY"
-        return [_decode_edit(edit) for (edit,) in self._run(sql, kind, key)]
+        return [_decode_edit(edit) for (edit,) in self._run(sql, [kind, key])]
 
     def erase(self, ref: Ref) -> None:
-        """Afterwards, every reply that could quote the record is in the sessions' table."""
+        """Delete every pending edit of a record, and any change that depends on one, for a purge.
+
+        All replies move to the sessions' table, so that the caller has only one place to look for
+        replies that quote the record.
+        """
         self._release_replies("true")
         self._run("UPDATE pending SET op = NULL, method = NULL, result = NULL WHERE op IS NOT NULL")
         sql = (
             "SELECT seq, change, action, edit FROM pending "
             "WHERE memory = ? AND kind = ? AND key = ? COLLATE BINARY"
         )
-        for seq, change, action, edit in self._run(sql, *ref).fetchall():
-            self._run("DELETE FROM pending WHERE seq = ?", seq)
+        for seq, change, action, edit in self._run(sql, ref).fetchall():
+            self._run("DELETE FROM pending WHERE seq = ?", [seq])
             if Change(action, [_decode_edit(edit)]).rests_on(ref):
-                self._run("DELETE FROM pending WHERE change = ?", change)
+                self._run("DELETE FROM pending WHERE change = ?", [change])
 
     def _ops_of(self, session: str) -> dict[str, int]:
-        """The row that holds each opId's reply."""
+        """Map each of a session's opIds to the number of the row that has its reply."""
         sql = "SELECT op, seq FROM pending WHERE session = ? AND op IS NOT NULL"
-        return dict(self._run(sql, session))
+        return dict(self._run(sql, [session]))
 
     def _release_replies(self, where: str, *values: object) -> None:
+        """Copy the replies of the matching rows to the sessions' table."""
         self._run(
             "REPLACE INTO replies SELECT session, op, method, result FROM pending "
             f"WHERE op IS NOT NULL AND {where}",
-            *values,
+            values,
         )
+
+
+class CountingPendingQueue(PendingQueue):
+    """The writer's pending queue, which keeps each session's length and opIds in memory.
+
+    Every write needs its session's count of changes, and needs to know that its opId is new.
+    Scanning for those would grow with the queue, and an index for each would add two pages to every
+    commit. Only the writer can keep them, because only it sees every change.
+    """
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        super().__init__(db)
+        self._lengths: dict[str, int] = {}
+        self._ops: dict[str, dict[str, int]] = {}
+
+    def length(self, session: str) -> int:
+        if session not in self._lengths:
+            self._lengths[session] = super().length(session)
+        return self._lengths[session]
+
+    def add(self, session: str, action: str, staged: list[Staged], reply: Reply | None) -> None:
+        self._lengths[session] = self.length(session) + 1
+        if reply:
+            self._ops_of(session)[reply.op] = staged[0].seq
+        super().add(session, action, staged, reply)
+
+    def clear(self, session: str) -> None:
+        super().clear(session)
+        self._lengths.pop(session, None)
+        self._ops.pop(session, None)
+
+    def erase(self, ref: Ref) -> None:
+        super().erase(ref)
+        self._lengths.clear()
+        self._ops.clear()
+
+    def _ops_of(self, session: str) -> dict[str, int]:
+        if session not in self._ops:
+            self._ops[session] = super()._ops_of(session)
+        return self._ops[session]
 
 
 def _staged(edit: bytes, onto: int | None, sent: bytes | None, seq: int) -> Staged:
@@ -175,7 +245,10 @@ def _encode_sent(sent: Seen | None, edit: Edit) -> bytes | None:
 
 
 def _claim(edit: Edit) -> tuple[object, ...]:
-    """No call moves a record from one pool to another, so an edit has one claim at most."""
+    """Return an edit's claim as columns: the pool's name, and the size that it adds.
+
+    No call moves a record from one pool to another, so an edit has one claim at most.
+    """
     for pool, size in growth_of(edit).items():
         if size != NOTHING:
             return pool.name, *size

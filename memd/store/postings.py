@@ -31,12 +31,18 @@ class IndexUnusable(Exception):
 
 
 class PostingsFile:
+    """The search index's database. A failure to read or write it raises `IndexUnusable`."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._db: sqlite3.Connection | None = None
 
     def open(self, stamp: str) -> int:
-        """Gives the last version that it holds. With another stamp, it starts again from none."""
+        """Open the index, and return the id of the last version in it, or 0 if it is empty.
+
+        `stamp` identifies the journal and the tokeniser. An index that was built with another stamp
+        is deleted, and starts again empty.
+        """
         with _reporting():
             self.close()
             if self._path.exists() and self._stamp() != stamp:
@@ -48,29 +54,37 @@ class PostingsFile:
             return self._connect().execute("SELECT max(id) FROM docs").fetchone()[0] or 0
 
     def add(self, rows: Iterable[Sequence[object]], terms: Iterable[tuple[int, str]]) -> None:
+        """Add versions' `docs` rows and their terms, in one transaction."""
         with _reporting(), self._connect() as db:
             db.execute("BEGIN")
             db.executemany("INSERT INTO docs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             db.executemany("INSERT INTO terms (rowid, text) VALUES (?, ?)", terms)
 
     def rows(self) -> Iterator[list[Any]]:
+        """Yield all the `docs` rows in order of id, a few thousand at a time."""
         with _reporting():
             cursor = self._connect().execute("SELECT * FROM docs ORDER BY id")
             while rows := cursor.fetchmany(_ROWS_AT_ONCE):
                 yield rows
 
     def occurrences(self, term: str, offset_bits: int) -> str:
-        """Each as one number, with commas between: far quicker than a Python tuple for each."""
+        """Return every occurrence of a term, as numbers with commas between.
+
+        Each number is a version's id shifted left by `offset_bits`, plus the term's position. One
+        string is far quicker to fetch than a Python tuple for each occurrence.
+        """
         sql = "SELECT group_concat(doc << ? | offset) FROM occurrences WHERE term = ?"
         with _reporting():
             return self._connect().execute(sql, [offset_bits, term]).fetchone()[0] or ""
 
     def delete(self) -> None:
+        """Close the index, and delete its files."""
         self.close()
         for file in database.companions(self._path):
             file.unlink(missing_ok=True)
 
     def close(self) -> None:
+        """Close the connection, if it is open."""
         if self._db is not None:
             self._db.close()
             self._db = None

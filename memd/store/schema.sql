@@ -44,8 +44,9 @@ CREATE TABLE sessions (
 CREATE INDEX ended_sessions ON sessions (ended) WHERE ended IS NOT NULL;
 
 -- One row for each edit of a staged change, numbered by its row in the ledger. `change` is the
--- number of the change's first row, which also holds the reply. `onto` is the head version that the
--- edit was staged on. `sent` is bound for `seen`, and is empty if it equals the edit's result.
+-- number of the change's first row, which also has the reply. `onto` is the head version that the
+-- edit was staged on. `sent` moves to `seen` on publishing, and is empty if it equals the edit's
+-- result.
 CREATE TABLE pending (
     seq INTEGER PRIMARY KEY, session TEXT NOT NULL, change INTEGER NOT NULL, action TEXT NOT NULL,
     memory TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL COLLATE NOCASE, onto INTEGER,
@@ -62,7 +63,8 @@ CREATE TABLE seen (
     PRIMARY KEY (session, memory, kind, key)
 );
 
--- With a rowid, or else finding any reply would read the whole of an import's beside it.
+-- This table keeps its rowid. Without one, looking up any reply would also read the whole of a
+-- large neighbour, such as an import's.
 CREATE TABLE replies (
     session TEXT, op TEXT, method TEXT NOT NULL, result BLOB NOT NULL, PRIMARY KEY (session, op)
 );

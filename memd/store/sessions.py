@@ -1,4 +1,17 @@
-"""Sessions, and what each has seen, been told and been served."""
+"""The stored side of sessions, which lets them carry on after a restart.
+
+A session is one row, which is open until it has a `result`. While it is open, three more tables
+keep what it needs to behave the same from one call to the next:
+
+- `seen` has the newest text of each record that the session has sent or read. That text is the base
+  of its next write, so the write replaces only what the session knew about.
+- `replies` has the result of each write by opId, so that a retry doesn't write twice.
+- `prompts` has each prompt as it was first served, to be replayed until the snapshot moves.
+
+While a change is pending, its sent text and its reply are in the pending queue instead. Ending a
+session deletes its rows from those three tables. Its own row stays for a while, so that a repeated
+close gets the same result.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -6,7 +19,7 @@ from typing import NamedTuple
 import msgspec
 
 from memd.records import GLOBAL, Author, Record, Ref
-from memd.store.base import Table, decode_record, encode, remembered
+from memd.store.base import Table, decode_record, encode
 from memd_client.wire.results import PromptText
 
 _SEE = (
@@ -17,6 +30,8 @@ _SEE = (
 
 
 class Session(msgspec.Struct):
+    """A session's stored state: whose it is, its workspace, and its snapshot (`rev`)."""
+
     id: str
     agent: str
     agent_key: str
@@ -25,25 +40,32 @@ class Session(msgspec.Struct):
     memory: str | None
     rev: int
     last_call: int
-    # Inbox items from publishes that no call asked for, until a commit or a close reports them.
+    # The ids of inbox items that an automatic publish made. The next commit or close reports them.
     untold: tuple[str, ...] = ()
 
     @property
     def memories(self) -> tuple[str, ...]:
-        """The memories that it sees, the workspace's first."""
+        """The memories that the session sees, with the workspace's first."""
         return (GLOBAL,) if self.memory is None else (self.memory, GLOBAL)
 
     @property
     def author(self) -> Author:
+        """The author that the session's changes are recorded under."""
         return Author(self.agent, self.agent, self.id)
 
 
 class Seen(msgspec.Struct):
+    """The newest text of a record that a session has sent or read.
+
+    `record` is None if the session knows the record as deleted. That differs from having no `Seen`,
+    which means that the session has neither sent nor read it.
+    """
+
     record: Record | None
 
 
 class Reply(NamedTuple):
-    """What a write was told, for a retry with the same opId."""
+    """A write's encoded result, kept to answer a retry with the same opId."""
 
     op: str
     method: str
@@ -51,83 +73,107 @@ class Reply(NamedTuple):
 
 
 class Sessions(Table):
+    """Queries over the sessions, and their seen texts, replies and prompts."""
+
     def all_open(self) -> Iterator[Session]:
+        """Yield every session that hasn't ended."""
         for (data,) in self._run("SELECT session FROM sessions WHERE result IS NULL"):
             yield msgspec.json.decode(data, type=Session)
 
-    @remembered
     def is_open(self, session: str) -> bool:
-        return bool(self._value("SELECT 1 FROM sessions WHERE id = ? AND result IS NULL", session))
+        """Return whether a session exists and hasn't ended."""
+        return bool(
+            self._value("SELECT 1 FROM sessions WHERE id = ? AND result IS NULL", [session])
+        )
 
     def save(self, session: Session) -> None:
+        """Store a session's state. This doesn't reopen one that has ended."""
         self._run(
             "INSERT INTO sessions (id, session) VALUES (?1, ?2) "
             "ON CONFLICT (id) DO UPDATE SET session = ?2",
-            *(session.id, encode(session)),
+            [session.id, encode(session)],
         )
 
     def end(self, session: str, result: bytes, now: int) -> None:
-        self._run("UPDATE sessions SET result = ?, ended = ? WHERE id = ?", result, now, session)
+        """End a session with this result, and delete its seen texts, replies and prompts."""
+        self._run("UPDATE sessions SET result = ?, ended = ? WHERE id = ?", [result, now, session])
         for table in ("seen", "replies", "prompts"):
-            self._run(f"DELETE FROM {table} WHERE session = ?", session)
+            self._run(f"DELETE FROM {table} WHERE session = ?", [session])
 
     def result(self, session: str) -> bytes | None:
-        result: bytes | None = self._value("SELECT result FROM sessions WHERE id = ?", session)
+        """Return the result that a session ended with, or None if it is open or unknown."""
+        result: bytes | None = self._value("SELECT result FROM sessions WHERE id = ?", [session])
         return result
 
     def forget_ended(self, before: int) -> None:
-        self._run("DELETE FROM sessions WHERE ended < ?", before)
+        """Delete the sessions that ended before this time."""
+        self._run("DELETE FROM sessions WHERE ended < ?", [before])
 
     def seen(self, session: str, ref: Ref) -> Seen | None:
+        """Return the newest text of a record that a session has sent or read, if any."""
         row = self._row(
             "SELECT CASE WHEN record IS NOT x'' THEN record ELSE (SELECT record FROM versions "
             "WHERE memory = ?2 AND kind = ?3 AND key = ?4 AND born <= rev ORDER BY born DESC) END "
             "FROM seen WHERE session = ?1 AND memory = ?2 AND kind = ?3 AND key = ?4",
-            *(session, *ref),
+            [session, *ref],
         )
         return row and Seen(row[0] and decode_record(row[0]))
 
     def see(self, session: str, rev: int, records: Iterable[tuple[Ref, Record | None]]) -> None:
-        """Note texts that were current at `rev`, unless newer ones are known."""
+        """Record that a session has seen these texts, which were current at `rev`.
+
+        A text that it saw at a later revision is kept instead.
+        """
         rows = ((session, *ref, rev, record and encode(record)) for ref, record in records)
         self._run_each(_SEE, rows)
 
     def see_published(self, session: str, rev: int, ref: Ref) -> None:
-        """The same for the text that a revision has, which needs no copy."""
-        self._run(_SEE, session, *ref, rev, b"")
+        """Record that a session has seen a record as it was published at `rev`.
+
+        Unlike `see`, this stores no copy of the text, because the versions table has it.
+        """
+        self._run(_SEE, [session, *ref, rev, b""])
 
     def reply(self, session: str, op: str) -> Reply | None:
+        """Return the reply to a session's published or held write with this opId, if any."""
         sql = "SELECT op, method, result FROM replies WHERE session = ? AND op = ?"
-        row = self._row(sql, session, op)
+        row = self._row(sql, [session, op])
         return row and Reply(*row)
 
     def save_reply(self, session: str, reply: Reply) -> None:
-        self._run("REPLACE INTO replies VALUES (?, ?, ?, ?)", session, *reply)
+        """Store a reply, in place of any with the same opId."""
+        self._run("REPLACE INTO replies VALUES (?, ?, ?, ?)", [session, *reply])
 
     def drop_reply(self, session: str, op: str) -> None:
-        self._run("DELETE FROM replies WHERE session = ? AND op = ?", session, op)
+        """Delete a reply, so that a retry with its opId counts as a new write."""
+        self._run("DELETE FROM replies WHERE session = ? AND op = ?", [session, op])
 
     def replies_mentioning(self, key: str) -> list[tuple[str, Reply]]:
+        """List the replies whose result contains this key, each with its session's id."""
         sql = "SELECT session, op, method, result FROM replies WHERE instr(result, ?)"
-        return [(session, Reply(*reply)) for session, *reply in self._run(sql, key.encode())]
+        return [(session, Reply(*reply)) for session, *reply in self._run(sql, [key.encode()])]
 
     def prompt(self, session: str, cap: str) -> PromptText | None:
+        """Return the prompt that a session was served under this size cap, if any."""
         row = self._row(
             "SELECT text, omitted FROM prompts JOIN prompt_texts USING (digest) "
             "WHERE session = ? AND cap = ?",
-            *(session, cap),
+            [session, cap],
         )
         return row and PromptText(*row)
 
     def save_prompt(self, session: str, cap: str, omitted: int, digest: bytes) -> None:
+        """Record the prompt that an open session was served. `Ledger.add_prompt` gives `digest`."""
         self._run(
             "REPLACE INTO prompts SELECT id, ?2, ?3, ?4 FROM sessions "
             "WHERE id = ?1 AND result IS NULL",
-            *(session, cap, omitted, digest),
+            [session, cap, omitted, digest],
         )
 
     def drop_prompts(self, session: str) -> None:
-        self._run("DELETE FROM prompts WHERE session = ?", session)
+        """Delete a session's stored prompts, so that the next one is rendered afresh."""
+        self._run("DELETE FROM prompts WHERE session = ?", [session])
 
     def erase(self, ref: Ref) -> None:
-        self._run("DELETE FROM seen WHERE memory = ? AND kind = ? AND key = ?", *ref)
+        """Delete every session's seen text of a record, for a purge."""
+        self._run("DELETE FROM seen WHERE memory = ? AND kind = ? AND key = ?", ref)

@@ -1,25 +1,32 @@
-"""Every published version of every record, and the revisions that made them."""
+"""Every published version of every record, and the revisions that made them.
+
+Publishing never overwrites a record. It adds a numbered *revision*, with a new *version* of each
+record that changed. A version is `born` at the revision that made it, and has `died` at the one
+that replaced it, or at `NEVER` while it is still in the head.
+
+A snapshot is therefore just a revision number R, and sees the versions with born <= R < died. Say
+that revision 3 wrote a note and revision 7 rewrote it. A session whose snapshot is 5 goes on
+reading the first version, whatever is published later.
+
+A deletion is a version with no record. It dies as it is born, so no snapshot lists it, but it still
+shows in the record's history. Only a purge removes versions.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from msgspec import Struct, json
+from msgspec import Struct
 
 from memd.records import Author, Note, Record, Ref
 from memd.rules.budgets import Pool, Size, cost, pool_of
-from memd.store.base import NEVER, Table, decode_record, encode, placeholders, remembered
+from memd.store.base import NEVER, Table, decode_record, encode, placeholders
 from memd_client.wire.shapes import Kind
 
 _COLUMNS = "id, born, previous, memory, kind, key, record"
-_NOTE_OR_EARLIER = (
-    "SELECT memory, born, record FROM versions WHERE kind = 'note' AND key = ? "
-    "AND (memory, born) <= (?, ?) ORDER BY memory DESC, born DESC LIMIT 1"
-)
-_decode_note = json.Decoder(Note).decode
 
 
 class Version(Struct):
-    """What one revision made of one record. A deletion has no record."""
+    """One record as one revision left it. `record` is None if the revision deleted it."""
 
     id: int
     born: int
@@ -29,92 +36,100 @@ class Version(Struct):
 
 
 class RevisionInfo(NamedTuple):
+    """When a revision was made, and by whom."""
+
     ts: int
     author: Author
 
 
 def _version(row: Sequence[Any]) -> Version:
-    return Version(row[0], row[1], row[2], Ref(*row[3:6]), row[6] and decode_record(row[6]))
+    version_id, born, previous, memory, kind, key, data = row
+    return Version(version_id, born, previous, Ref(memory, kind, key), data and decode_record(data))
 
 
 class Versions(Table):
-    @remembered
+    """Queries over the published versions and revisions."""
+
     def head(self) -> int:
+        """Return the newest revision's number, or 0 if nothing has been published."""
         return self._value("SELECT max(rev) FROM revisions") or 0
 
     def latest(self, ref: Ref, rev: int = NEVER) -> Version | None:
-        """The newest version at a revision, which may be a deletion."""
+        """Return a record's newest version at a revision. That version may be a deletion."""
         row = self._row(
             "SELECT id, born, previous, record FROM versions "
             "WHERE memory = ? AND kind = ? AND key = ? AND born <= ? ORDER BY born DESC LIMIT 1",
-            *ref,
-            rev,
+            [*ref, rev],
         )
-        return row and Version(row[0], row[1], row[2], ref, row[3] and decode_record(row[3]))
+        if row is None:
+            return None
+        version_id, born, previous, data = row
+        return Version(version_id, born, previous, ref, data and decode_record(data))
 
     def note(self, topic: str, memories: Sequence[str], rev: int) -> tuple[int, Note] | None:
-        """A note from the first of a session's memories that has it, and the revision that made it.
+        """Find a note in the first of `memories` that has it at a revision.
 
-        This is the commonest call of all. The global memory sorts first, so a look in a workspace
-        that lacks the topic mostly lands on the global note, and needs no second one.
+        Returns the revision that made that version, and the note.
         """
         for memory in memories:
-            if (row := self._row(_NOTE_OR_EARLIER, topic, memory, rev)) is None:
-                break
-            found_in, born, record = row
-            if record and born <= rev and found_in in memories:
-                return born, _decode_note(record)
+            version = self.latest(Ref(memory, "note", topic), rev)
+            if version and isinstance(version.record, Note):
+                return version.born, version.record
         return None
 
     def record(self, ref: Ref, rev: int = NEVER) -> Record | None:
+        """Return a record as it was at a revision, or None if it didn't exist then."""
         version = self.latest(ref, rev)
         return version.record if version else None
 
     def record_by_id(self, version_id: int | None) -> Record | None:
-        data = self._value("SELECT record FROM versions WHERE id = ?", version_id)
+        """Return a version's record, or None for a deletion or an unknown id."""
+        data = self._value("SELECT record FROM versions WHERE id = ?", [version_id])
         return decode_record(data) if data else None
 
     def before(self, version: Version) -> Record | None:
-        """The record that a version took the place of."""
+        """Return the record that a version replaced, if there was one."""
         return self.record_by_id(version.previous)
 
     def shelf(self, memory: str, kind: Kind, archived: bool, rev: int) -> Iterator[Record]:
+        """Yield a memory's active or archived records of one kind, at a revision."""
         rows = self._run(
             "SELECT record FROM versions INDEXED BY versions_by_shelf "
             "WHERE memory = ? AND kind = ? AND archived = ? AND died > ? AND born <= ?",
-            *(memory, kind, archived, rev, rev),
+            [memory, kind, archived, rev, rev],
         )
         return (decode_record(record) for (record,) in rows)
 
     def archived_notes(self, memories: Sequence[str], rev: int, start: str) -> Iterator[Record]:
-        """In order of topic and then memory, from the topic `start` on."""
+        """Yield the archived notes in order of topic and then memory, from the topic `start` on."""
         rows = self._run(
             "SELECT record FROM versions INDEXED BY versions_by_key WHERE kind = 'note' "
             f"AND key >= ? AND memory IN ({placeholders(memories)}) AND born <= ? AND died > ? "
             "AND archived ORDER BY key, memory",
-            *(start, *memories, rev, rev),
+            [start, *memories, rev, rev],
         )
         return (decode_record(record) for (record,) in rows)
 
     def in_file(self, memory: str, path: str) -> list[Record]:
+        """List the head's records that belong in one Markdown file, oldest version first."""
         rows = self._run(
             f"SELECT record FROM versions WHERE memory = ? AND file = ? AND died = {NEVER} "
             "ORDER BY id",
-            *(memory, path),
+            [memory, path],
         )
         return [decode_record(record) for (record,) in rows]
 
     def topics_like(self, ref: Ref) -> list[str]:
-        """The head's topics that differ from this one in nothing but case."""
+        """List the head's topics that differ from this one only in case."""
         rows = self._run(
             "SELECT key FROM versions INDEXED BY heads_by_topic WHERE memory = ? "
             f"AND key = ? COLLATE NOCASE AND died = {NEVER} AND kind = 'note'",
-            *(ref.memory, ref.key),
+            [ref.memory, ref.key],
         )
         return [key for (key,) in rows if key != ref.key]
 
     def neighbours(self, topic: str, memories: Sequence[str], rev: int) -> list[str]:
-        """A few topics that sort just before this one, and a few just after."""
+        """List a few topics that sort just before this one, and a few that sort just after."""
         return [
             key
             for side, order in (("<", "DESC"), (">", "ASC"))
@@ -122,83 +137,93 @@ class Versions(Table):
                 "SELECT key FROM versions INDEXED BY versions_by_key WHERE kind = 'note' AND "
                 f"key {side} ? AND memory IN ({placeholders(memories)}) AND born <= ? AND died > ? "
                 f"ORDER BY key {order} LIMIT 8",
-                *(topic, *memories, rev, rev),
+                [topic, *memories, rev, rev],
             )
         ]
 
-    @remembered
     def used(self, pool: Pool) -> Size:
+        """Return how much of a pool the head's records use."""
         row = self._row(
             "SELECT count(*), coalesce(sum(units), 0), coalesce(sum(bytes), 0) FROM versions "
             f"INDEXED BY heads_by_pool WHERE memory = ? AND pool = ? AND died = {NEVER}",
-            *pool,
+            pool,
         )
         return Size(*row)
 
     def count(self, kind: Kind, archived: bool) -> int:
+        """Count the head's active or archived records of one kind, over all memories."""
         sql = "SELECT count(*) FROM versions WHERE kind = ? AND archived = ? AND died = ?"
-        return int(self._value(sql, kind, archived, NEVER))
+        return int(self._value(sql, [kind, archived, NEVER]))
 
     def has_any(self, memory: str) -> bool:
-        return bool(self._value("SELECT 1 FROM versions WHERE memory = ? LIMIT 1", memory))
+        """Return whether a memory has any version, past or present."""
+        return bool(self._value("SELECT 1 FROM versions WHERE memory = ? LIMIT 1", [memory]))
 
     def history(self, kind: Kind, key: str) -> list[Version]:
-        """Every version with this key, in any memory, newest first."""
+        """List every version with this key, in any memory, newest first."""
         sql = f"SELECT {_COLUMNS} FROM versions WHERE kind = ? AND key = ? ORDER BY id DESC"
-        return [_version(row) for row in self._run(sql, kind, key)]
+        return [_version(row) for row in self._run(sql, [kind, key])]
 
     def made_by(self, rev: int) -> list[Version]:
+        """List the versions that a revision made."""
         sql = f"SELECT {_COLUMNS} FROM versions WHERE born = ? ORDER BY id"
-        return [_version(row) for row in self._run(sql, rev)]
+        return [_version(row) for row in self._run(sql, [rev])]
 
     def after(self, version_id: int, limit: int) -> list[Version]:
+        """List up to `limit` versions that were made after this one, oldest first."""
         sql = f"SELECT {_COLUMNS} FROM versions WHERE id > ? ORDER BY id LIMIT ?"
-        return [_version(row) for row in self._run(sql, version_id, limit)]
+        return [_version(row) for row in self._run(sql, [version_id, limit])]
 
     def last_id(self, rev: int) -> int:
-        """The newest version that a snapshot at this revision could see."""
+        """Return the id of the newest version that a snapshot at this revision could see."""
         sql = "SELECT id FROM versions WHERE born <= ? ORDER BY born DESC, id DESC LIMIT 1"
-        return self._value(sql, rev) or 0
+        return self._value(sql, [rev]) or 0
 
     def by_others(self, session: str, memories: Sequence[str], since: int) -> Iterator[Version]:
-        """What anyone but this session has published after a revision, newest first."""
+        """Yield what anyone but this session has published after a revision, newest first."""
         rows = self._run(
             f"SELECT {_COLUMNS} FROM versions INDEXED BY versions_by_birth "
             f"JOIN revisions ON rev = born WHERE born > ? AND memory IN ({placeholders(memories)}) "
             "AND session IS NOT ? ORDER BY born DESC, id DESC",
-            *(since, *memories, session),
+            [since, *memories, session],
         )
         return map(_version, rows)
 
-    @remembered
     def revision(self, rev: int) -> RevisionInfo:
+        """Return the time and the author of a revision, which must exist."""
         ts, *author = self._row(
-            "SELECT ts, agent, source, session FROM revisions WHERE rev = ?", rev
+            "SELECT ts, agent, source, session FROM revisions WHERE rev = ?", [rev]
         )
         return RevisionInfo(ts, Author(*author))
 
     def revisions_of(self, session: str) -> list[int]:
+        """List the revisions that a session made, oldest first."""
         sql = "SELECT rev FROM revisions WHERE session = ? ORDER BY rev"
-        return [rev for (rev,) in self._run(sql, session)]
+        return [rev for (rev,) in self._run(sql, [session])]
 
     def is_undone(self, rev: int) -> bool:
-        """An undo that has itself been undone doesn't count."""
+        """Return whether a revision is undone. An undo that was itself undone doesn't count."""
         undone = False
-        while rev := self._value("SELECT undone_by FROM revisions WHERE rev = ?", rev):
+        while rev := self._value("SELECT undone_by FROM revisions WHERE rev = ?", [rev]):
             undone = not undone
         return undone
 
     def mark_undone(self, revs: Iterable[int], by: int) -> None:
+        """Record that the revision `by` undid these earlier ones."""
         sql = "UPDATE revisions SET undone_by = ?1 WHERE rev = ?2 AND rev < ?1"
         self._run_each(sql, ((by, rev) for rev in revs))
 
     def add_revision(
         self, ts: int, author: Author, records: Iterable[tuple[Ref, int | None, Record | None]]
     ) -> int:
-        """Publish records, each in the place of the version whose id comes with it."""
+        """Publish records as a new revision, and return its number.
+
+        Each item is a ref, the id of the version that it replaces, and the new record (None to
+        delete it).
+        """
         rev = self.head() + 1
         row = rev, ts, author.agent, author.source, author.session
-        self._run("INSERT INTO revisions VALUES (?, ?, ?, ?, ?, NULL)", *row)
+        self._run("INSERT INTO revisions VALUES (?, ?, ?, ?, ?, NULL)", row)
         self._run_each(
             "INSERT INTO versions (memory, kind, key, born, previous, died, archived, file, pool, "
             "units, bytes, record) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -207,16 +232,18 @@ class Versions(Table):
         self._run(
             "UPDATE versions SET died = ?1 "
             f"WHERE id IN (SELECT previous FROM versions WHERE born = ?1) AND died = {NEVER}",
-            rev,
+            [rev],
         )
         return rev
 
     def erase(self, ref: Ref) -> int:
+        """Delete every version of a record, for a purge, and return how many there were."""
         sql = "DELETE FROM versions WHERE memory = ? AND kind = ? AND key = ?"
-        return self._run(sql, *ref).rowcount
+        return self._run(sql, ref).rowcount
 
 
 def _columns(record: Record | None, rev: int) -> tuple[object, ...]:
+    """Return a new version's columns, from `died` to `record`."""
     if record is None:
         return rev, None, None, None, None, None, None
     pool = pool_of(record)

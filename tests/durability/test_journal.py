@@ -1,42 +1,61 @@
 """What the writer's thread has finished reaches every task that waits for it."""
 
-from contextlib import closing
+import queue
+import threading
+from functools import partial
 
 import trio
 from trio.testing import wait_all_tasks_blocked
 
-from memd.store.handover import Handover
 from memd.store.journal import open_journal
 
 
-async def test_another_waiter_takes_over_from_one_that_is_cancelled():
-    received = []
+async def test_a_cancelled_waiter_does_not_strand_the_others(home):
+    ran, received = [], []
+    may_finish = {work: threading.Event() for work in ("cancelled", "one", "two")}
+    scopes = {work: trio.CancelScope() for work in may_finish}
 
-    async def wait_for(work, scope):
-        with scope:
-            while work not in received:
-                await handover.wait()
+    async def write(work):
+        def job(tables):
+            assert may_finish[work].wait(20)
+            tables.meta.set(work, "committed")
+            ran.append(work)
+            return work
 
-    with closing(Handover(received.extend)) as handover, trio.fail_after(20):
-        async with trio.open_nursery() as nursery:
-            scopes = {work: trio.CancelScope() for work in ("never", "one", "two")}
-            for work, scope in scopes.items():
-                nursery.start_soon(wait_for, work, scope)
-                await wait_all_tasks_blocked()
-            scopes["never"].cancel()
-            for work in "one", "two":
-                await wait_all_tasks_blocked()
-                await trio.to_thread.run_sync(handover.give, [work])
-    assert received == ["one", "two"]
+        with scopes[work]:
+            received.append(await journal.write(job))
+
+    async with open_journal(home / "journal.db") as journal:
+        with trio.fail_after(20):
+            async with trio.open_nursery() as nursery:
+                for work in scopes:
+                    nursery.start_soon(write, work)
+                    await wait_all_tasks_blocked()
+                scopes["cancelled"].cancel()
+                for event in may_finish.values():
+                    await wait_all_tasks_blocked()
+                    event.set()
+        assert journal.tables.meta.get("cancelled") == "committed"
+    assert ran == ["cancelled", "one", "two"]
+    # Tasks that one commit wakes may run in either order.
+    assert sorted(received) == ["one", "two"]
 
 
-async def test_work_that_nobody_waits_for_never_blocks_the_thread():
-    received = []
-    with closing(Handover(received.extend)) as handover:
+async def test_jobs_that_nobody_waits_for_never_block_the_thread(home):
+    ran, tickets = queue.SimpleQueue(), []
+
+    def job(work, tables):
+        ran.put(work)
+        return work
+
+    async with open_journal(home / "journal.db") as journal:
+        await journal.flush()
+        # Each job is a batch of its own, and the event loop gets no turn until the last has run.
+        # There are more batches than a pipe has room for wake-up bytes.
         for work in range(100_000):
-            handover.give([work])
-        await handover.wait()
-    assert received == list(range(100_000))
+            tickets.append(journal.submit(partial(job, work), synced=False))
+            assert ran.get(timeout=20) == work
+        assert [await ticket.result() for ticket in tickets] == list(range(100_000))
 
 
 async def test_a_listener_that_fails_does_not_fail_a_committed_write(home, caplog):
