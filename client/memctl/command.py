@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import memd_client
 from memctl import terminal
-from memd_client import Client, MemdError, Session
+from memctl.errors import Failure
+from memd_client import Client, Session
 from memd_client.client import DEFAULT_TIMEOUT
 from memd_client.locations import Locations, locate
 from memd_client.wire.results import Published, Receipt
@@ -18,12 +19,6 @@ from memd_client.wire.shapes import Scope, Track
 
 W = TypeVar("W", bound=Receipt)
 Argument = tuple[tuple[str, ...], dict[str, Any]]
-
-
-class Failure(MemdError):
-    """Something that went wrong in memctl itself, and not in the daemon."""
-
-    code = "FAILED"
 
 
 class Context:

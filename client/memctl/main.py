@@ -9,7 +9,8 @@ from importlib import import_module
 from typing import NoReturn
 
 from memctl import terminal
-from memctl.command import Command, Context, Failure
+from memctl.command import Command, Context
+from memctl.errors import Failure
 from memd_client import MemdError, __version__
 
 # Each command's module and name in memctl.commands, and what it does.

@@ -112,3 +112,11 @@ def test_budget_imports_nothing_heavy(memd):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "msgspec" in imported
     assert not imported & {"trio", "rich", "numpy", "memd", "subprocess", "yaml"}
+
+
+@pytest.mark.parametrize("name", ["hook", "mcp"])
+def test_what_a_harness_runs_imports_nothing_heavy(memd, name):
+    done = run(sys.executable, "-X", "importtime", "-m", "memctl.main", name, stdin="")
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "memctl.harnesses.known" in imported
+    assert not imported & {"trio", "rich", "subprocess", "tempfile", "yaml", "tomlkit", "zstandard"}

@@ -11,8 +11,8 @@ from harness import append, edit, memctl, memctl_json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memctl.harnesses import jsonc
 from memctl.harnesses.known import HARNESSES
+from memctl.settings import jsonc
 
 THEIR_HOOKS = """\
 {

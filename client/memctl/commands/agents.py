@@ -9,7 +9,7 @@ import msgspec
 from memctl import terminal
 from memctl.command import Context, command, option
 from memctl.harnesses import hooks
-from memctl.harnesses.known import HARNESSES
+from memctl.harnesses.known import HARNESSES, UNIDENTIFIED
 
 
 @command("--root ~/memory")
@@ -35,7 +35,8 @@ def hook(context: Context) -> None:
     try:
         event = msgspec.json.decode(sys.stdin.buffer.read().strip() or b"{}", type=hooks.Event)
         signal.setitimer(signal.ITIMER_REAL, event.seconds_allowed)
-        output, remark = hooks.answer(event, context.args.harness, context.connect)
+        harness = HARNESSES.get(context.args.harness, UNIDENTIFIED)
+        output, remark = hooks.answer(event, harness, context.connect)
     except Exception as error:
         output, remark = "", f"memctl hook: {error}"
     signal.setitimer(signal.ITIMER_REAL, 0)

@@ -6,8 +6,9 @@ import time
 from collections.abc import Iterator
 
 from memctl import terminal
-from memctl.command import Context, Failure, command, option
+from memctl.command import Context, command, option
 from memctl.commands.sessions import session_table
+from memctl.errors import Failure
 from memctl.terminal import count, escape, style
 from memd_client import workspace
 from memd_client.connection import Connection

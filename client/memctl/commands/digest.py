@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from memctl import terminal
 from memctl.command import Context, check_published, command, flag, option, positive
-from memctl.logs.digesting import digest_file, newest_log_here
+from memctl.logs.digesting import digest_file
+from memctl.logs.finding import newest_log
 from memctl.terminal import count, escape, one_line, style
 from memd_client import MemdError, Session
 from memd_client.wire.results import Digested, Receipt
@@ -29,7 +30,7 @@ def digest(context: Context) -> None:
     if args.pick and not (sys.stdin.isatty() and sys.stdout.isatty()):
         context.parser.error("--pick needs a terminal")
     if args.text is None and not args.file:
-        args.file = newest_log_here()
+        args.file = newest_log()
         terminal.say(f"Reading {args.file}")
     with context.session() as session:
         if args.text is None:

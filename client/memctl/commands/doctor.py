@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal, NamedTuple
 
-from memctl.command import Context, Failure, command, flag
+from memctl.command import Context, command, flag
 from memctl.commands.budget import anomalies
 from memctl.commands.daemon import stop_daemon
+from memctl.errors import Failure
 from memctl.harnesses import checks
 from memctl.harnesses.known import HARNESSES
 from memctl.terminal import count, one_line, style
@@ -91,9 +92,9 @@ def _memory(context: Context) -> Iterator[Finding]:
 
 
 def _harnesses(context: Context) -> Iterator[Finding]:
-    for name in HARNESSES:
+    for name, harness in HARNESSES.items():
         try:
-            for text, worth_noting in checks.round_trip(name):
+            for text, worth_noting in checks.round_trip(harness):
                 yield Finding("note" if worth_noting else "ok", f"{name}: {text}")
         except (MemdError, OSError) as error:
             yield Finding("problem", f"{name}: {error}; run `memctl setup {name}` again")

@@ -6,7 +6,8 @@ from difflib import unified_diff
 from typing import Any
 
 from memctl import terminal
-from memctl.command import LONG_TIMEOUT, SCOPE, YES, Context, Failure, command, option, positive
+from memctl.command import LONG_TIMEOUT, SCOPE, YES, Context, command, option, positive
+from memctl.errors import Failure
 from memctl.terminal import count, one_line, style
 from memd_client.wire.results import AuditPage
 from memd_client.wire.shapes import AuditRow, RecordVersion

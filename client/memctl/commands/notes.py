@@ -5,7 +5,8 @@ import sys
 from collections.abc import Iterator
 
 from memctl import terminal
-from memctl.command import SCOPE, Context, Failure, command, flag, option, positive
+from memctl.command import SCOPE, Context, command, flag, option, positive
+from memctl.errors import Failure
 from memctl.terminal import count, escape, one_line, style
 from memd_client import MemdError, Session
 from memd_client.errors import NoteNotFound

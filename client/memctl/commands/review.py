@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from memctl import terminal
-from memctl.command import Context, Failure, command, flag, option
+from memctl.command import Context, command, flag, option
+from memctl.errors import Failure
 from memctl.terminal import count, one_line, style
 from memd_client import MemdError
 from memd_client.errors import DaemonUnavailable

@@ -1,101 +1,27 @@
 """`memctl service …`: memd as a systemd user service."""
 
-import re
-import shutil
-import subprocess
-from collections.abc import Iterator
-from pathlib import Path
-
-import platformdirs
-
-from memctl.command import Context, Failure, command, flag
+from memctl.command import Context, command, flag
 from memctl.commands.daemon import stop_daemon
-from memctl.installation import command_line
+from memctl.supervisors import systemd
 from memctl.terminal import escape
-from memd_client.locations import Locations, socket_path
-
-_UNITS = ("memd.socket", "memd.service")
 
 
 @command("--root ~/memory", flag("--dry-run", "show the unit files, and change nothing"))
 def install(context: Context) -> None:
-    units = render_units(context.where)
+    """Install and start the service, in the place of any daemon that is running."""
+    units = systemd.render_units(context.where)
     if context.args.dry_run:
         context.show(units, (escape(f"# {name}\n{text}") for name, text in units.items()))
         return
-    _require_systemd()
-    folder = _unit_folder()
-    if (folder / "memd.service").exists():
-        _systemctl("stop", *_UNITS)
+    systemd.stop()
     stop_daemon(context.where)
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, text in units.items():
-        (folder / name).write_text(text, errors="surrogateescape")
-    _systemctl("daemon-reload")
-    _systemctl("enable", "--now", *_UNITS)
-    paths = [str(folder / name) for name in _UNITS]
+    paths = [str(path) for path in systemd.install(units)]
     context.show({"installed": paths}, [escape(f"installed and started: {path}") for path in paths])
 
 
 @command("--json")
 def remove(context: Context) -> None:
-    paths = [path for name in _UNITS if (path := _unit_folder() / name).exists()]
-    if paths:
-        _require_systemd()
-        _systemctl("disable", "--now", *(path.name for path in paths))
-        for path in paths:
-            path.unlink()
-        _systemctl("daemon-reload")
+    """Stop the service, and delete its files."""
+    paths = [str(path) for path in systemd.remove()]
     lines = [escape(f"removed {path}") for path in paths] or ["the service is not installed"]
-    context.show({"removed": list(map(str, paths))}, lines)
-
-
-def render_units(where: Locations) -> dict[str, str]:
-    runtime = where.runtime()
-    if not runtime.isprintable() or runtime.endswith((" ", "\\")):
-        raise Failure(f"systemd can't listen in {runtime!r}; set $MEMD_RUNTIME_DIR to a plain path")
-    program, *arguments = command_line("memd", where)
-    arguments += ["--runtime-dir", runtime]
-    start = " ".join([_quoted(program), *(_quoted(a.replace("$", "$$")) for a in arguments)])
-    sockets = (socket_path(runtime, owner=owner).replace("%", "%%") for owner in (True, False))
-    return {
-        "memd.service": _filled("memd.service", "ExecStart", iter([start])),
-        "memd.socket": _filled("memd.socket", "ListenStream", sockets),
-    }
-
-
-def _filled(name: str, key: str, values: Iterator[str]) -> str:
-    """A unit file with new values for a key. A wheel carries the files; a checkout has its own."""
-    package = Path(__file__).parents[1]
-    file = package / "units" / name
-    text = (file if file.exists() else package.parents[1] / "systemd" / name).read_text()
-    _, unit = text.split("\n\n", 1)
-    return re.sub(f"(?m)^{key}=.*", lambda _: f"{key}={next(values)}", unit)
-
-
-def _quoted(word: str) -> str:
-    escaped = re.sub(r'[\\"\x00-\x1f\x7f]', lambda found: f"\\x{ord(found[0]):02x}", word)
-    escaped = escaped.replace("%", "%%")
-    return escaped if re.fullmatch(r"[\w/.-]+", word, re.ASCII) else f'"{escaped}"'
-
-
-def _unit_folder() -> Path:
-    return platformdirs.user_config_path("systemd") / "user"
-
-
-def _require_systemd() -> None:
-    probe = ["systemctl", "--user", "show-environment"]
-    if not shutil.which("systemctl") or subprocess.run(probe, capture_output=True).returncode:
-        raise Failure(
-            "systemd is not running for this user, so nothing was changed; "
-            "memd works without it, since clients autostart the daemon when they need it"
-        )
-
-
-def _systemctl(*arguments: str) -> None:
-    done = subprocess.run(["systemctl", "--user", *arguments], capture_output=True, text=True)
-    if done.returncode:
-        raise Failure(
-            f"`systemctl --user {' '.join(arguments)}` failed: {done.stderr.strip()}; "
-            "see `journalctl --user -u memd`"
-        )
+    context.show({"removed": paths}, lines)

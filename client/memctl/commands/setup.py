@@ -1,21 +1,16 @@
 """`memctl setup`: registering the bridge and the hooks with a harness."""
 
-import os
-import shutil
-import tempfile
 from difflib import unified_diff
 from pathlib import Path
 from typing import NamedTuple
 
 from memctl import terminal
-from memctl.command import YES, Context, Failure, command, flag, option
+from memctl.command import YES, Context, command, flag, option
+from memctl.errors import Failure
+from memctl.harnesses.base import Harness, Registration
 from memctl.harnesses.known import HARNESSES
-from memctl.harnesses.settings import Place, places_of, read_settings
 from memctl.installation import command_line
-
-_AFTERWARDS = {
-    "codex": " Codex skips hooks until you trust them: start it once, and approve memd's."
-}
+from memctl.settings.files import read_settings, save_settings
 
 
 class _Change(NamedTuple):
@@ -37,7 +32,8 @@ class _Change(NamedTuple):
 )
 def setup(context: Context) -> None:
     args = context.args
-    changes = _plan(context)
+    harness = HARNESSES[args.harness]
+    changes = _plan(context, harness)
     result = {
         "harness": args.harness,
         "changes": [{"path": str(c.path), "diff": c.diff()} for c in changes],
@@ -53,53 +49,32 @@ def setup(context: Context) -> None:
         return
     context.confirm("Make these changes?")
     # A running harness rewrites its files at any time, so start again from what they hold now.
-    for change in _plan(context):
-        _save(change)
-    done = f"{args.harness} has memd from its next start.{_AFTERWARDS.get(args.harness, '')}"
+    for change in _plan(context, harness):
+        save_settings(change.path, change.new)
+    done = f"{args.harness} has memd from its next start. {harness.after_setup}".rstrip()
     context.show(result, ["Removed. Your memory is untouched." if args.remove else done])
 
 
-def _plan(context: Context) -> list[_Change]:
-    changes = (_change(context, place) for place in places_of(context.args.harness))
+def _plan(context: Context, harness: Harness) -> list[_Change]:
+    changes = (_change(context, harness, registration) for registration in harness.registrations())
     return [change for change in changes if change.old != change.new]
 
 
-def _change(context: Context, place: Place) -> _Change:
-    path, subcommand, setting = place
-    flags = ["--harness", context.args.harness] if subcommand == "hook" else []
-    wanted = (
-        None if context.args.remove else command_line("memctl", context.where, subcommand, *flags)
-    )
+def _change(context: Context, harness: Harness, registration: Registration) -> _Change:
+    """Work out a file's new text, and check it by reading the registration back."""
+    path, subcommand, editor = registration
+    wanted = None
+    if not context.args.remove:
+        flags = ["--harness", harness.name] if subcommand == "hook" else []
+        wanted = command_line("memctl", context.where, subcommand, *flags)
     with read_settings(path) as old:
-        if setting.read(old) == wanted and wanted:
+        if editor.read(old) == wanted and wanted:
             return _Change(path, old, old)
     try:
-        new = setting.add(old, wanted) if wanted else setting.remove(old)
-        if setting.read(new) == wanted:
+        new = editor.add(old, wanted) if wanted else editor.remove(old)
+        if editor.read(new) == wanted:
             return _Change(path, old, new)
         reason = "its layout is unusual"
     except ValueError as error:
         reason = str(error)
     raise Failure(f"can't edit {path} safely ({reason}), so nothing changed; edit it by hand")
-
-
-def _save(change: _Change) -> None:
-    """Through any link, since settings often live in a repository of dotfiles."""
-    if not change.new and not change.path.is_symlink():
-        change.path.unlink()
-        return
-    real = change.path.resolve()
-    real.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(
-        dir=real.parent, prefix=f".{real.name}.", delete=False
-    ) as file:
-        try:
-            file.write(change.new.encode(errors="surrogateescape"))
-            file.flush()
-            os.fsync(file.fileno())
-            if real.exists():
-                shutil.copymode(real, file.name)
-            os.replace(file.name, real)
-        except OSError:
-            os.unlink(file.name)
-            raise

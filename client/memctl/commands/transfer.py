@@ -9,8 +9,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from memctl import terminal
-from memctl.command import LONG_TIMEOUT, SCOPE, TRACK, YES, Context, Failure, command, flag, option
+from memctl.command import LONG_TIMEOUT, SCOPE, TRACK, YES, Context, command, flag, option
 from memctl.commands.budget import bar
+from memctl.errors import Failure
 from memctl.terminal import count, escape, one_line, style
 from memd_client import Session, errors, workspace
 from memd_client.text import decode

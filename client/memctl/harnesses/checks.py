@@ -7,24 +7,30 @@ import subprocess
 from collections.abc import Iterator
 from typing import Any
 
-from memctl.command import Failure
-from memctl.harnesses.settings import places_of, read_settings
+from memctl.errors import Failure
+from memctl.harnesses.base import Harness
+from memctl.settings.files import read_settings
 
 # The least that any harness passes on.
 _ENVIRONMENT = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER")
 _LEFT_OUT = re.compile(r"\n([^\n]*(?:left out for space|省略了)[^\n]*)\n</memd-memory>")
 
 
-def round_trip(harness: str) -> Iterator[tuple[str, bool]]:
-    """What was found, and whether it deserves a look. Nothing, if the harness isn't set up."""
-    places = places_of(harness)
-    if not any(path.is_file() and b"memctl" in path.read_bytes() for path, _, _ in places):
+def round_trip(harness: Harness) -> Iterator[tuple[str, bool]]:
+    """Run each registered command, and yield what was found and whether it deserves a look.
+
+    Yields nothing if the harness isn't set up, and raises Failure if a command is missing or fails.
+    """
+    registrations = harness.registrations()
+    if not any(path.is_file() and b"memctl" in path.read_bytes() for path, _, _ in registrations):
         return
     commands = {}
-    for path, subcommand, setting in places:
+    for path, subcommand, editor in registrations:
         with read_settings(path) as text:
-            commands[path, subcommand] = setting.read(text)
-    for (path, subcommand), command in commands.items() if any(commands.values()) else ():
+            commands[path, subcommand] = editor.read(text)
+    if not any(commands.values()):
+        return
+    for (path, subcommand), command in commands.items():
         if command is None:
             raise Failure(f"`memctl {subcommand}` is missing from {path}")
         yield _try_bridge(command) if subcommand == "mcp" else _try_hook(command)

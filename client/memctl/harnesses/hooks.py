@@ -5,12 +5,9 @@ from collections.abc import Callable
 
 import msgspec
 
-from memctl.harnesses.known import HARNESSES, from_claude_code
+from memctl.harnesses.base import Harness
 from memd_client import Client, Session
 from memd_client.wire.results import PromptText
-
-# Claude Code shows a longer output only as a preview. It counts UTF-16 units.
-_MOST_OUTPUT = 10_000
 
 
 class Event(msgspec.Struct):
@@ -25,15 +22,15 @@ class Event(msgspec.Struct):
         return 4 if self.hook_event_name == "SessionStart" else 0.7
 
 
-def answer(event: Event, harness: str | None, connect: Callable[[], Client]) -> tuple[str, str]:
+def answer(event: Event, harness: Harness, connect: Callable[[], Client]) -> tuple[str, str]:
     """What to print on stdout, and on stderr."""
     name = event.hook_event_name
     if name != "SessionStart" and not (name == "SessionEnd" and event.session_id):
         return "", ""
     session = connect().session(
-        harness or "hook",
+        harness.name or "hook",
         # The agent may change its working directory, and its project stays the same.
-        workspace=from_claude_code("CLAUDE_PROJECT_DIR", harness) or event.cwd or os.curdir,
+        workspace=harness.project_folder() or event.cwd or os.curdir,
         agent_key=os.environ.get("MEMD_AGENT_KEY", ""),
         key=event.session_id or None,
         attach=False,
@@ -45,18 +42,19 @@ def answer(event: Event, harness: str | None, connect: Callable[[], Client]) -> 
         # The context is new, so there is no cache to keep, and it should have the agent's writes.
         session.commit()
         session.refresh()
-    output = _output(_fitted_prompt(session, harness))
+    output = _output(fitted_prompt(session, harness))
     if not event.session_id:
         session.close()
     return output, ""
 
 
-def _fitted_prompt(session: Session, harness: str | None) -> PromptText:
-    """An unknown harness gets the smallest cap."""
-    limits = HARNESSES[harness or "codex"]
-    prompt = session.prompt(limits.max_chars, limits.max_bytes)
-    while (size := len(_output(prompt).encode("utf-16-le")) // 2) >= _MOST_OUTPUT:
-        prompt = session.prompt(len(prompt.text) * (_MOST_OUTPUT - 200) // size, limits.max_bytes)
+def fitted_prompt(session: Session, harness: Harness) -> PromptText:
+    """Get the session's prompt, with as many items as fit under the harness's caps."""
+    prompt = session.prompt(harness.max_chars, harness.max_bytes)
+    # JSON's escapes make the output longer than the prompt, so shrink it in proportion, and retry.
+    while (size := len(_output(prompt).encode("utf-16-le")) // 2) >= harness.max_hook_output:
+        max_chars = len(prompt.text) * (harness.max_hook_output - 200) // size
+        prompt = session.prompt(max_chars, harness.max_bytes)
     return prompt
 
 

@@ -1,39 +1,44 @@
-"""The harnesses that memd knows, and their limits."""
+"""The list of the harnesses that memd knows."""
 
-import os
-from pathlib import Path
-from typing import NamedTuple
+from memctl.harnesses import claude_code, codex, cursor, dsh, gemini
+from memctl.harnesses.base import Harness
 
-
-class Harness(NamedTuple):
-    home: str
-    home_variable: str | None = None
-    # What it calls itself over MCP starts with this.
-    client_name: str = ""
-    # How much a hook may add to the context. Codex allows about 2,500 tokens, and a token of
-    # Chinese can be as little as three bytes.
-    max_chars: int | None = None
-    max_bytes: int | None = 7500
-
-
-HARNESSES = {
-    "claude-code": Harness("~/.claude", "CLAUDE_CONFIG_DIR", "claude-code", 9500, None),
-    "codex": Harness("~/.codex", "CODEX_HOME", "codex"),
-    "dsh": Harness("~/.dsh", "DSH_HOME", "dsh"),
-    "cursor": Harness("~/.cursor", client_name="cursor"),
-    "gemini": Harness("~/.gemini", client_name="gemini"),
+HARNESSES: dict[str, Harness] = {
+    harness.name: harness
+    for harness in (
+        claude_code.ClaudeCode(),
+        codex.Codex(),
+        dsh.Dsh(),
+        cursor.Cursor(),
+        gemini.Gemini(),
+    )
 }
 
 
-def home_of(name: str) -> Path:
-    harness = HARNESSES[name]
-    return Path(os.environ.get(harness.home_variable or "") or harness.home).expanduser().absolute()
+class _Unidentified(Harness):
+    """A caller that gave no known name. It gets the default caps.
+
+    It may be any harness, so it reads the variables of them all. A known harness reads only its
+    own, since it may have inherited the others from a harness that started it.
+    """
+
+    name = ""
+
+    def project_folder(self) -> str | None:
+        folders = (harness.project_folder() for harness in HARNESSES.values())
+        return next(filter(None, folders), None)
+
+    def session_id(self) -> str | None:
+        ids = (harness.session_id() for harness in HARNESSES.values())
+        return next(filter(None, ids), None)
 
 
-def named_by(client_name: str) -> str | None:
-    return next((n for n, h in HARNESSES.items() if client_name.startswith(h.client_name)), None)
+UNIDENTIFIED: Harness = _Unidentified()
 
 
-def from_claude_code(variable: str, harness: str | None) -> str | None:
-    """One of Claude Code's variables, unless another harness has merely inherited it."""
-    return os.environ.get(variable) or None if harness in (None, "claude-code") else None
+def by_client_name(client_name: str) -> Harness:
+    """Return the harness that gives itself this name over MCP, or else `UNIDENTIFIED`."""
+    for harness in HARNESSES.values():
+        if client_name.startswith(harness.client_name):
+            return harness
+    return UNIDENTIFIED

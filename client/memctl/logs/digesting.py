@@ -5,21 +5,12 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
-from memctl.command import Failure
-from memctl.logs.finding import newest_log
 from memctl.logs.reading import Warn, messages_in
-from memd_client import Session, workspace
+from memd_client import Session
 from memd_client.wire.results import Digested
 from memd_client.wire.shapes import Candidate, CandidateKind, Message
 
 _BATCH_CHARS = 2**19
-
-
-def newest_log_here(folder: str = os.curdir) -> str:
-    here = workspace.find(folder).path
-    if log := newest_log(here):
-        return str(log)
-    raise Failure(f"found no Claude Code, Codex or dsh log for {here}; name a file, or give text")
 
 
 def digest_file(session: Session, path: str, most: int, hint: str | None, warn: Warn) -> Digested:

@@ -1,129 +1,79 @@
-"""What was said in each harness's log, and nothing else: no tool output, and nothing injected."""
+"""Picking out what was said in a log: no tool output, and nothing that the harness injected.
+
+A log doesn't say which harness wrote it, so each record is offered to every harness in turn. One
+that none of them recognises is read as a plain role and content.
+"""
 
 from collections.abc import Iterator
 from typing import Any
 
-# A role as digest knows it, and the text.
-Said = tuple[str, str]
+from memctl.harnesses.known import HARNESSES
+from memctl.harnesses.turns import ROLES, Turn, turns_of
 
-_CLAUDE_NOT_TYPED = (
-    *("<command-name>", "<command-message>", "<command-args>", "<local-command-", "<bash-"),
-    *("<task-notification>", "[Request interrupted", "Implement the following plan"),
-)
-_CODEX_NOT_TYPED = (
-    *("# AGENTS.md instructions", "<environment_context>", "<user_instructions>", "<skill>"),
-    *("<turn_aborted>", "<subagent_notification>", "<recommended_plugins>", "<user_shell_command>"),
-)
-_SUMMARY_PREAMBLES = ("This session is being continued", "Another language model started")
-_ROLES = {"user": "user", "human": "user", "assistant": "assistant", "model": "assistant"}
+_INJECTED = tuple(start for harness in HARNESSES.values() for start in harness.injected_prefixes)
+_PREAMBLES = tuple(start for harness in HARNESSES.values() for start in harness.summary_preambles)
 
 
 class Conversation:
-    """Reads one log's records in order. Each is known by its own shape, so any may come first."""
+    """Reads one log's records in order, and remembers what earlier ones mean for later ones."""
 
     def __init__(self) -> None:
         # In a subagent's log, the "user" is another model.
         self._user_is_human = True
         self._last_summary = ""
 
-    def said_in(self, record: Any) -> Iterator[Said]:
+    def said_in(self, record: Any) -> Iterator[Turn]:
+        """Yield what the user or the assistant said in the next record, and any new summary."""
         for role, text in self._read(record):
+            if role == "user" and (not self._user_is_human or _is_injected(text)):
+                continue
             if role == "summary":
                 text = _without_preamble(text)
                 if self._last_summary and text.endswith(self._last_summary):
                     continue
                 self._last_summary = text
-            if text.strip() and (role != "user" or self._user_is_human):
-                yield role, text
+            if text.strip():
+                yield Turn(role, text)
 
-    def _read(self, record: Any) -> Iterator[Said]:
+    def _read(self, record: Any) -> Iterator[Turn]:
+        if marks_subagent_log(record):
+            self._user_is_human = False
+            return
+        for harness in HARNESSES.values():
+            if (turns := harness.turns_in(record)) is not None:
+                yield from turns
+                return
         match record:
-            case {"isSidechain": True} | {"isMeta": True} | {"surfaceOp": {"op": "replace"}}:
-                pass
-            case _ if is_subagents(record):
-                self._user_is_human = False
-
-            # dsh
-            case {"type": "user/message", "data": {"source": {"kind": "user"}, "content": content}}:
-                yield from _said("user", content)
-            case {"type": "assistant/message", "data": {"message": {"content": content}}}:
-                yield from _said("assistant", content)
-            case {"type": "compaction/summary", "data": {"summary": content}}:
-                yield "summary", "\n".join(_texts(content))
-
-            # Claude Code
-            case {"isCompactSummary": True, "message": {"content": content}}:
-                yield "summary", "\n".join(_texts(content))
-            case {"type": "assistant", "message": {"model": "<synthetic>"}}:
-                pass
-            case {"attachment": {"type": "queued_command", "prompt": content} as queued}:
-                if queued.get("commandMode", "prompt") == "prompt":
-                    yield from _said("user", content)
-
-            # Codex
-            case {"type": "response_item", "payload": {"type": "message"} as message}:
-                yield from _codex_message(message, record)
-            case {"type": "compacted", "payload": {"message": str(text)}}:
-                yield "summary", text
-
-            # Claude Code's turns, Codex's of old, and any other log of roles and content
             case (
                 {"message": {"role": str(role), "content": content}}
                 | {"role": str(role), "content": content}
                 | {"role": str(role), "text": content}
             ):
-                yield from _said(_ROLES.get(role.lower()), content)
+                yield from turns_of(ROLES.get(role.lower()), content)
             case {"messages": [*messages]} | [*messages]:
                 for message in messages:
-                    yield from self._read(message if isinstance(message, dict) else None)
+                    if isinstance(message, dict):
+                        yield from self._read(message)
 
 
-def is_subagents(record: Any) -> bool:
-    match record:
-        case {"type": "session", "origin": "subagent"} | {"payload": {"source": {"subagent": _}}}:
-            return True
-    return False
+def marks_subagent_log(record: Any) -> bool:
+    """Return whether a record says, in any harness's way, that its log is a subagent's."""
+    return any(harness.marks_subagent_log(record) for harness in HARNESSES.values())
 
 
 def working_folder(record: Any) -> str | None:
-    match record:
-        case {"cwd": str(folder)} | {"type": "session_meta", "payload": {"cwd": str(folder)}}:
-            return folder
-    return None
+    """Return the session's working folder, if a record names it in any harness's way."""
+    folders = (harness.working_folder(record) for harness in HARNESSES.values())
+    return next(filter(None, folders), None)
 
 
-def _codex_message(message: dict[str, Any], record: dict[str, Any]) -> Iterator[Said]:
-    role, content = _ROLES.get(str(message.get("role"))), message.get("content")
-    for holder in (record, message):
-        match holder:
-            case {"metadata": {"compaction_output": True}}:
-                role = "summary"
-    match message:
-        case {"internal_chat_message_metadata_passthrough": {"content_item_kinds": [*kinds]}}:
-            if role == "user" and isinstance(content, list):
-                content = [
-                    b for b, kind in zip(content, kinds, strict=False) if kind == "user.text"
-                ]
-    return _said(role, content)
-
-
-def _said(role: str | None, content: Any) -> Iterator[Said]:
-    for text in _texts(content) if role else ():
-        # A harness may put a reminder first. The daemon takes those out of the text itself.
-        start = text.rpartition("</system-reminder>")[2].lstrip()
-        if role != "user" or not start.startswith(_CLAUDE_NOT_TYPED + _CODEX_NOT_TYPED):
-            yield str(role), text
-
-
-def _texts(content: Any) -> Iterator[str]:
-    for block in content if isinstance(content, list) else [content]:
-        match block:
-            case str(text) | {"type": "text" | "input_text" | "output_text", "text": str(text)}:
-                yield text
+def _is_injected(text: str) -> bool:
+    # A harness may put a reminder first. The daemon takes those out of the text itself.
+    return text.rpartition("</system-reminder>")[2].lstrip().startswith(_INJECTED)
 
 
 def _without_preamble(summary: str) -> str:
     first, _, rest = summary.strip().partition("\n")
-    if not (first.startswith(_SUMMARY_PREAMBLES) and rest):
+    if not (first.startswith(_PREAMBLES) and rest):
         return summary.strip()
     return rest.partition("Please continue the conversation")[0].strip()

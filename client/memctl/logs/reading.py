@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, cast
 
 import zstandard
 
-from memctl.command import Failure
+from memctl.errors import Failure
 from memctl.logs.formats import Conversation
 from memd_client.text import encoding_of
 from memd_client.wire.shapes import Message

@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from memctl.command import Context
-from memctl.harnesses.known import from_claude_code, named_by
+from memctl.harnesses.base import Harness
+from memctl.harnesses.known import by_client_name
 from memctl.mcp import advice, tools
 from memd_client import Client, MemdError, Session
 from memd_client.errors import SessionNotFound
@@ -30,9 +31,9 @@ class Bridge:
 
     def call(self, tool: str, arguments: dict[str, Any], given_id: object) -> tuple[str, bool]:
         """A tool's text, and whether it failed."""
-        harness = named_by(self.client_name)
-        key = str(given_id) if given_id else from_claude_code("CLAUDE_CODE_SESSION_ID", harness)
-        folder = from_claude_code("CLAUDE_PROJECT_DIR", harness) or os.curdir
+        harness = by_client_name(self.client_name)
+        key = str(given_id) if given_id else harness.session_id()
+        folder = harness.project_folder() or os.curdir
 
         def attempt() -> str:
             # No hook will end a session that has a stale id, so its writes don't wait for one.
@@ -68,10 +69,10 @@ class Bridge:
     def _client(self) -> Client:
         return self._context.connect(timeout=_TIMEOUT_SECONDS)
 
-    def _session(self, key: str | None, harness: str | None, folder: str) -> Session:
+    def _session(self, key: str | None, harness: Harness, folder: str) -> Session:
         if key not in self._sessions:
             self._sessions[key] = self._client.session(
-                harness or self.client_name[:256],
+                harness.name or self.client_name[:256],
                 workspace=folder,
                 agent_key=os.environ.get("MEMD_AGENT_KEY", ""),
                 key=key,

@@ -173,9 +173,11 @@ def _digest(session: Session, arguments: Arguments, folder: str) -> str:
     if arguments.get("text") or arguments.get("messages"):
         found = _send(session, requests.Digest, arguments)
     else:
-        from memctl.logs.digesting import digest_file, newest_log_here
+        from memctl.logs.digesting import digest_file
+        from memctl.logs.finding import newest_log
 
-        notes.append(f"Read {(log := newest_log_here(folder))}")
+        log = newest_log(folder)
+        notes.append(f"Read {log}")
         most, hint = arguments.get("maxItems", 50), arguments.get("topicHint")
         found = digest_file(session, log, most, hint, notes.append)
     notes.append(f"{len(found.candidates)} candidates. Nothing was saved.")

@@ -1,0 +1,46 @@
+"""The interface of an editor, and what the editors of the different formats share."""
+
+import re
+from typing import Protocol
+
+
+class Editor(Protocol):
+    """Edits one registration, of `memctl mcp` or `memctl hook`, in a settings file's text.
+
+    A missing file is the empty text. Each method raises ValueError for a text that it can't parse,
+    or can't change safely.
+    """
+
+    def read(self, text: str) -> list[str] | None:
+        """Return the registered command line, or None if there is none."""
+
+    def add(self, text: str, command: list[str]) -> str:
+        """Return the text with this command line registered, in the place of any older one."""
+
+    def remove(self, text: str) -> str:
+        """Return the text without the registration."""
+
+
+def command_of(server: object) -> list[str] | None:
+    """Return the command line in an MCP server's settings, and refuse a server that isn't ours."""
+    match server:
+        case None:
+            return None
+        case {"command": str(program), "args": [*arguments]} if "memctl" in str(server):
+            return [program, *map(str, arguments)]
+    raise ValueError("it has another server called memd; rename that one")
+
+
+def append_block(text: str, block: str) -> str:
+    """Add a block of lines at the end of a text, after a line break."""
+    return f"{text}\n{block}" if text else block
+
+
+def cut_block(pattern: str, text: str) -> str:
+    """Remove the blocks that match. This undoes `append_block`, even if more was added since."""
+
+    def keep_apart(found: re.Match[str]) -> str:
+        mid_line = text[found.start() - 1 : found.start()] not in ("", "\n")
+        return "\n" if mid_line and found.end() < len(text) else ""
+
+    return re.sub(pattern, keep_apart, text)
