@@ -1,22 +1,20 @@
 """Turning the bytes of a person's file into text."""
 
-import codecs
+import webencodings
 
 from memd_client.errors import ParseError
 
 
-def encoding_of(start: bytes) -> str:
-    """UTF-8, unless a byte order mark says UTF-16. Either codec drops the mark."""
-    return "utf-16" if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-
-
 def decode(data: bytes) -> str:
-    """Decode a whole file, or name the line that isn't text."""
-    encoding = encoding_of(data)
+    """Decode a whole file as UTF-8, or as its byte order mark says.
+
+    Raises ParseError, with the line in its details, at the first byte that isn't valid text.
+    """
     try:
-        return data.decode(encoding)
+        text, _ = webencodings.decode(data, "utf-8", errors="strict")
     except UnicodeDecodeError as error:
         raise ParseError(
             f"byte 0x{error.object[error.start]:02X} is not valid text; save the file as UTF-8",
-            line=error.object[: error.start].decode(encoding, "replace").count("\n") + 1,
+            line=error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1,
         ) from None
+    return text

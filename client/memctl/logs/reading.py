@@ -5,16 +5,17 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import Any, BinaryIO, cast
+from typing import Any
 
+import webencodings
 import zstandard
 
 from memctl.errors import Failure
 from memctl.logs.formats import Conversation
-from memd_client.text import encoding_of
 from memd_client.wire.shapes import Message
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_CHUNK_BYTES = 8192
 # Nobody types this much. A longer line is tool output or an image, and is passed over.
 _LONGEST_LINE = 2 * 2**20
 _PIECE_CHARS = 2**18
@@ -41,36 +42,45 @@ def messages_in(file: io.BufferedReader, name: str, warn: Warn) -> Iterator[Mess
         yield from _document(lines, name)
 
 
-class _Frames(io.RawIOBase):
-    """dsh appends a frame for each event. A torn last one just ends the stream."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._frames = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        # Not a whole buffer at once, or a damaged frame would take the good ones before it along.
-        return self._frames.readinto1(buffer)
-
-
 def numbered_lines(file: io.BufferedReader, warn: Warn) -> Lines:
-    if file.peek(4).startswith(_ZSTD_MAGIC):
-        file = io.BufferedReader(_Frames(file))
+    """Yield each line with its number, but skip any that is too long, and stop at any damage."""
     number = 0
     try:
-        text = io.TextIOWrapper(cast(BinaryIO, file), encoding_of(file.peek(2)), "surrogateescape")
-        while line := text.readline(_LONGEST_LINE):
-            number += 1
+        for number, line in enumerate(_split_lines(_decoded(file)), start=1):
             if len(line) < _LONGEST_LINE:
                 yield number, line
             elif '"tool' not in line[:2000] and '"user"' in line[:2000]:
                 warn(f"line {number} is too long to read, as an image makes it, and was skipped")
-            while len(line) == _LONGEST_LINE and not line.endswith("\n"):
-                line = text.readline(_LONGEST_LINE)
     except (zstandard.ZstdError, UnicodeError) as error:
         warn(f"the file is damaged after line {number} ({error}), so the rest was not read")
+
+
+def _decoded(file: io.BufferedReader) -> Iterator[str]:
+    """Yield a file's text in chunks, decompressed if need be, with every line ending as LF."""
+    # Not `read`, which fills its buffer: a damaged frame would take the good ones before it along.
+    read = file.read1
+    if file.peek(4).startswith(_ZSTD_MAGIC):
+        # A log may have a frame for each event. A torn last one just ends the stream.
+        read = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True).read1
+    decoder = webencodings.IncrementalDecoder("utf-8", errors="surrogateescape")
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    while chunk := read(_CHUNK_BYTES):
+        yield newlines.decode(decoder.decode(chunk))
+    yield newlines.decode(decoder.decode(b"", final=True), final=True)
+
+
+def _split_lines(chunks: Iterable[str]) -> Iterator[str]:
+    """Yield the lines in a stream of text. Of a line that is too long, only the start is kept."""
+    line = ""
+    for chunk in chunks:
+        for part in io.StringIO(chunk):
+            if len(line) < _LONGEST_LINE:
+                line += part
+            if part.endswith("\n"):
+                yield line
+                line = ""
+    if line:
+        yield line
 
 
 def json_records(lines: Lines, warn: Warn) -> Iterator[tuple[int, Any]]:
