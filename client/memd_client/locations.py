@@ -1,8 +1,11 @@
-"""Where the root, the configuration and the sockets are. Daemon and clients must agree on it."""
+"""Where the root, the configuration and the sockets are. Daemon and clients must agree on it.
+
+Imports are made where they are needed, because a hook is given its paths and finds its daemon
+running, and so needs none of them.
+"""
 
 import os
-import sys
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from memd_client.errors import InvalidInput, ParseError
 from memd_client.text import decode
@@ -33,7 +36,6 @@ class Locations(NamedTuple):
         """The runtime folder that a daemon started in this environment would use."""
         if chosen := given or os.environ.get("MEMD_RUNTIME_DIR"):
             return _expand(chosen)
-        # A client that finds its daemon running never pays for these imports.
         import hashlib
         import warnings
 
@@ -48,9 +50,9 @@ class Locations(NamedTuple):
 
 def locate(root: StrPath | None = None, config: StrPath | None = None) -> Locations:
     """Resolve the root and the configuration file from arguments, environment and defaults."""
-    config = _expand(config or os.environ.get("MEMD_CONFIG") or _default("config"))
+    config = _expand(config or os.environ.get("MEMD_CONFIG") or _default_config())
     root = root or os.environ.get("MEMD_ROOT") or _configured_root(config)
-    return Locations(_expand(root or os.environ.get("DSH_MEMORY_ROOT") or _default("data")), config)
+    return Locations(_expand(root or os.environ.get("DSH_MEMORY_ROOT") or _default_root()), config)
 
 
 def socket_path(runtime: str, *, owner: bool) -> str:
@@ -80,15 +82,16 @@ def _configured_root(config: str) -> str | None:
     return _expand(root, start=os.path.dirname(config))
 
 
-def _default(kind: Literal["config", "data"]) -> str:
-    usual = os.path.expanduser("~/.config" if kind == "config" else "~/.local/share")
-    folder = os.environ.get(f"XDG_{kind.upper()}_HOME", usual)
-    # Importing platformdirs would be a fifth of a command's time, so it gets only the hard cases.
-    if sys.platform != "linux" or not os.path.isabs(folder) or folder != folder.strip():
-        import platformdirs
+def _default_config() -> str:
+    import platformdirs
 
-        folder = getattr(platformdirs, f"user_{kind}_dir")()
-    return os.path.join(folder, "memd/config.toml" if kind == "config" else "memd")
+    return os.path.join(platformdirs.user_config_dir("memd"), "config.toml")
+
+
+def _default_root() -> str:
+    import platformdirs
+
+    return platformdirs.user_data_dir("memd")
 
 
 def _expand(path: StrPath, start: str = "") -> str:
