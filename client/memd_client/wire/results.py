@@ -2,6 +2,8 @@
 
 from typing import Any, Literal
 
+from msgspec import field
+
 from memd_client.wire.shapes import (
     AdapterInfo,
     AuditRow,
@@ -161,6 +163,8 @@ class RecordCounts(Wire):
 
 
 class StatusReport(Wire):
+    """The daemon's state. `notices` are those `problems` that are only news, and need no mending."""
+
     version: str
     pid: int
     root: str
@@ -172,6 +176,7 @@ class StatusReport(Wire):
     problems: list[str]
     unreadable_files: list[FileProblem]
     unwritten: list[str]
+    notices: list[str] = field(default_factory=list)
 
 
 class ReviewItems(Wire):
