@@ -3,6 +3,7 @@
 import os
 import sys
 import sysconfig
+from itertools import pairwise
 
 from memd_client.locations import Locations
 
@@ -16,3 +17,9 @@ def command_line(program: str, where: Locations, *arguments: str) -> list[str]:
         [script] if os.access(script, os.X_OK) else [sys.executable, "-P", "-m", _MODULES[program]]
     )
     return [*start, *arguments, "--root", where.root, "--config", where.config]
+
+
+def locations_in(command: list[str]) -> tuple[str | None, str | None]:
+    """Return the root and the configuration file that a `command_line` names."""
+    following = dict(pairwise(command))
+    return following.get("--root"), following.get("--config")

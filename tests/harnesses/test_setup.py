@@ -123,6 +123,18 @@ def test_doctor_makes_a_round_trip_and_shows_what_a_cap_leaves_out(memd, home):
     ]
 
 
+def test_doctor_counts_what_is_left_out_in_the_memory_that_the_hook_uses(memd, home, monkeypatch):
+    for scope in "user-global", "workspace":
+        for n in range(20):
+            memd.write(f"note-{n}", "text", summary="s" * 170, scope=scope)
+    memctl("setup", "codex", "--yes")
+    monkeypatch.delenv("MEMD_NO_AUTOSTART")
+    try:
+        assert "left out for space" in memctl("doctor", "--root", home / "other").stdout
+    finally:
+        memctl("stop", "--root", home / "other")
+
+
 def test_what_a_person_added_to_memds_server_survives_a_new_setup(home):
     memctl("setup", "codex", "--yes")
     append(config := home / ".codex/config.toml", "[mcp_servers.memd.env]\nMEMD_AGENT_KEY = 'k'\n")

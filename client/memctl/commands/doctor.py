@@ -78,10 +78,7 @@ def _memory(context: Context) -> Iterator[Finding]:
     if status.inbox:
         yield Finding("note", f"{status.inbox} waiting in the inbox; run `memctl review`")
     for problem in status.problems:
-        about_a_file = problem.startswith(
-            (*status.unwritten, *(f.path for f in status.unreadable_files))
-        )
-        yield Finding("problem" if about_a_file else "note", problem)
+        yield Finding("note" if problem in status.notices else "problem", problem)
     for memory in context.client.budget().memories:
         for path in memory.anomalies.orphan_files:
             uri = f"mm://{memory.memory_id}/{os.path.basename(path).removesuffix('.md')}"

@@ -2,18 +2,19 @@
 
 import json
 import os
-import re
 import subprocess
 from collections.abc import Iterator
 from typing import Any
 
+import memd_client
 from memctl.errors import Failure
 from memctl.harnesses.base import Harness
+from memctl.harnesses.hooks import fitted_prompt
+from memctl.installation import locations_in
 from memctl.settings.files import read_settings
 
 # The least that any harness passes on.
 _ENVIRONMENT = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER")
-_LEFT_OUT = re.compile(r"\n([^\n]*(?:left out for space|省略了)[^\n]*)\n</memd-memory>")
 
 
 def round_trip(harness: Harness) -> Iterator[tuple[str, bool]]:
@@ -33,7 +34,7 @@ def round_trip(harness: Harness) -> Iterator[tuple[str, bool]]:
     for (path, subcommand), command in commands.items():
         if command is None:
             raise Failure(f"`memctl {subcommand}` is missing from {path}")
-        yield _try_bridge(command) if subcommand == "mcp" else _try_hook(command)
+        yield _try_bridge(command) if subcommand == "mcp" else _try_hook(command, harness)
 
 
 def _try_bridge(command: list[str]) -> tuple[str, bool]:
@@ -46,17 +47,23 @@ def _try_bridge(command: list[str]) -> tuple[str, bool]:
     return "the MCP bridge answers", False
 
 
-def _try_hook(command: list[str]) -> tuple[str, bool]:
-    output = _last_json(
-        command, json.dumps({"hook_event_name": "SessionStart", "cwd": os.getcwd()})
-    )
-    context = output["hookSpecificOutput"]["additionalContext"]
+def _try_hook(command: list[str], harness: Harness) -> tuple[str, bool]:
+    event = {"hook_event_name": "SessionStart", "cwd": os.getcwd()}
+    context = _last_json(command, json.dumps(event))["hookSpecificOutput"]["additionalContext"]
     text = f"the hook gives {len(context):,} characters"
-    left_out = _LEFT_OUT.search(context)
-    return (
-        f"{text}, at its size cap: {left_out[1]}" if left_out else f"{text}, with nothing left out",
-        bool(left_out),
-    )
+    if omitted := _count_omitted(command, harness):
+        return f"{text}, at its size cap: {omitted} left out for space", True
+    return f"{text}, with nothing left out", False
+
+
+def _count_omitted(command: list[str], harness: Harness) -> int:
+    """Ask how many items the harness's caps leave out of the prompt.
+
+    It asks the daemon that the hook's command line names, which may not be the doctor's own.
+    """
+    root, config = locations_in(command)
+    with memd_client.connect(root, config=config) as client, client.session("memctl") as session:
+        return fitted_prompt(session, harness).omitted
 
 
 def _last_json(command: list[str], stdin: str) -> dict[str, Any]:

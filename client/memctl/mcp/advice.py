@@ -46,7 +46,7 @@ def _next_steps(error: MemdError, tool: str, arguments: dict[str, Any]) -> list[
                 f'Next: redo your change on this text, and repeat with "baseRev": {details["rev"]}.'
             )
             return ["It now reads:", text, retry]
-        case errors.NoteNotFound() if "live view" in error.message:
+        case errors.NoteNotFound() if details.get("live") or details.get("pending"):
             return [f"Next: {_call('mem_read', topic=arguments.get('topic'), view='live')}"]
         case errors.NoteNotFound():
             return [f"Next: {_call('mem_search', query=details['topic'])}"]
