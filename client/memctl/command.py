@@ -1,4 +1,9 @@
-"""What a command is, and what it is given to work with."""
+"""What a command is, and what it is given to work with.
+
+A command is a function of a `Context`, which `@command` pairs with its arguments. Most work in a
+session. If $MEMD_SESSION names one, they use it and leave their writes pending there. Otherwise
+they open a short one, which publishes before the command ends.
+"""
 
 import argparse
 import os
@@ -18,10 +23,11 @@ from memd_client.wire.results import Published, Receipt
 from memd_client.wire.shapes import Scope, Track
 
 W = TypeVar("W", bound=Receipt)
-Argument = tuple[tuple[str, ...], dict[str, Any]]
 
 
 class Context:
+    """One run of a command: its arguments, its connections to the daemon, and its output."""
+
     def __init__(
         self, parser: argparse.ArgumentParser, args: argparse.Namespace, *, owner: bool
     ) -> None:
@@ -35,25 +41,29 @@ class Context:
 
     @cached_property
     def where(self) -> Locations:
+        """The root and the configuration file that this run uses."""
         return locate(self.args.root, self.args.config)
 
     @cached_property
     def client(self) -> Client:
+        """The command's usual client, which connects on first use."""
         return self.connect(owner=self.owner, timeout=self.timeout)
 
     def connect(self, **options: Any) -> Client:
+        """Connect a new client, which is closed when the command ends."""
         self._clients.append(
             memd_client.connect(self.args.root, config=self.args.config, **options)
         )
         return self._clients[-1]
 
     def close(self) -> None:
+        """Close every client that this run connected."""
         for client in self._clients:
             client.close()
 
     @contextmanager
     def session(self, folder: str | None = None) -> Iterator[Session]:
-        """The one that $MEMD_SESSION names, or a short one in this folder's workspace."""
+        """Use the session that $MEMD_SESSION names, or a short one in a folder's workspace."""
         if self.given_session:
             yield self.client.resume(self.given_session)
             return
@@ -72,8 +82,10 @@ class Context:
                 print(line)
 
     def write(self, send: Callable[[Session], W], describe: Callable[[W], str]) -> None:
+        """Make one write in a session, and report it in the words that `describe` gives."""
         with self.session() as session:
-            self.report_write(session, result := send(session), describe(result))
+            result = send(session)
+            self.report_write(session, result, describe(result))
 
     def report_write(
         self, session: Session, result: Receipt, what: str, *, slow: bool = False
@@ -91,6 +103,7 @@ class Context:
         self.show(result, [terminal.escape(what)])
 
     def confirm(self, question: str) -> None:
+        """Ask a question unless --yes was given, and raise Failure unless the answer is yes."""
         if self.args.yes:
             return
         if not sys.stdin.isatty():
@@ -100,6 +113,7 @@ class Context:
 
 
 def check_published(result: Published) -> None:
+    """Warn of files that a publish has yet to write, and raise Conflict if it met any."""
     if result.unwritten:
         files = ", ".join(result.unwritten[:5])
         terminal.say(f"saved, but not yet written to {files}; `memctl status` says why")
@@ -111,32 +125,45 @@ def check_published(result: Published) -> None:
         )
 
 
+class Argument(NamedTuple):
+    """What to pass to argparse's `add_argument` for one argument."""
+
+    flags: tuple[str, ...]
+    options: dict[str, Any]
+
+
 class Command(NamedTuple):
+    """A command's function, the example for its help, and its arguments."""
+
     run: Callable[[Context], None]
     example: str
     arguments: tuple[Argument, ...]
 
 
 def command(example: str, *arguments: Argument) -> Callable[[Callable[[Context], None]], Command]:
+    """Return a decorator that turns a function into a `Command`."""
     return lambda run: Command(run, example, arguments)
 
 
 def option(*flags: str, **options: Any) -> Argument:
-    return flags, options
+    """Describe an argument, with the parameters of argparse's `add_argument`."""
+    return Argument(flags, options)
 
 
 def flag(name: str, help: str) -> Argument:
+    """Describe an option that takes no value."""
     return option(name, action="store_true", help=help)
 
 
 def positive(text: str) -> int:
+    """Parse an argument as a whole number of 1 or more."""
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
     return int(text)
 
 
 def default_scope(track: Track) -> Scope:
-    """Facts about the person hold everywhere, and facts about the work hold here."""
+    """Return a track's usual scope: facts about the person hold everywhere, and others here."""
     return "user-global" if track == "user" else "workspace"
 
 

@@ -11,7 +11,10 @@ _MODULES = {"memd": "memd", "memctl": "memctl.main"}
 
 
 def command_line(program: str, where: Locations, *arguments: str) -> list[str]:
-    """With absolute paths throughout, since harnesses and systemd drop the environment."""
+    """Return the command line that runs this installation's `memd` or `memctl` on a root.
+
+    Every path in it is absolute, since harnesses and systemd drop the environment.
+    """
     script = os.path.join(sysconfig.get_path("scripts"), program)
     start = (
         [script] if os.access(script, os.X_OK) else [sys.executable, "-P", "-m", _MODULES[program]]

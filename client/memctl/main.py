@@ -1,4 +1,14 @@
-"""Finding the command, running it, and turning its outcome into an exit status."""
+"""Finding the command, running it, and turning its outcome into an exit status.
+
+`COMMANDS` maps each command's name to where it is defined and to its line of help. It holds
+strings, so that listing the commands imports none of them, and running one imports only its own
+module. The `@command` decorator there supplies the arguments, and `parser_for` adds the shared
+options.
+
+`memctl` runs a command on the owner's socket. The `mem_*` programs run five of the same commands on
+the agents' socket. The exit status is 0 for success, 1 for an error, 2 for wrong usage and 130 for
+Ctrl-C.
+"""
 
 import argparse
 import gc
@@ -62,27 +72,33 @@ COMMANDS = {
 
 
 def main() -> NoReturn:
+    """Run the command that the arguments name, as the owner, and exit."""
     name, arguments = _split(sys.argv[1:])
     _run(name, f"memctl {name}", arguments, owner=True)
 
 
 def mem_read() -> NoReturn:
+    """Run `read` as an agent, and exit."""
     _run_as_agent("read")
 
 
 def mem_write() -> NoReturn:
+    """Run `write` as an agent, and exit."""
     _run_as_agent("write")
 
 
 def mem_search() -> NoReturn:
+    """Run `search` as an agent, and exit."""
     _run_as_agent("search")
 
 
 def mem_budget() -> NoReturn:
+    """Run `budget` as an agent, and exit."""
     _run_as_agent("budget")
 
 
 def mem_digest() -> NoReturn:
+    """Run `digest` as an agent, and exit."""
     _run_as_agent("digest")
 
 
@@ -110,13 +126,15 @@ def _explain_usage(words: list[str], *, asked: bool) -> NoReturn:
 
 
 def _split(argv: list[str]) -> tuple[str, list[str]]:
-    """The command's name, and the other arguments. The shared options may come before it."""
+    """Return the command's name, and the other arguments. Shared options may come before it."""
     words: list[str] = []
     rest: list[str] = []
     for at, argument in enumerate(argv):
         if argument.startswith("-") or rest[-1:] in (["--root"], ["--config"]):
             rest.append(argument)
-        elif (name := " ".join(words := [*words, argument])) in COMMANDS:
+            continue
+        words.append(argument)
+        if (name := " ".join(words)) in COMMANDS:
             return name, rest + argv[at + 1 :]
     if "--version" in rest:
         print(f"memctl {__version__}")
@@ -124,22 +142,23 @@ def _split(argv: list[str]) -> tuple[str, list[str]]:
     _explain_usage(words, asked=bool({"-h", "--help"} & set(rest)))
 
 
-def _give_way(program: str, message: str) -> NoReturn:
+def _warn_and_succeed(program: str, message: str) -> NoReturn:
     terminal.say(f"{program}: {message}")
     sys.exit(0)
 
 
 def _run(name: str, program: str, arguments: list[str], *, owner: bool) -> NoReturn:
     command, parser = parser_for(name, program)
-    # Or else Python would spend a tenth of a command's time collecting modules as it exits.
+    # Without this, Python would spend a tenth of a command's time collecting modules as it exits.
     gc.freeze()
     if name == "hook":
         # To a harness, argparse's status of 2 means "block the agent".
-        parser.error = partial(_give_way, program)  # type: ignore[method-assign]
+        parser.error = partial(_warn_and_succeed, program)  # type: ignore[method-assign]
     sys.exit(_outcome(command, Context(parser, parser.parse_args(arguments), owner=owner), program))
 
 
 def parser_for(name: str, program: str) -> tuple[Command, argparse.ArgumentParser]:
+    """Import a command, and return it with the parser for its arguments."""
     place, summary = COMMANDS[name]
     module, _, attribute = place.partition(".")
     command: Command = getattr(import_module(f"memctl.commands.{module}"), attribute)
@@ -161,6 +180,7 @@ def parser_for(name: str, program: str) -> tuple[Command, argparse.ArgumentParse
 
 
 def _outcome(command: Command, context: Context, program: str) -> int:
+    """Run a command, print any error, and return the exit status."""
     try:
         try:
             command.run(context)

@@ -14,29 +14,36 @@ _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36
 
 
 def escape(text: str) -> str:
+    """Spell out the characters that could drive a terminal or hide text. Keep LF and tab."""
     if text.isascii() and text.isprintable():
         return text
     return re.sub(f"[\x00-\x08\x0b-\x1f{_UNSAFE}]", lambda found: ascii(found[0])[1:-1], text)
 
 
 def one_line(text: str) -> str:
+    """Escape a text, and turn its line breaks and tabs into spaces."""
     return escape(text).replace("\n", " ").replace("\t", " ")
 
 
 def is_fancy() -> bool:
+    """Return whether stdout is a terminal that may be given colour."""
     plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     return sys.stdout.isatty() and not plain
 
 
 def style(text: str, name: str | None) -> str:
+    """Colour a text in a named style, if stdout may be given colour."""
     return f"\x1b[{_STYLES[name]}m{text}\x1b[0m" if name and text and is_fancy() else text
 
 
 def say(message: str) -> None:
+    """Print an escaped message on stderr."""
     print(escape(message), file=sys.stderr)
 
 
 def print_json(value: object) -> None:
+    """Print a value as one line of JSON, with unsafe characters written as JSON escapes."""
+
     def spell_out(found: re.Match[str]) -> str:
         units = found[0].encode("utf-16-be").hex(" ", 2).split()
         return "".join(f"\\u{unit}" for unit in units)
@@ -46,7 +53,7 @@ def print_json(value: object) -> None:
 
 
 def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    """Columns of stored text. The last may be any length."""
+    """Yield rows of stored text as escaped, aligned columns. The last may be any length."""
     cells = [[one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
@@ -54,15 +61,18 @@ def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
 
 
 def diff_lines(diff: str) -> Iterator[str]:
+    """Yield a unified diff's lines, escaped and coloured."""
     colours = {"+": "green", "-": "red", "@": "cyan"}
     return (style(escape(line), colours.get(line[:1])) for line in diff.split("\n"))
 
 
 def when(epoch_ms: int) -> str:
+    """Format a time in the local time zone."""
     return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(epoch_ms / 1000))
 
 
 def duration(seconds: float) -> str:
+    """Format a length of time in its largest whole unit, as in "3 hours"."""
     for unit, length in ("day", 86400), ("hour", 3600), ("minute", 60):
         if seconds >= length:
             return count(int(seconds // length), unit)
@@ -70,31 +80,33 @@ def duration(seconds: float) -> str:
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
+    """Format a number with its noun, as in "1 note" or "2 notes"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 @contextmanager
 def progress(what: str) -> Iterator[None]:
-    """A moving bar on stderr, if that is a terminal. The daemon can't say how far it has got."""
+    """Show a moving bar on stderr, if that is a terminal. The daemon reports no percentage."""
     if not sys.stderr.isatty():
         yield
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    columns = what, BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+    console = Console(stderr=True)
+    with Progress(what, BarColumn(), TimeElapsedColumn(), console=console, transient=True) as bar:
         bar.add_task(what, total=None)
         yield
 
 
 def ask(question: str) -> str:
+    """Ask a question on stderr, and return the line that is typed."""
     print(escape(question), end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip()
 
 
 def ask_key(question: str, keys: str) -> str:
-    """One of `keys`, with no Enter. The end of input counts as the last of them."""
+    """Wait for one of `keys`, with no Enter. The end of input counts as the last of them."""
     import termios
     import tty
 

@@ -1,9 +1,13 @@
 """The client library for memd: one long-term memory for all of a person's AI agents.
 
-import memd_client
+    import memd_client
 
-with memd_client.connect() as memd, memd.session("my-agent") as memory:
-    memory.write("deploy-region", "us-east-1", summary="Deployment region")
+    with memd_client.connect() as memd, memd.session("my-agent") as memory:
+        memory.write("deploy-region", "us-east-1", summary="Deployment region")
+
+A call goes down through four layers. `calls` builds a request from `wire`. `channel` picks a
+connection, and tries again if it drops. `connection` sends one line of JSON-RPC and reads the
+reply. `dial` finds the daemon's socket, and starts the daemon if none is running.
 """
 
 from memd_client import errors

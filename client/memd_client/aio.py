@@ -31,22 +31,29 @@ async def _run(call: Callable[[], R]) -> R:
 
 
 class Session(SessionCalls):
+    """One agent's run, with the calls of `memd_client.Session` as async functions."""
+
     def __init__(self, blocking: client.Session) -> None:
         self._blocking = blocking
         self.id = blocking.id
 
     async def call(self, request: Request[R]) -> R:
+        """Send any request, in this session."""
         return await _run(partial(self._blocking.call, request))
 
     def take_nudge(self) -> Nudge | None:
+        """Return the newest nudge that came with an earlier reply, and forget it."""
         return self._blocking.take_nudge()
 
 
 class Client(ClientCalls):
+    """A link to the daemon, with the calls of `memd_client.Client` as async functions."""
+
     def __init__(self, blocking: client.Client) -> None:
         self._blocking = blocking
 
     async def call(self, request: Request[R]) -> R:
+        """Send any request."""
         return await _run(partial(self._blocking.call, request))
 
     @asynccontextmanager
@@ -59,7 +66,7 @@ class Client(ClientCalls):
         key: str | None = None,
         attach: bool = True,
     ) -> AsyncIterator[Session]:
-        """Leaving the block publishes, even on an exception or a cancellation."""
+        """Open a session. Leaving the block publishes, even on an exception or a cancellation."""
         blocking = await _run(
             lambda: self._blocking.session(
                 agent, workspace=workspace, agent_key=agent_key, key=key, attach=attach
@@ -72,6 +79,7 @@ class Client(ClientCalls):
                 await _run(blocking.__exit__)
 
     def resume(self, session_id: str) -> Session:
+        """Return a handle on a session that is already open."""
         return Session(self._blocking.resume(session_id))
 
 
@@ -84,6 +92,7 @@ async def connect(
     autostart: bool = True,
     timeout: float = client.DEFAULT_TIMEOUT,
 ) -> AsyncIterator[Client]:
+    """Connect as `memd_client.connect` does, and close the client on leaving the block."""
     with await _run(
         lambda: client.connect(
             root, config=config, owner=owner, autostart=autostart, timeout=timeout

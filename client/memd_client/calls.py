@@ -1,6 +1,8 @@
 """The library's calls, listed once for both its blocking and its trio form.
 
-A call takes the fields of its request, and returns that request's result.
+A call takes the fields of its request, and returns that request's result. Each is a descriptor that
+builds the request and hands it to its owner's `call` method. So it blocks or must be awaited just
+as that method does, and type checkers see the right signature for both.
 """
 
 from collections.abc import Awaitable, Callable
@@ -13,14 +15,20 @@ R = TypeVar("R")
 
 
 class _Blocking(Protocol):
+    """A client or a session whose `call` blocks."""
+
     def call(self, request: requests.Request[R]) -> R: ...
 
 
 class _Async(Protocol):
+    """A client or a session whose `call` is awaited."""
+
     async def call(self, request: requests.Request[R]) -> R: ...
 
 
 class _Call(Generic[P, R]):
+    """A method that builds one type of request from its arguments, and sends it."""
+
     def __init__(self, request: Callable[P, requests.Request[R]]) -> None:
         self._request = request
         self.__doc__ = request.__doc__
@@ -36,7 +44,7 @@ class _Call(Generic[P, R]):
 
 
 class MemoryCalls:
-    """What a session can do, and the owner's client too, to see every memory at the head."""
+    """The calls that a session has, and the owner's client too, for every memory at the head."""
 
     read = _Call(requests.NoteRead)
     list = _Call(requests.NoteList)
@@ -49,6 +57,8 @@ class MemoryCalls:
 
 
 class SessionCalls(MemoryCalls):
+    """The calls that need a session."""
+
     prompt = _Call(requests.Prompt)
     write = _Call(requests.NoteWrite)
     delete = _Call(requests.NoteDelete)
@@ -69,6 +79,8 @@ class SessionCalls(MemoryCalls):
 
 
 class ClientCalls(MemoryCalls):
+    """The calls that need no session."""
+
     hello = _Call(requests.Hello)
     adapters = _Call(requests.AdapterList)
     status = _Call(requests.Status)

@@ -1,4 +1,16 @@
-"""Calls that survive a dropped connection, from any number of threads."""
+"""Calls that survive a dropped connection, from any number of threads.
+
+A channel keeps a list of idle connections. A call takes one or makes one, and puts it back after
+the reply, so calls never wait for each other. Taking and putting back are single list operations,
+which need no lock.
+
+A new connection checks the daemon's protocol, and attaches this client's sessions, so that they
+stay open for as long as any of its connections does.
+
+If a connection drops, the channel closes the idle ones too, and sends the request again until the
+daemon is back or the time is up. A write keeps its opId, so the daemon applies it only once. A call
+that times out is not repeated.
+"""
 
 import os
 import time
@@ -19,12 +31,16 @@ R = TypeVar("R")
 
 # How long to keep trying a daemon that was there a moment ago.
 _RESTART_SECONDS = 30
-# These have no opId, and a second one would not be the same as the first.
+# These have no opId, and sending one twice would not have the same effect as sending it once.
 _NEVER_REPEATED = (requests.Undo, requests.ReviewDecide, requests.Purge, requests.Shutdown)
 
 
 class Channel:
-    """A pool of connections. Each call borrows one, so calls never wait for each other."""
+    """One client's connections to the daemon.
+
+    `attached` has the ids of the sessions to attach to each new connection, and `nudges` has each
+    session's newest nudge.
+    """
 
     def __init__(self, where: Locations, *, owner: bool, autostart: bool, timeout: float) -> None:
         self._where = where
@@ -66,9 +82,10 @@ class Channel:
                 raise MethodNotFound(f"{error}; {self._mismatch()}") from None
 
     def connect(self, *, patient: bool = False) -> Connection:
-        """A new connection, tied to this client's sessions.
+        """Make a new connection, and attach this client's sessions to it.
 
-        `patient` is for a daemon that was there a moment ago, and is probably restarting.
+        With `patient`, a missing daemon raises an OSError, which `call` retries. That is for a
+        daemon that was there a moment ago, and is probably restarting.
         """
         sock = dial(
             self._where, owner=self._owner, autostart=self._autostart, timeout=self._timeout
@@ -93,6 +110,7 @@ class Channel:
         return connection
 
     def close(self) -> None:
+        """Close the idle connections now, and each busy one when its call returns."""
         self._closed = True
         self._close_idle()
 

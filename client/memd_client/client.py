@@ -35,7 +35,7 @@ class Session(SessionCalls):
             request = msgspec.structs.replace(request, session=self.id)
         result = self._channel.call(request)
         if isinstance(request, (requests.SessionCommit, requests.SessionRefresh)):
-            # It would speak of writes that are now published, or of changes that are now seen.
+            # Drop any nudge: it is about writes now published, or changes now in the snapshot.
             self.take_nudge()
         elif isinstance(request, (requests.SessionClose, requests.SessionAbort)):
             self._ended = True
@@ -43,7 +43,7 @@ class Session(SessionCalls):
         return result
 
     def take_nudge(self) -> Nudge | None:
-        """The newest nudge that came with an earlier call's reply. Each is given once."""
+        """Return the newest nudge that came with an earlier reply, and forget it."""
         return self._channel.nudges.pop(self.id, None)
 
     def __enter__(self) -> Self:
@@ -84,7 +84,7 @@ class Client(ClientCalls):
         return session
 
     def resume(self, session_id: str) -> Session:
-        """A handle on a session that is already open."""
+        """Return a handle on a session that is already open."""
         return Session(self._channel, session_id)
 
     def watch(self) -> Generator[ReviewItem, None, None]:

@@ -15,16 +15,22 @@ R = TypeVar("R")
 
 
 class _ErrorData(msgspec.Struct):
+    """memd's own part of a JSON-RPC error."""
+
     code: str = "INTERNAL"
     details: dict[str, Any] = msgspec.field(default_factory=dict)
 
 
 class _Error(msgspec.Struct):
+    """A JSON-RPC error."""
+
     message: str
     data: _ErrorData = msgspec.field(default_factory=_ErrorData)
 
 
 class _Message(msgspec.Struct):
+    """A line from the daemon: a result, an error or a notification."""
+
     result: msgspec.Raw = msgspec.Raw()
     error: _Error | None = None
     method: str | None = None
@@ -36,6 +42,7 @@ _decode_message = msgspec.json.Decoder(_Message).decode
 
 @cache
 def result_type(request: type[Request[Any]]) -> Any:
+    """Return the type of a request's result, which is the `R` of its `Request[R]` base."""
     return get_args(request.__orig_bases__[0])[0]  # type: ignore[attr-defined]
 
 
@@ -45,7 +52,10 @@ def _decoder(request: type[Request[Any]]) -> Callable[[msgspec.Raw], Any]:
 
 
 class Connection:
-    """Any OSError leaves a call half done, so the connection must then be closed."""
+    """A socket that sends one request at a time, and queues the notifications that arrive.
+
+    Any OSError leaves a call half done, so the connection must then be closed.
+    """
 
     def __init__(self, sock: socket.socket, timeout: float | None) -> None:
         sock.settimeout(timeout)
@@ -54,6 +64,7 @@ class Connection:
         self.notifications: deque[tuple[str, msgspec.Raw]] = deque(maxlen=1024)
 
     def call(self, request: Request[R]) -> R:
+        """Send a request, wait for the reply, and return its result or raise its error."""
         call = {"jsonrpc": "2.0", "id": 1, "method": request.method, "params": request}
         try:
             line = msgspec.json.encode(call) + b"\n"
@@ -75,6 +86,7 @@ class Connection:
         return self._receive().params
 
     def close(self) -> None:
+        """Close the socket."""
         self._lines.close()
         self._socket.close()
 

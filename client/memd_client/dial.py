@@ -1,4 +1,13 @@
-"""Reaching a root's daemon, and starting one when none runs."""
+"""Reaching a root's daemon, and starting one when none runs.
+
+If $MEMD_SOCKET is set, only that socket is tried. Otherwise a client tries the runtime folder that
+the root's daemon last recorded, and then the one that its own environment gives.
+
+If neither answers, it starts a daemon. Many clients may get there at once, so they all poll for the
+socket, and only the one that holds `autostart.lock` starts a process. If that process finds the
+root locked, by a daemon that is starting or stopping, the client starts another. Any other exit is
+an error, reported with the last line of the daemon's log.
+"""
 
 import fcntl
 import os
@@ -16,7 +25,7 @@ EXIT_ALREADY_RUNNING = 3
 
 
 def dial(where: Locations, *, owner: bool, autostart: bool, timeout: float) -> socket.socket | None:
-    """A connected socket, or None when no daemon runs and this client may not start one."""
+    """Return a socket to the daemon, or None if none runs and this client may not start one."""
     if direct := os.environ.get("MEMD_SOCKET"):
         return _connect(direct, timeout)
     sock = _find(where, owner, timeout)
@@ -72,7 +81,7 @@ def _connect(path: str, timeout: float) -> socket.socket | None:
 
 
 def _start(where: Locations, owner: bool, timeout: float) -> socket.socket:
-    """Clients take turns under a lock, so the first starts the daemon and the rest find it."""
+    """Start a daemon, or wait for another client to, and return a socket connected to it."""
     os.makedirs(where.root, 0o700, exist_ok=True)
     os.makedirs(where.state(), 0o700, exist_ok=True)
     deadline = time.monotonic() + timeout
@@ -100,11 +109,12 @@ class _Child:
 
         self._log = where.state("daemon.log")
         # -P keeps a folder called memd in the working directory from being imported.
-        command = [sys.executable, "-P", "-m", "memd", "--root", where.root, "--config"]
+        command = [sys.executable, "-P", "-m", "memd", "--root", where.root]
+        command += ["--config", where.config]
         with open(self._log, "ab", opener=_private) as log:
             self._log_start = log.tell()
             self._process = subprocess.Popen(
-                [*command, where.config],
+                command,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -115,7 +125,7 @@ class _Child:
         threading.Thread(target=self._process.wait, daemon=True).start()
 
     def lost_the_race(self) -> bool:
-        """Whether it met a daemon that was starting or stopping. Any other exit is an error."""
+        """Return whether it exited because another daemon has the root. Raise on any other exit."""
         if self._process.returncode in (None, EXIT_ALREADY_RUNNING):
             return self._process.returncode is not None
         with open(self._log, "rb") as log:

@@ -27,13 +27,13 @@ class MemdError(Exception):
         _BY_CODE.setdefault(cls.code, cls)
 
     def to_wire(self) -> dict[str, Any]:
-        """The JSON-RPC error object."""
+        """Return this error as a JSON-RPC error object."""
         data = {"code": self.code, "details": self.details}
         return {"code": self.rpc_code, "message": self.message, "data": data}
 
 
 def from_code(code: str, message: str, details: dict[str, Any]) -> MemdError:
-    """The exception for a code. One that only a newer daemon knows is a plain MemdError."""
+    """Build the exception for a code. One that only a newer daemon knows is a plain MemdError."""
     error = _BY_CODE.get(code, MemdError)(message)
     error.code, error.details = code, details
     return error
@@ -45,107 +45,157 @@ def _camel(name: str) -> str:
 
 
 class InternalError(MemdError):
+    """The daemon failed in a way that it didn't expect."""
+
     code = "INTERNAL"
     rpc_code = -32603
 
 
 class MalformedJson(MemdError):
+    """A line sent to the daemon is not JSON."""
+
     code = "PARSE_ERROR"
     rpc_code = -32700
 
 
 class InvalidRequest(MemdError):
+    """A message is not a JSON-RPC request."""
+
     code = "INVALID_REQUEST"
     rpc_code = -32600
 
 
 class MethodNotFound(MemdError):
+    """This socket offers no such method."""
+
     code = "METHOD_NOT_FOUND"
     rpc_code = -32601
 
 
 class InvalidInput(MemdError):
+    """A parameter or a setting is missing, unknown or wrong."""
+
     code = "INVALID_INPUT"
     rpc_code = -32602
 
 
 class LimitExceeded(MemdError):
+    """A request is over a fixed limit on size or number."""
+
     code = "LIMIT_EXCEEDED"
 
 
 class SessionNotFound(MemdError):
+    """No open session has this id."""
+
     code = "SESSION_NOT_FOUND"
 
 
 class NoteNotFound(MemdError):
+    """No note in view has this topic."""
+
     code = "NOTE_NOT_FOUND"
 
 
 class Conflict(MemdError):
+    """A change overlaps someone else's, and the two can't be merged."""
+
     code = "CONFLICT"
 
 
 class SecretDetected(MemdError):
+    """A text seems to contain a credential, so it was not saved."""
+
     code = "SECRET_DETECTED"
 
 
 class WriteBudgetExceeded(MemdError):
+    """A note's body is longer than that note's budget."""
+
     code = "E_WRITE_BUDGET_EXCEEDED"
 
 
 class FileBudgetExceeded(MemdError):
+    """A note would be over the cap on bytes for any one note."""
+
     code = "E_FILE_BUDGET_EXCEEDED"
 
 
 class IndexBudgetExceeded(MemdError):
+    """A memory's index would be over its cap on lines or bytes."""
+
     code = "E_INDEX_BUDGET_EXCEEDED"
 
 
 class BudgetExceeded(MemdError):
+    """A track's entries would be over their budget."""
+
     code = "BUDGET_EXCEEDED"
 
 
 class ParseError(MemdError):
+    """A file can't be decoded or parsed."""
+
     code = "E_PARSE"
 
 
 class DiskError(MemdError):
+    """Reading or writing the disk failed."""
+
     code = "E_IO"
 
 
 class WriteRequiresAgent(MemdError):
+    """A write came with no session to attribute it to."""
+
     code = "WRITE_REQUIRES_AGENT"
 
 
 class EntryNotFound(MemdError):
+    """No entry in view matches."""
+
     code = "ENTRY_NOT_FOUND"
 
 
 class AmbiguousMatch(MemdError):
+    """Several entries match, where exactly one must."""
+
     code = "AMBIGUOUS_MATCH"
 
 
 class WriteDenied(MemdError):
+    """The write policy or the owner refused a write."""
+
     code = "WRITE_DENIED"
 
 
 class ProposalNotFound(MemdError):
+    """The inbox has no item with this id."""
+
     code = "PROPOSAL_NOT_FOUND"
 
 
 class StoreCorrupt(MemdError):
+    """The store's database is damaged."""
+
     code = "STORE_CORRUPT"
 
 
 class StoreUnsupportedVersion(MemdError):
+    """The store is in a format that this release can't read."""
+
     code = "STORE_UNSUPPORTED_VERSION"
 
 
 class AdapterNotFound(MemdError):
+    """No adapter has this id."""
+
     code = "ADAPTER_NOT_FOUND"
 
 
 class AdapterPayload(MemdError):
+    """An adapter can't read the payload, or can't write the records."""
+
     code = "ADAPTER_PAYLOAD"
 
 

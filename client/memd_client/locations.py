@@ -17,15 +17,17 @@ StrPath = str | os.PathLike[str]
 
 
 class Locations(NamedTuple):
+    """The absolute paths of a root and of its configuration file."""
+
     root: str
     config: str
 
     def state(self, name: str = "") -> str:
-        """A path in the folder that memd keeps for itself."""
+        """Return a path in the folder that memd keeps for itself."""
         return os.path.join(self.root, ".memd", name)
 
     def recorded_runtime(self) -> str | None:
-        """The runtime folder that this root's daemon last used."""
+        """Return the runtime folder that this root's daemon last used, if it recorded one."""
         try:
             with open(self.state("address"), "rb") as file:
                 return os.fsdecode(file.read().removesuffix(b"\n")) or None
@@ -33,7 +35,7 @@ class Locations(NamedTuple):
             return None
 
     def runtime(self, given: StrPath | None = None) -> str:
-        """The runtime folder that a daemon started in this environment would use."""
+        """Return the runtime folder that a daemon started in this environment would use."""
         if chosen := given or os.environ.get("MEMD_RUNTIME_DIR"):
             return _expand(chosen)
         import hashlib
@@ -56,11 +58,12 @@ def locate(root: StrPath | None = None, config: StrPath | None = None) -> Locati
 
 
 def socket_path(runtime: str, *, owner: bool) -> str:
+    """Return the path of the owner's socket, or the agents', in a runtime folder."""
     return os.path.join(runtime, "memd.sock" if owner else "agent/memd.sock")
 
 
 def read_config(path: str) -> dict[str, Any]:
-    """The configuration file's table, which is empty when there is no such file."""
+    """Read the configuration file's table, which is empty when there is no such file."""
     if not os.path.exists(path):
         return {}
     import tomllib

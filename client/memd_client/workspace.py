@@ -9,13 +9,15 @@ from memd_client.locations import StrPath
 
 
 class Workspace(NamedTuple):
+    """A workspace's folder, and its normalised `origin` remote if it has one."""
+
     path: str
     remote: str | None
     is_repository: bool
 
 
 def find(folder: StrPath) -> Workspace:
-    """The main checkout of the repository around `folder`, or else the folder itself."""
+    """Return the main checkout of the repository around `folder`, or else the folder itself."""
     try:
         start = checkout = os.path.realpath(folder)
     except FileNotFoundError:
@@ -31,7 +33,7 @@ def find(folder: StrPath) -> Workspace:
 
 
 def normalise_remote(url: str) -> str:
-    """`host/path`, the same for a repository's ssh and https forms, and without credentials."""
+    """Reduce a remote's URL to `host/path`, the same for ssh and https, without credentials."""
     url = url.strip()
     if parts := re.fullmatch(r"[\w+.-]+://(?:[^/]*@)?([^/]*?)(?::\d*)?(/[^?#]*)?(?:[?#].*)?", url):
         url = parts[1].lower() + (parts[2] or "")
@@ -70,5 +72,5 @@ def _read(folder: str, name: str) -> str:
 
 
 def _printable(path: str) -> str:
-    """JSON can't carry a file name that isn't UTF-8, so its odd bytes are spelled out."""
+    """Spell out the bytes of a file name that aren't UTF-8, since JSON can't carry them."""
     return os.fsencode(path).decode(errors="backslashreplace")

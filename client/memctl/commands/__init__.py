@@ -1,1 +1,5 @@
-"""One module for each group of commands. `memctl.main` imports only the one that it needs."""
+"""The commands, with one module for each group.
+
+To add one, write a function under `@command`, and give it a row in `memctl.main.COMMANDS`, which
+also holds its line of help. Only the module of the command being run is imported.
+"""

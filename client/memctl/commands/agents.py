@@ -14,6 +14,7 @@ from memctl.harnesses.known import HARNESSES, UNIDENTIFIED
 
 @command("--root ~/memory")
 def mcp(context: Context) -> None:
+    """Serve MCP on stdin and stdout, until the input ends."""
     from memctl.mcp.bridge import Bridge
     from memctl.mcp.protocol import serve
 
@@ -24,7 +25,10 @@ def mcp(context: Context) -> None:
 
 @command("--harness codex", option("--harness", choices=HARNESSES, help="whose size cap to fit"))
 def hook(context: Context) -> None:
-    """Whatever happens, it exits 0 in time: a harness must never wait for memd, or fail by it."""
+    """Answer the hook event on stdin.
+
+    Whatever happens, it exits with 0 and in time, so that memd never stalls or fails a harness.
+    """
 
     def give_up(*_: object) -> None:
         terminal.say("memctl hook: memd did not answer in time; run `memctl doctor`")

@@ -18,6 +18,7 @@ _WIDTH = 80
 
 @command("--all", flag("--all", "every workspace's memory, and every note"))
 def budget(context: Context) -> None:
+    """Show how full each memory in view is."""
     if context.owner and context.args.all:
         report = context.client.budget()
     elif context.owner and not context.given_session:
@@ -30,13 +31,19 @@ def budget(context: Context) -> None:
 
 
 def bar(label: str, used: int, cap: int, unit: str) -> str:
+    """Draw one labelled usage bar, with a warning if it is nearly full."""
     share = used / cap
-    filled = min(_BAR, max(round(share * _BAR), used > 0))
-    colour, warning = "green", ""
-    if share >= _WARN_FROM:
-        colour, warning = (
-            ("red", "OVER") if used > cap else ("yellow", "! near" if used < cap else "! full")
-        )
+    filled = min(_BAR, round(share * _BAR))
+    if used > 0:
+        filled = max(filled, 1)
+    if used > cap:
+        colour, warning = "red", "OVER"
+    elif used == cap:
+        colour, warning = "yellow", "! full"
+    elif share >= _WARN_FROM:
+        colour, warning = "yellow", "! near"
+    else:
+        colour, warning = "green", ""
     if terminal.is_fancy():
         drawn = style("█" * filled, colour) + style("░" * (_BAR - filled), "dim")
     else:
@@ -79,6 +86,7 @@ def _memory(memory: MemoryBudget, *, every_note: bool) -> Iterator[str]:
 
 
 def anomalies(memory: MemoryBudget) -> Iterator[str]:
+    """Yield a sentence for each thing that is wrong with a memory's index or files."""
     found = memory.anomalies
     if memory.index.over_budget:
         yield "the index is over budget; archive or delete notes"

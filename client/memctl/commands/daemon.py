@@ -22,12 +22,14 @@ _STOP_SECONDS = 30
 
 @command("--json")
 def status(context: Context) -> None:
+    """Show the daemon's status report."""
     report = context.client.status()
     context.show(report, _status(report))
 
 
 @command("--root ~/memory")
 def stop(context: Context) -> None:
+    """Stop the daemon, if one is running."""
     stopped = stop_daemon(context.where)
     context.show(
         {"ok": True, "stopped": stopped}, ["stopped" if stopped else "memd is not running"]
@@ -36,11 +38,13 @@ def stop(context: Context) -> None:
 
 @command("--root ~/memory")
 def reload(context: Context) -> None:
+    """Make the daemon read its configuration and its adapters again."""
     context.show(context.client.reload(), ["reloaded"])
 
 
 @command("--json")
 def list_workspaces(context: Context) -> None:
+    """List the workspaces that have a memory."""
     result = context.client.workspaces()
     context.show(result, _workspaces(result))
 
@@ -51,6 +55,7 @@ def list_workspaces(context: Context) -> None:
     option("folder", nargs="?", default=os.curdir, help="default: this one"),
 )
 def link_workspace(context: Context) -> None:
+    """Make a folder's workspace use an existing memory."""
     if not os.path.isdir(context.args.folder):
         raise Failure(f"{context.args.folder} is not a folder; give one that exists")
     here = workspace.find(context.args.folder)
@@ -59,7 +64,10 @@ def link_workspace(context: Context) -> None:
 
 
 def stop_daemon(where: Locations) -> bool:
-    """Whether one was running. It skips the library's greeting, so it can stop any version."""
+    """Stop a root's daemon, wait for it to unlock the root, and return whether one was running.
+
+    It skips the library's version check, so that it can stop a daemon of any version.
+    """
     sock = dial(where, owner=True, autostart=False, timeout=_STOP_SECONDS)
     if sock is None:
         return False

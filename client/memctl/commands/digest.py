@@ -24,6 +24,7 @@ _LONGEST_ENTRY = 300
     flag("--pick", "choose candidates to save, in a terminal"),
 )
 def digest(context: Context) -> None:
+    """Propose what to save from a text, a file or the newest log, and with --pick save some."""
     args = context.args
     if args.file and args.text is not None:
         context.parser.error("give --file or --text, not both")
@@ -46,7 +47,7 @@ def digest(context: Context) -> None:
 
 
 def _shown(candidate: Candidate) -> Iterator[str]:
-    over = f", over its budget of {candidate.budget}" * candidate.over_budget
+    over = f", over its budget of {candidate.budget}" if candidate.over_budget else ""
     yield f"{style(candidate.topic, 'bold')}  ({candidate.kind}, {candidate.chars} chars{over})"
     yield style(f"  from {one_line(candidate.source)}", "dim")
     yield "  " + escape(candidate.body).replace("\n", "\n  ") + "\n"
@@ -62,7 +63,8 @@ def _pick(context: Context, session: Session, found: Digested) -> None:
         try:
             if key == "y":
                 status = _save(session, candidate).status
-                saved += status == "staged"
+                if status == "staged":
+                    saved += 1
                 print("held for the owner's review\n" if status == "held" else "")
         except MemdError as error:
             print(escape(f"not saved: {error}\n"))
@@ -72,7 +74,7 @@ def _pick(context: Context, session: Session, found: Digested) -> None:
 
 
 def _save(session: Session, candidate: Candidate) -> Receipt:
-    """A short rule belongs in every prompt, as an entry. Anything else is a note."""
+    """Save a short rule as an entry, which is in every prompt, and anything else as a note."""
     topic, body = candidate.topic, candidate.body
     if candidate.kind == "uri":
         return session.write(topic, body, append=True)

@@ -22,6 +22,8 @@ _COLOURS = {"ok": "green", "fixed": "green", "note": "yellow", "problem": "red"}
 
 
 class Finding(NamedTuple):
+    """The outcome of one check, with the function that mends it, if there is a safe one."""
+
     state: Literal["ok", "note", "problem", "fixed"]
     text: str
     fix: Callable[[], object] | None = None
@@ -29,6 +31,7 @@ class Finding(NamedTuple):
 
 @command("--fix", flag("--fix", "mend what can be mended without losing anything"))
 def doctor(context: Context) -> None:
+    """Run every check, with --fix mend what can be mended, and fail if a problem is left."""
     findings = []
     try:
         for check in (_setup, _daemon, _memory, _harnesses):
@@ -53,10 +56,8 @@ def doctor(context: Context) -> None:
 def _setup(context: Context) -> Iterator[Finding]:
     where = context.where
     read_config(where.config)
-    yield Finding(
-        "ok",
-        f"configuration: {where.config}" + " (none; defaults)" * (not os.path.exists(where.config)),
-    )
+    remark = "" if os.path.exists(where.config) else " (none; defaults)"
+    yield Finding("ok", f"configuration: {where.config}{remark}")
     yield Finding("ok", f"root: {where.root}")
     state = where.state()
     if os.path.isdir(state) and stat.S_IMODE(os.stat(state).st_mode) & 0o077:
@@ -84,6 +85,7 @@ def _memory(context: Context) -> Iterator[Finding]:
             uri = f"mm://{memory.memory_id}/{os.path.basename(path).removesuffix('.md')}"
             text = f"orphan {path} ({uri}) is not in the index"
             yield Finding("problem", text, partial(_adopt, context, uri))
+        # Orphans and unreadable files have been reported above.
         memory.anomalies = Anomalies(memory.anomalies.dangling_entries, [], [])
         yield from (Finding("problem", f"{memory.memory_id}: {text}") for text in anomalies(memory))
 
@@ -98,6 +100,7 @@ def _harnesses(context: Context) -> Iterator[Finding]:
 
 
 def _adopt(context: Context, uri: str) -> None:
+    """Put an orphan note in the index, or in the archive if the index is full."""
     with context.client.session("memctl") as session:
         try:
             session.archive(uri, archived=False)

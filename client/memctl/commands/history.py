@@ -29,6 +29,7 @@ _RECORD = (
     option("--topic", help="only those about this note"),
 )
 def audit(context: Context) -> None:
+    """Show the newest rows of the ledger."""
     args, whole = context.args, AuditPage([], None)
     while len(whole.rows) < args.limit:
         size = min(_PAGE, args.limit - len(whole.rows))
@@ -41,6 +42,7 @@ def audit(context: Context) -> None:
 
 @command("deploy-region", *_RECORD)
 def history(context: Context) -> None:
+    """Show each version of a record, as a diff from the one before."""
     target = _target(context)
     with context.session() as session:
         result = session.history(**target)
@@ -54,6 +56,7 @@ def history(context: Context) -> None:
     option("--session", metavar="ID", help="revert all that this session did"),
 )
 def undo(context: Context) -> None:
+    """Revert a revision or a session, and fail if later changes overlap it."""
     args = context.args
     rev = args.rev or args.revision
     if (rev is None) == (args.session is None):
@@ -69,6 +72,7 @@ def undo(context: Context) -> None:
 
 @command("old-passwords --yes", *_RECORD, YES)
 def purge(context: Context) -> None:
+    """Erase a record and its history, after asking."""
     target = _target(context)
     context.timeout = LONG_TIMEOUT
     name = target.get("topic") or target["entry_id"]
@@ -118,8 +122,7 @@ def _lines(version: RecordVersion | None) -> list[str]:
     fields = {
         "summary": version.summary,
         "tags": ", ".join(version.tags),
-        "archived": "yes" * version.archived,
+        "archived": "yes" if version.archived else "",
     }
-    return [f"[{name}: {value}]" for name, value in fields.items() if value] + version.text.split(
-        "\n"
-    )
+    header = [f"[{name}: {value}]" for name, value in fields.items() if value]
+    return header + version.text.split("\n")

@@ -32,6 +32,7 @@ _LIVE = option(
 
 @command("deploy-region", option("topic", nargs="?", help="a topic, or an mm:// URI"), SCOPE, _LIVE)
 def read(context: Context) -> None:
+    """Show a note, or list the notes if no topic was given."""
     args = context.args
     if args.topic is None:
         _list(context, archived=False)
@@ -39,8 +40,12 @@ def read(context: Context) -> None:
     with context.session() as session:
         reading = session.read(args.topic, scope=args.scope, view=args.view)
     note = reading.note
-    facts = [note.uri, f"rev {reading.rev}", note.updated, "archived" * reading.archived]
-    facts += ["its file is missing" * note.missing_file, note.summary, ", ".join(note.tags)]
+    facts = [note.uri, f"rev {reading.rev}", note.updated]
+    if reading.archived:
+        facts.append("archived")
+    if note.missing_file:
+        facts.append("its file is missing")
+    facts += [note.summary, ", ".join(note.tags)]
     if not args.json:
         terminal.say(" | ".join(filter(None, facts)))
     context.show(reading, [escape(note.body)])
@@ -48,6 +53,7 @@ def read(context: Context) -> None:
 
 @command("--archived", SCOPE, flag("--archived", "list the archive instead"), _LIVE)
 def list_notes(context: Context) -> None:
+    """List the notes in the index, or the archived ones."""
     _list(context, archived=context.args.archived)
 
 
@@ -62,6 +68,7 @@ def list_notes(context: Context) -> None:
     _LIVE,
 )
 def search(context: Context) -> None:
+    """Search notes and entries, and show a snippet of each match."""
     args = context.args
     with context.session() as session:
         found = session.search(
@@ -91,6 +98,7 @@ def search(context: Context) -> None:
     ),
 )
 def write(context: Context) -> None:
+    """Create, replace or append to a note, from --content or stdin."""
     args = context.args
     if args.content is None and sys.stdin.isatty():
         terminal.say("Type the note, and end it with Ctrl-D.")
@@ -113,6 +121,7 @@ def write(context: Context) -> None:
 
 @command("deploy-region", _TOPIC, SCOPE)
 def edit(context: Context) -> None:
+    """Open a note's body in the user's editor, and save it. A refused text is kept in a file."""
     import subprocess
     import tempfile
 
@@ -141,18 +150,21 @@ def edit(context: Context) -> None:
 
 @command("deploy-region", _TOPIC, SCOPE)
 def delete(context: Context) -> None:
+    """Delete a note."""
     args = context.args
     context.write(lambda s: s.delete(args.topic, args.scope), lambda r: f"deleted {r.uri}")
 
 
 @command("deploy-region", _TOPIC, SCOPE)
 def archive(context: Context) -> None:
+    """Take a note out of the index."""
     args = context.args
     context.write(lambda s: s.archive(args.topic, args.scope), lambda r: f"archived {r.uri}")
 
 
 @command("deploy-region", _TOPIC, SCOPE)
 def restore(context: Context) -> None:
+    """Put an archived note back in the index."""
     args = context.args
     context.write(
         lambda s: s.archive(args.topic, args.scope, archived=False), lambda r: f"restored {r.uri}"
@@ -180,7 +192,7 @@ def _list(context: Context, *, archived: bool) -> None:
 
 def _matches(found: Found) -> Iterator[str]:
     for match in found.matches:
-        facts = ", ".join(filter(None, [match.scope, "archived" * match.archived]))
+        facts = f"{match.scope}, archived" if match.archived else match.scope
         yield f"{style(match.uri or f'entry {match.id}', 'bold')}  {style(f'({facts})', 'dim')}"
         yield f"  {_highlighted(match)}"
     if found.truncated:
@@ -194,9 +206,8 @@ def _matches(found: Found) -> Iterator[str]:
 def _highlighted(match: Match) -> str:
     text, at = "", 0
     for start, end in match.highlights:
-        text += one_line(match.snippet[at:start]) + style(
-            one_line(match.snippet[start:end]), "mark"
-        )
+        text += one_line(match.snippet[at:start])
+        text += style(one_line(match.snippet[start:end]), "mark")
         at = end
     return text + one_line(match.snippet[at:])
 
@@ -211,7 +222,10 @@ def _written(result: NoteWritten, *, blind: bool) -> str:
 
 
 def _body_to_edit(session: Session, topic: str, scope: Scope | None) -> str:
-    """The read also makes this text the base of the write, so edits made meanwhile are merged."""
+    """Read a note's live body, or "" for a new note.
+
+    The read also makes this text the base of the write, so changes made meanwhile are merged.
+    """
     try:
         return session.read(topic, scope, view="live").note.body
     except NoteNotFound:

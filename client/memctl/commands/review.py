@@ -18,6 +18,7 @@ _IDS = option("id", nargs="*", help="from `memctl review`")
 
 @command("--watch", flag("--watch", "stay, and show each new item; agents wait for your answer"))
 def review(context: Context) -> None:
+    """Show each inbox item, and in a terminal ask what to do with it."""
     interactive = sys.stdin.isatty() and sys.stdout.isatty() and not context.args.json
     items: Iterable[ReviewItem]
     if context.args.watch:
@@ -41,11 +42,13 @@ def review(context: Context) -> None:
 
 @command("3f9c01ab7e", _IDS, flag("--all", "every item that isn't a conflict"))
 def approve(context: Context) -> None:
+    """Approve the given inbox items, or all that aren't conflicts."""
     _decide_many(context, approve=True)
 
 
 @command("3f9c01ab7e", _IDS, flag("--all", "every item; the ledger keeps their text"))
 def reject(context: Context) -> None:
+    """Reject the given inbox items, or all of them."""
     _decide_many(context, approve=False)
 
 

@@ -21,6 +21,7 @@ _ID = option("id", nargs="?", help="default: $MEMD_SESSION")
     option("--key", help="join the open session that has this key, if there is one"),
 )
 def open_session(context: Context) -> None:
+    """Open a session that outlives this command, and print its id."""
     args, here = context.args, workspace.find(".")
     request = SessionOpen(
         args.agent, here.path, here.remote, args.agent_key, args.key, attach=False
@@ -31,34 +32,40 @@ def open_session(context: Context) -> None:
 
 @command('"$MEMD_SESSION"', _ID)
 def commit(context: Context) -> None:
+    """Publish a session's pending writes."""
     _report(context, _named(context).commit())
 
 
 @command('"$MEMD_SESSION"', _ID)
 def close(context: Context) -> None:
+    """Publish a session's pending writes, and end it."""
     _report(context, _named(context).close())
 
 
 @command('"$MEMD_SESSION"', _ID)
 def abort(context: Context) -> None:
+    """Drop a session's pending writes, and end it."""
     aborted = _named(context).abort()
     context.show(aborted, [f"dropped {count(aborted.dropped, 'pending write')}"])
 
 
 @command("--json")
 def list_sessions(context: Context) -> None:
+    """List the open sessions."""
     sessions = context.client.status().sessions
     context.show({"sessions": sessions}, session_table(sessions))
 
 
 @command("--max-chars 8000", option("--max-chars", type=positive, help="leave items out to fit"))
 def prompt(context: Context) -> None:
+    """Show the block that an agent gets in its prompt."""
     with context.session() as session:
         served = session.prompt(context.args.max_chars)
     context.show(served, [terminal.escape(served.text)])
 
 
 def session_table(sessions: list[SessionInfo]) -> Iterator[str]:
+    """Yield one aligned line for each session."""
     rows = [
         (
             s.session,

@@ -14,6 +14,8 @@ from memctl.settings.files import read_settings, save_settings
 
 
 class _Change(NamedTuple):
+    """A settings file's text, before and after."""
+
     path: Path
     old: str
     new: str
@@ -31,6 +33,7 @@ class _Change(NamedTuple):
     YES,
 )
 def setup(context: Context) -> None:
+    """Show how a harness's settings must change to add or remove memd, ask, and change them."""
     args = context.args
     harness = HARNESSES[args.harness]
     changes = _plan(context, harness)
@@ -43,7 +46,8 @@ def setup(context: Context) -> None:
         context.show(result, [f"{args.harness} is {state}; nothing changed."])
         return
     if not args.json:
-        print(*(line for c in changes for line in terminal.diff_lines(c.diff())), sep="\n")
+        for change in changes:
+            print("\n".join(terminal.diff_lines(change.diff())))
     if args.dry_run:
         context.show(result, ["Nothing changed."])
         return

@@ -34,6 +34,7 @@ _INSTRUCTIONS = (
 
 @command("--json")
 def adapters(context: Context) -> None:
+    """List the adapters, and the plugins that failed to load."""
     result = context.client.adapters()
     context.show(result, _adapters(result))
 
@@ -49,6 +50,7 @@ def adapters(context: Context) -> None:
     YES,
 )
 def import_(context: Context) -> None:
+    """Preview what a file or a folder would add, ask, and import it."""
     args = context.args
     context.timeout = LONG_TIMEOUT
     name = args.path.name.encode(errors="replace").decode()
@@ -62,7 +64,7 @@ def import_(context: Context) -> None:
     with context.session(project if request.scope and not args.scope else None) as session:
         preview = _preview(session, request)
         if not args.json:
-            print(*_described(preview, in_full=args.dry_run), sep="\n")
+            print("\n".join(_described(preview, in_full=args.dry_run)))
         if args.dry_run or not preview.added:
             context.show(preview, ["Nothing changed." if preview.added else "Nothing to add."])
             return
@@ -80,6 +82,7 @@ def import_(context: Context) -> None:
     TRACK,
 )
 def export(context: Context) -> None:
+    """Write memory to stdout in an adapter's format, and say what was left out."""
     args = context.args
     if args.all:
         result = context.client.export(args.adapter, args.scope, args.track)
@@ -117,7 +120,7 @@ def _payload(path: Path) -> object:
 
 
 def _markdown_in(folder: Path) -> list[Path]:
-    """A project's instruction files, or else all of a folder's Markdown."""
+    """List a project's instruction files, or else all of a folder's Markdown."""
     found = [file for pattern in _INSTRUCTIONS for file in sorted(folder.glob(pattern))]
     if not found or (folder / "MEMORY.md").exists():
         every = sorted(folder.rglob("*.md"))
@@ -161,7 +164,10 @@ def _format_of(context: Context, request: Import) -> str:
 
 
 def _project_around(path: Path) -> str | None:
-    """A home folder that is a repository doesn't make ~/.claude/CLAUDE.md a project's."""
+    """Return the repository that a path is in, unless that is the home folder.
+
+    People keep their home in git, and that doesn't make their personal instructions a project's.
+    """
     around = workspace.find(path if path.is_dir() else path.absolute().parent)
     is_a_project = around.is_repository and around.path != str(Path.home().resolve())
     return around.path if is_a_project else None
@@ -172,14 +178,13 @@ def _described(result: Imported, *, in_full: bool) -> Iterator[str]:
         f"{count(len(result.entries), 'entry', 'entries')} and {count(len(result.notes), 'note')}"
     )
     yield f"{result.adapter}: {adding} to add, {result.skipped:,} already there"
-    items = [
-        *((f"{e.track}/{e.scope}", e.archived, e.text) for e in result.entries),
-        *((f"note/{n.scope}", n.archived, f"{n.topic}: {n.summary}") for n in result.notes),
-    ]
+    items = [(f"{e.track}/{e.scope}", e.archived, e.text) for e in result.entries]
+    items += [(f"note/{n.scope}", n.archived, f"{n.topic}: {n.summary}") for n in result.notes]
     shown = items if in_full else items[:_PREVIEWED]
     for place, archived, text in shown:
         start = text if in_full or len(text) <= _PREVIEW_CHARS else text[:_PREVIEW_CHARS] + "…"
-        yield f"  + {style(place + ', archived' * archived, 'dim')}  {one_line(start)}"
+        label = f"{place}, archived" if archived else place
+        yield f"  + {style(label, 'dim')}  {one_line(start)}"
     if len(shown) < len(items):
         yield f"  and {len(items) - len(shown):,} more; --dry-run lists them all"
     for row in result.budgets:

@@ -1,4 +1,10 @@
-"""Answering a harness's session hooks."""
+"""Answering a harness's session hooks.
+
+A harness runs `memctl hook` with an event on stdin. At `SessionStart`, the hook opens a session
+keyed by the harness's own session id, and prints the prompt. The session isn't attached, so it
+outlives the hook, and the MCP bridge joins it by the same key. At `SessionEnd`, the hook closes it,
+which publishes its writes. Other events are ignored.
+"""
 
 import os
 from collections.abc import Callable
@@ -11,6 +17,8 @@ from memd_client.wire.results import PromptText
 
 
 class Event(msgspec.Struct):
+    """The fields that memd uses from a hook's input."""
+
     hook_event_name: str = "SessionStart"
     session_id: str | None = None
     cwd: str | None = None
@@ -18,12 +26,16 @@ class Event(msgspec.Struct):
 
     @property
     def seconds_allowed(self) -> float:
-        """Under the time-outs that `setup` registers, and Codex's one second at a session's end."""
+        """How long the hook may run before it gives up.
+
+        This is under every time-out that a harness registers, and under the single second that a
+        harness may allow at a session's end.
+        """
         return 4 if self.hook_event_name == "SessionStart" else 0.7
 
 
 def answer(event: Event, harness: Harness, connect: Callable[[], Client]) -> tuple[str, str]:
-    """What to print on stdout, and on stderr."""
+    """Act on a hook event, and return what to print on stdout and on stderr."""
     name = event.hook_event_name
     if name != "SessionStart" and not (name == "SessionEnd" and event.session_id):
         return "", ""

@@ -14,6 +14,7 @@ _BATCH_CHARS = 2**19
 
 
 def digest_file(session: Session, path: str, most: int, hint: str | None, warn: Warn) -> Digested:
+    """Digest a file, or stdin for "-", and return the `most` best candidates, without repeats."""
     best: list[Candidate] = []
     with open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-") as file:
         name = os.path.basename(path).encode(errors="replace").decode()

@@ -26,6 +26,7 @@ Lines = Iterator[tuple[int, str]]
 
 
 def messages_in(file: io.BufferedReader, name: str, warn: Warn) -> Iterator[Message]:
+    """Yield a file's messages. Its first line tells JSON, JSON Lines and a document apart."""
     lines = numbered_lines(file, warn)
 
     for first in lines:
@@ -84,6 +85,7 @@ def _split_lines(chunks: Iterable[str]) -> Iterator[str]:
 
 
 def json_records(lines: Lines, warn: Warn) -> Iterator[tuple[int, Any]]:
+    """Yield each line's number and JSON value, and warn once of the lines that aren't JSON."""
     skipped = first_skipped = 0
     for number, line in lines:
         try:
@@ -117,7 +119,7 @@ def _from_records(
 
 
 def _document(lines: Lines, name: str) -> Iterator[Message]:
-    """In pieces, cut before a heading where one comes in time."""
+    """Yield a document in pieces of bounded size, cut before a heading where possible."""
     piece: list[str] = []
     start = size = 0
     in_fence = False
@@ -127,7 +129,10 @@ def _document(lines: Lines, name: str) -> Iterator[Message]:
         at_a_heading = line.startswith("#") and not in_fence
         if size > (_PIECE_CHARS if at_a_heading else 4 * _PIECE_CHARS):
             yield Message("document", "".join(piece), name, start)
-            piece, start, size = ["```\n"] * in_fence, number - in_fence, 0
+            piece, start, size = [], number, 0
+            if in_fence:
+                # Open the fence again, on what counts as the line before.
+                piece, start = ["```\n"], number - 1
         start = start or number
         in_fence ^= line.lstrip().startswith("```")
         piece.append(line)

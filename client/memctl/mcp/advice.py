@@ -1,4 +1,4 @@
-"""A refusal, for a model: the figures, and the exact call to make next."""
+"""Wording a refusal for a model, with the figures and the exact call to make next."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from memd_client import MemdError, errors
 
 
 def after(error: Exception, tool: str, arguments: dict[str, Any]) -> str:
+    """Return the text of a failed tool call: the error, and then what to do about it."""
     if not isinstance(error, MemdError):
         return f"FAILED: {error}"
     return "\n".join([f"{error.code}: {error}", *_next_steps(error, tool, arguments)])

@@ -1,4 +1,16 @@
-"""Which memd session a tool call belongs to."""
+"""Running each tool call in the right memd session.
+
+The bridge keys a session by the harness's own session id, from the call or else from the
+environment. The hooks use the same key, so both share one snapshot and one queue of writes. If the
+harness gives no id, the process has one session of its own.
+
+A session that has ended is opened again, and the call is repeated. If its id came from the
+environment, that id is now *stale*: the harness has moved on to a new one, so no hook will end the
+session, and each write is published at once.
+
+No hook marks a new task in a session with a stale id or with none. So after a long pause, the
+bridge publishes its writes and moves its snapshot to the head.
+"""
 
 import os
 import time
@@ -20,27 +32,28 @@ _DEFAULT_IDLE_SECONDS = 900
 
 
 class Bridge:
+    """The memd sessions of one MCP server process. It connects at the first tool call."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         # By the harness's own id for its session, which is None where it gives none.
         self._sessions: dict[str | None, Session] = {}
         self._last_call = time.time()
-        # After /clear, Claude Code's hooks have a new id, and this process still has the old one.
+        # After a /clear, the harness's hooks have a new id, and this process still has the old one.
         self._stale_id: str | None = None
         self.client_name = "mcp"
 
     def call(self, tool: str, arguments: dict[str, Any], given_id: object) -> tuple[str, bool]:
-        """A tool's text, and whether it failed."""
+        """Run a tool, and return its text, with any nudge, and whether it failed."""
         harness = by_client_name(self.client_name)
         key = str(given_id) if given_id else harness.session_id()
         folder = harness.project_folder() or os.curdir
 
         def attempt() -> str:
             # No hook will end a session that has a stale id, so its writes don't wait for one.
-            now = (
-                {"publish": True} if key and key == self._stale_id and tool in tools.WRITERS else {}
-            )
-            return tools.run(tool, self._session(key, harness, folder), arguments | now, folder)
+            is_stale = bool(key) and key == self._stale_id
+            publish = {"publish": True} if is_stale and tool in tools.WRITERS else {}
+            return tools.run(tool, self._session(key, harness, folder), arguments | publish, folder)
 
         try:
             try:
@@ -60,7 +73,7 @@ class Bridge:
         return text, failed
 
     def finish(self) -> None:
-        """A courtesy at the end of input. Nothing depends on it."""
+        """Close the session that has no id. If this fails, the dropped connection publishes it."""
         if session := self._sessions.get(None):
             with suppress(MemdError):
                 session.close()

@@ -23,6 +23,8 @@ Json = dict[str, Any]
 
 
 class _Params(msgspec.Struct, rename={"meta": "_meta"}):
+    """The parameters that this server reads, from any method."""
+
     name: str = ""
     arguments: Json | None = None
     protocolVersion: str = ""
@@ -31,11 +33,14 @@ class _Params(msgspec.Struct, rename={"meta": "_meta"}):
 
 
 class _Refusal(Exception):
+    """A JSON-RPC error to send in reply."""
+
     def __init__(self, code: int, message: str, **data: object) -> None:
         self.error = {"code": code, "message": message} | ({"data": data} if data else {})
 
 
 def serve(requests: BinaryIO, replies: BinaryIO, bridge: Bridge) -> None:
+    """Answer requests one line at a time, until the input ends."""
     for line in filter(bytes.strip, requests):
         reply: object
         try:

@@ -17,7 +17,7 @@ R = TypeVar("R")
 Arguments = dict[str, Any]
 
 WRITERS = ("mem_write", "memory")
-# Claude Code cuts a result at 25,000 tokens.
+# A harness may cut a tool's result at 25,000 tokens.
 _MOST_BYTES = 60_000
 _ENTRY_WRITES: dict[str, type[requests.Request[EntryWritten]]] = {
     "add": requests.EntryAdd,
@@ -30,6 +30,7 @@ _ENTRY_WRITES: dict[str, type[requests.Request[EntryWritten]]] = {
 
 
 def run(tool: str, session: Session, given: Arguments, folder: str) -> str:
+    """Check a tool's arguments, run it in a session, and return its result in words."""
     # Models fill in the parameters that they don't need with null.
     arguments = {name: value for name, value in given.items() if value is not None}
     if isinstance(arguments.get("publish"), str):
@@ -40,11 +41,9 @@ def run(tool: str, session: Session, given: Arguments, folder: str) -> str:
     for name, value in arguments.items():
         if value not in (choices := PARAMETERS[tool][name].get("enum", [value])):
             raise InvalidInput(f"`{name}` must be one of: {', '.join(choices)}")
-    return (
-        _digest(session, arguments, folder)
-        if tool == "mem_digest"
-        else _TOOLS[tool](session, arguments)
-    )
+    if tool == "mem_digest":
+        return _digest(session, arguments, folder)
+    return _TOOLS[tool](session, arguments)
 
 
 def _send(session: Session, request: type[requests.Request[R]], arguments: Arguments) -> R:
@@ -61,23 +60,27 @@ def _read(session: Session, arguments: Arguments) -> str:
         reading = _send(session, requests.NoteRead, arguments)
         note = reading.note
         facts = f"{reading.scope}, rev {reading.rev}, {note.body_chars}/{note.write_budget} chars"
-        facts += ", archived" * reading.archived + ", its file is missing" * note.missing_file
+        if reading.archived:
+            facts += ", archived"
+        if note.missing_file:
+            facts += ", its file is missing"
         return f"{note.uri} ({facts}) {note.summary}".rstrip() + f"\n\n{note.body}"
     if arguments.get("view") != "live":
         return session.prompt(max_bytes=_MOST_BYTES).text
     notes = _send(session, requests.NoteList, arguments).notes
-    return "\n".join([_query(session, arguments), *(f"- {n.uri}: {n.summary}" for n in notes)])
+    lines = [f"- {note.uri}: {note.summary}" for note in notes]
+    return "\n".join([_query(session, arguments), *lines])
 
 
 def _search(session: Session, arguments: Arguments) -> str:
     found = _send(session, requests.Search, arguments)
     if not found.matches:
         return 'No matches. Try other words, or view "live" for what was written in this session.'
-    lines = [
-        f"- {m.uri or f'entry {m.id}'} ({m.scope}{', archived' * m.archived}): "
-        + " ".join(m.snippet.split())
-        for m in found.matches
-    ]
+    lines = []
+    for match in found.matches:
+        name = match.uri or f"entry {match.id}"
+        place = f"{match.scope}, archived" if match.archived else match.scope
+        lines.append(f"- {name} ({place}): {' '.join(match.snippet.split())}")
     return "\n".join([f"{len(lines)} of {found.total} matches, best first:", *lines])
 
 
@@ -85,13 +88,13 @@ def _write(session: Session, arguments: Arguments) -> str:
     action = arguments.get("action", "write")
     if action == "publish" or (arguments.get("publish") and "topic" not in arguments):
         return _publish(session)
-    if action == "write" and not (
-        arguments.keys() >= {"topic", "archived"} and "content" not in arguments
-    ):
+    only_archives = "topic" in arguments and "archived" in arguments and "content" not in arguments
+    if action == "write" and not only_archives:
         written = _send(session, requests.NoteWrite, arguments | {"defaultScope": "workspace"})
         usage = written.usage
+        merged = ", merged with a newer change" if written.merged else ""
         what = (
-            f"{written.action} {written.uri}{', merged with a newer change' * written.merged} "
+            f"{written.action} {written.uri}{merged} "
             f"({usage.body_chars}/{usage.write_budget} chars; "
             f"index {usage.index.lines}/{usage.index.line_cap} lines)"
         )
@@ -124,7 +127,7 @@ def _memory(session: Session, arguments: Arguments) -> str:
 
 
 def _places(arguments: Arguments) -> list[Arguments]:
-    """The tracks and scopes that a call could mean, its default first."""
+    """List the tracks and scopes that a call could mean, its default first."""
     tracks: list[Any] = [arguments["track"]] if "track" in arguments else ["agent", "user"]
     usual = [
         {"track": track, "scope": arguments.get("scope", default_scope(track))} for track in tracks
@@ -168,7 +171,7 @@ def _budget(session: Session, arguments: Arguments) -> str:
 
 
 def _digest(session: Session, arguments: Arguments, folder: str) -> str:
-    notes: list[str] = []
+    paragraphs: list[str] = []
     found: Digested
     if arguments.get("text") or arguments.get("messages"):
         found = _send(session, requests.Digest, arguments)
@@ -177,13 +180,12 @@ def _digest(session: Session, arguments: Arguments, folder: str) -> str:
         from memctl.logs.finding import newest_log
 
         log = newest_log(folder)
-        notes.append(f"Read {log}")
+        paragraphs.append(f"Read {log}")
         most, hint = arguments.get("maxItems", 50), arguments.get("topicHint")
-        found = digest_file(session, log, most, hint, notes.append)
-    notes.append(f"{len(found.candidates)} candidates. Nothing was saved.")
-    return "\n\n".join(
-        [*notes, *(f"{c.topic} ({c.kind}, {c.source}):\n{c.body}" for c in found.candidates)]
-    )
+        found = digest_file(session, log, most, hint, warn=paragraphs.append)
+    paragraphs.append(f"{len(found.candidates)} candidates. Nothing was saved.")
+    paragraphs += [f"{c.topic} ({c.kind}, {c.source}):\n{c.body}" for c in found.candidates]
+    return "\n\n".join(paragraphs)
 
 
 def _outcome(session: Session, receipt: Receipt, what: str, arguments: Arguments) -> str:

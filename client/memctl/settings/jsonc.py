@@ -8,15 +8,17 @@ how removal knows which containers were there before.
 import json
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+from msgspec import Struct, field
 
 _GAP = re.compile(r"(?:[\s\ufeff]+|//[^\n]*|/\*.*?\*/)*", re.DOTALL)
 _CLOSERS = {"{": "}", "[": "]"}
 
 
-@dataclass
-class Node:
+class Node(Struct):
+    """A parsed JSON value, with the positions of its text and of the comma after it."""
+
     value: Any
     # Where the value's text lies. An object's member starts earlier, at its key.
     start: int
@@ -27,11 +29,12 @@ class Node:
     children: list["Node"] = field(default_factory=list)
 
     def child(self, key: str) -> "Node | None":
+        """Return an object's member, or None. Of two with the same key, the last counts."""
         return next((child for child in reversed(self.children) if child.key == key), None)
 
 
 def parse(text: str) -> Node:
-    """Raises ValueError, with the line."""
+    """Parse a text that is one JSON object. Raises ValueError, with the line, if it is not."""
     root = _value(text, _skip(text, 0))
     if _skip(text, root.end) < len(text) or not isinstance(root.value, dict):
         raise json.JSONDecodeError("Expecting one object", text, root.end)
@@ -39,6 +42,7 @@ def parse(text: str) -> Node:
 
 
 def get(text: str, path: Sequence[str]) -> Any:
+    """Return the value at a path of keys, or None if there is none."""
     nodes = _along(parse(text or "{}"), path)
     return nodes[-1].value if len(nodes) > len(path) else None
 
@@ -73,13 +77,14 @@ def remove(text: str, path: Sequence[str], is_ours: Callable[[Node], bool]) -> s
         if target is None:
             break
         # A container that holds only this, tight against its brackets, is memd's too.
-        while nodes and (nodes[-1].start + 1, nodes[-1].end - 1) == (
-            target.member_start,
-            target.end,
-        ):
+        while nodes and _fills(nodes[-1], target):
             target = nodes.pop()
         text = _without(text, nodes[-1], target) if nodes else ""
     return text
+
+
+def _fills(container: Node, child: Node) -> bool:
+    return child.member_start == container.start + 1 and child.end == container.end - 1
 
 
 def _without(text: str, parent: Node, child: Node) -> str:
@@ -93,7 +98,9 @@ def _without(text: str, parent: Node, child: Node) -> str:
         before, rest = before[:comma] + before[comma + 1 :], text[child.end :]
     # A line comment must not come to swallow what followed the child.
     ends_in_a_comment = _skip(before + "!", _last_token_end(parent, child)) > len(before)
-    return before + "\n" * (ends_in_a_comment and not rest.startswith(("\n", "\r"))) + rest
+    if ends_in_a_comment and not rest.startswith(("\n", "\r")):
+        before += "\n"
+    return before + rest
 
 
 def _last_token_end(parent: Node, child: Node) -> int:
@@ -104,7 +111,7 @@ def _last_token_end(parent: Node, child: Node) -> int:
 
 
 def _along(root: Node, path: Sequence[str]) -> list[Node]:
-    """The root, and as many of the path's nodes as exist."""
+    """Return the root, and as many of the path's nodes as exist."""
     nodes = [root]
     for key in path:
         if (child := nodes[-1].child(key)) is None:

@@ -47,6 +47,7 @@ def remove() -> list[Path]:
 
 
 def render_units(where: Locations) -> dict[str, str]:
+    """Return the name and the text of each unit file, filled in for a root."""
     runtime = where.runtime()
     if not runtime.isprintable() or runtime.endswith((" ", "\\")):
         raise Failure(f"systemd can't listen in {runtime!r}; set $MEMD_RUNTIME_DIR to a plain path")
@@ -62,7 +63,7 @@ def render_units(where: Locations) -> dict[str, str]:
 
 
 def _filled(name: str, key: str, values: Iterator[str]) -> str:
-    """A unit file with new values for a key. A wheel carries the files; a checkout has its own."""
+    """Return a unit file with new values for a key, from the wheel's copy or the checkout's."""
     package = Path(__file__).parents[1]
     file = package / "units" / name
     text = (file if file.exists() else package.parents[1] / "systemd" / name).read_text()

@@ -1,1 +1,6 @@
-"""Everything that crosses a socket, defined once. The files in schema/ are generated from it."""
+"""Everything that crosses a socket, defined once for the daemon and its clients.
+
+`requests` has a class for each method, whose base names its result in `results`. Both are built
+from the values in `shapes`. The files in schema/ are generated from these classes and their
+docstrings, so run `make schema` after a change.
+"""

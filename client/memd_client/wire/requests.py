@@ -15,18 +15,26 @@ Name = Annotated[str, Meta(min_length=1, max_length=256)]
 
 
 class Request(Wire, Generic[R], forbid_unknown_fields=True, omit_defaults=True):
+    """A method's parameters. `method` is its name on the wire, and `R` is its result's type."""
+
     method: ClassVar[str]
 
 
 class InSession(Request[R], kw_only=True):
+    """A request that may name a session. `Session.call` fills that in."""
+
     session: str | None = None
 
 
 class Write(InSession[R], kw_only=True):
+    """A request that changes memory. Sent again with the same `opId`, it takes effect only once."""
+
     op_id: Name | None = None
 
 
 class Read(InSession[R], kw_only=True):
+    """A request that reads the session's snapshot, or live: the head with its pending writes."""
+
     view: Literal["snapshot", "live"] = "snapshot"
 
 
@@ -325,6 +333,8 @@ class AuditList(Request[results.AuditPage]):
 
 
 class AboutRecord(InSession[R]):
+    """A request about one record: a note by `topic`, or an entry by `entryId`."""
+
     topic: str | None = None
     scope: Scope | None = None
     entry_id: str | None = None

@@ -30,10 +30,14 @@ from memd_client.wire.shapes import (
 
 
 class Done(Wire):
+    """The result of a method that has nothing to report."""
+
     ok: bool = True
 
 
 class Greeting(Wire):
+    """The daemon's release and protocol, the root that it serves, and the head revision."""
+
     version: str
     protocol: int
     root: str
@@ -42,13 +46,18 @@ class Greeting(Wire):
 
 
 class Opened(Wire):
+    """A session's id and its snapshot's revision. `resumed` means that it was already open."""
+
     session: str
     rev: int
     resumed: bool
 
 
 class Published(Wire):
-    """`published` counts calls, `conflicts` are inbox ids, and `unwritten` files are retried."""
+    """The outcome of publishing a session's pending writes.
+
+    `published` counts calls, `conflicts` are inbox ids, and `unwritten` files are retried.
+    """
 
     rev: int
     published: int
@@ -57,23 +66,33 @@ class Published(Wire):
 
 
 class Closed(Published):
+    """The outcome of a session's last publish, with a last nudge if there is one."""
+
     nudge: Nudge | None
 
 
 class Aborted(Wire):
+    """How many pending writes were dropped with the session."""
+
     dropped: int
 
 
 class Refreshed(Wire):
+    """The revision that the snapshot has moved to."""
+
     rev: int
 
 
 class Changes(Wire):
+    """What others have published since the snapshot. `truncated` means that there is more."""
+
     changes: list[PublishedChange]
     truncated: bool
 
 
 class PromptText(Wire):
+    """The block for a system prompt, and how many items were left out to fit its cap."""
+
     text: str
     omitted: int
 
@@ -94,6 +113,8 @@ class Replaced(Wire):
 
 
 class NoteWritten(Receipt):
+    """The receipt for writing a note. `merged` means that it was merged with another change."""
+
     uri: str
     action: Literal["created", "updated"]
     merged: bool
@@ -102,10 +123,14 @@ class NoteWritten(Receipt):
 
 
 class NoteChanged(Receipt):
+    """The receipt for deleting, archiving or restoring a note."""
+
     uri: str
 
 
 class NoteReading(Wire):
+    """A note, with its scope and the revision to give as `baseRev` when changing it."""
+
     note: Note
     scope: Scope
     archived: bool
@@ -113,29 +138,41 @@ class NoteReading(Wire):
 
 
 class NotePage(Wire):
+    """One page of notes. `cursor` gets the next page, and is null on the last."""
+
     notes: list[NoteListing]
     cursor: str | None
 
 
 class EntryWritten(Receipt):
+    """The receipt for changing an entry, with how full its track then is."""
+
     entry: Entry
     usage: TrackUsage
 
 
 class EntryReplaced(EntryWritten):
+    """The receipt for rewriting an entry, with the entry as it was."""
+
     previous: Entry
 
 
 class EntriesConsolidated(EntryWritten):
+    """The receipt for consolidating entries, with those that the new one replaces."""
+
     removed: list[Entry]
 
 
 class Seeded(Receipt):
+    """The receipt for adding a list of entries."""
+
     added: int
     entries: list[Entry]
 
 
 class EntryPage(Wire):
+    """One page of entries, of `total` that match. `cursor` gets the next page."""
+
     entries: list[Entry]
     total: int
     truncated: bool
@@ -143,6 +180,8 @@ class EntryPage(Wire):
 
 
 class Found(Wire):
+    """A search's best matches, of `total` in all, and the engine that found them."""
+
     engine: Literal["fts5", "scan"]
     total: int
     truncated: bool
@@ -150,12 +189,16 @@ class Found(Wire):
 
 
 class BudgetReport(Wire):
+    """How full each memory is, with the counts of pending writes and of inbox items."""
+
     pending_writes: int
     inbox: int
     memories: list[MemoryBudget]
 
 
 class RecordCounts(Wire):
+    """How many active and archived records there are at the head."""
+
     notes: int
     entries: int
     archived_notes: int
@@ -163,7 +206,10 @@ class RecordCounts(Wire):
 
 
 class StatusReport(Wire):
-    """The daemon's state. `notices` are those `problems` that are only news, and need no mending."""
+    """The daemon's sessions, inbox, record counts and problems.
+
+    `notices` repeats those `problems` that are only news, and need no mending.
+    """
 
     version: str
     pid: int
@@ -180,26 +226,38 @@ class StatusReport(Wire):
 
 
 class ReviewItems(Wire):
+    """The items in the inbox, oldest first."""
+
     items: list[ReviewItem]
 
 
 class Decided(Wire):
-    """`staged` means that the agent was still waiting, so its session will publish the change."""
+    """What became of an inbox item.
+
+    `staged` means that the agent was still waiting, so its session will publish the change.
+    """
 
     status: Literal["published", "staged", "rejected"]
 
 
 class AuditPage(Wire):
+    """One page of the ledger, newest first. `cursor` gets the next page."""
+
     rows: list[AuditRow]
     cursor: str | None
 
 
 class Versions(Wire):
+    """A record's versions, newest first."""
+
     versions: list[RecordVersion]
 
 
 class Undone(Wire):
-    """`archived` names the records that came back archived, because they no longer fit."""
+    """The outcome of an undo.
+
+    `archived` names the records that came back archived, because they no longer fit.
+    """
 
     rev: int
     reverted: int
@@ -209,20 +267,26 @@ class Undone(Wire):
 
 
 class Purged(Wire):
+    """How many versions of the record were erased."""
+
     versions: int
 
 
 class Workspaces(Wire):
+    """The workspaces that have a memory."""
+
     workspaces: list[Workspace]
 
 
 class Adapters(Wire):
+    """The adapters that can be used, and those that failed to load."""
+
     adapters: list[AdapterInfo]
     broken: list[BrokenAdapter]
 
 
 class Imported(Receipt):
-    """`skipped` counts the records that were there already."""
+    """The receipt for an import. `skipped` counts the records that were there already."""
 
     adapter: str
     added: int
@@ -233,7 +297,7 @@ class Imported(Receipt):
 
 
 class Exported(Wire):
-    """The counts are of records in view that the filters or the format left out."""
+    """An export's payload, with counts of the records that the filters or the format left out."""
 
     payload: Any
     omitted_notes: int
@@ -241,4 +305,6 @@ class Exported(Wire):
 
 
 class Digested(Wire):
+    """What digest proposes to save, the best first."""
+
     candidates: list[Candidate]

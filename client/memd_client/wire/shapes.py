@@ -14,7 +14,7 @@ Path = Annotated[str, Meta(max_length=4096)]
 
 
 class Wire(Struct, rename="camel"):
-    """Fields are snake_case in Python and camelCase on the wire."""
+    """The base of every wire type. Fields are snake_case in Python and camelCase on the wire."""
 
 
 class Note(Wire):
@@ -85,6 +85,8 @@ class NewEntry(Wire, forbid_unknown_fields=True, omit_defaults=True):
 
 
 class IndexUsage(Wire):
+    """An index's size against its caps. `entries` counts the notes that it lists."""
+
     entries: int
     lines: int
     line_cap: int
@@ -96,6 +98,8 @@ class IndexUsage(Wire):
 
 
 class WriteUsage(Wire):
+    """How much of its budgets a note uses, and how full its index is."""
+
     body_chars: int
     write_budget: int
     overflow: int
@@ -114,6 +118,8 @@ class TrackUsage(Wire):
 
 
 class TopicUsage(Wire):
+    """How much of its own budget one note uses."""
+
     topic: str
     uri: str
     body_chars: int
@@ -132,12 +138,16 @@ class FileProblem(Wire):
 
 
 class Anomalies(Wire):
+    """What is amiss in a memory's files: notes with no file, unlisted files and unreadable ones."""
+
     dangling_entries: int
     orphan_files: list[str]
     unreadable_files: list[FileProblem]
 
 
 class MemoryBudget(Wire):
+    """How full one memory's index, notes and tracks are."""
+
     memory_id: str
     scope: Scope
     index: IndexUsage
@@ -162,6 +172,8 @@ class Match(Wire, omit_defaults=True):
 
 
 class PublishedChange(Wire, omit_defaults=True):
+    """A published change to a record. A note has `topic` and `uri`, and an entry has `id`."""
+
     rev: int
     kind: Kind
     scope: Scope
@@ -184,6 +196,8 @@ class Nudge(Wire):
 
 
 class SessionInfo(Wire):
+    """An open session. `rev` is its snapshot, and `attached` counts its connections."""
+
     session: str
     agent: str
     agent_key: str
@@ -248,12 +262,16 @@ class RecordVersion(Wire):
 
 
 class Workspace(Wire):
+    """A workspace's memory, with the folders and the git remote that lead to it."""
+
     memory_id: str
     paths: list[str]
     remote: str | None
 
 
 class AdapterInfo(Wire):
+    """An adapter, and the formats that it imports and exports."""
+
     id: str
     name: str
     description: str
@@ -263,6 +281,8 @@ class AdapterInfo(Wire):
 
 
 class BrokenAdapter(Wire):
+    """An adapter that failed to load, and why."""
+
     name: str
     error: str
 
