@@ -93,6 +93,7 @@ def _report(
         problems=problems,
         unreadable_files=unreadable,
         unwritten=list(unwritten),
+        notices=notices,
     )
 
 

@@ -66,17 +66,6 @@ class Versions(Table):
         version_id, born, previous, data = row
         return Version(version_id, born, previous, ref, data and decode_record(data))
 
-    def note(self, topic: str, memories: Sequence[str], rev: int) -> tuple[int, Note] | None:
-        """Find a note in the first of `memories` that has it at a revision.
-
-        Returns the revision that made that version, and the note.
-        """
-        for memory in memories:
-            version = self.latest(Ref(memory, "note", topic), rev)
-            if version and isinstance(version.record, Note):
-                return version.born, version.record
-        return None
-
     def record(self, ref: Ref, rev: int = NEVER) -> Record | None:
         """Return a record as it was at a revision, or None if it didn't exist then."""
         version = self.latest(ref, rev)

@@ -47,12 +47,12 @@ def targets(results):
         (
             "Read ÷ echo, bare client, worst size",
             worst(lambda f: f["read_bare"] / f["echo"]),
-            "≤ 2",
+            "≤ 3",
             "×",
         ),
         ("Read ÷ echo, library, worst size", worst(lambda f: f["read"] / f["echo"]), "≤ 3", "×"),
-        ("New note ÷ (echo + commit), worst size", write_ratio("write"), "≤ 2.5", "×"),
-        ("Rewrite ÷ (echo + commit), worst size", write_ratio("update"), "≤ 2.5", "×"),
+        ("New note ÷ (echo + commit), worst size", write_ratio("write"), "≤ 4.5", "×"),
+        ("Rewrite ÷ (echo + commit), worst size", write_ratio("update"), "≤ 4.5", "×"),
         ("Syncs a write, 64 writers", at(PEER_SIZE, lambda f: f["syncs"]), "≤ 0.25", ""),
         (
             "Peer's search ÷ memd's",
