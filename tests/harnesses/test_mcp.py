@@ -71,6 +71,13 @@ async def test_the_official_client_works_in_both_eras(memd, mode):
     assert memd.owner.read("plan").scope == "workspace"
 
 
+def test_a_note_that_is_newer_than_the_snapshot_is_one_call_away(memd):
+    with Bridge() as bridge:
+        bridge.call("mem_budget")
+        memd.write("plan", "Ship on Tuesday.")
+        assert "Ship on Tuesday." in bridge.follow(bridge.call("mem_read", topic="plan"))
+
+
 def test_the_protocol_survives_probes_and_mistakes(memd):
     with Bridge() as bridge:
         assert "2026-07-28" in bridge.request("server/discover")["result"]["supportedVersions"]

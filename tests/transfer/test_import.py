@@ -251,6 +251,28 @@ def test_an_auto_memory_folder_becomes_notes_and_overwrites_none(memd, home):
     assert memctl_json("import", folder, "--yes")["skipped"] == 4
 
 
+def test_only_an_import_that_goes_through_links_workspaces(memd, home):
+    shop, copy = str(home / "shop"), str(home / "copy")
+    memd.add("Opens at seven", "agent", "workspace")
+
+    def envelope(text):
+        entry = {"track": "agent", "scope": "workspace", "workspaceKey": copy, "text": text}
+        workspace = {"memoryId": "any", "paths": [shop, copy], "remote": None}
+        return {"schema": "memory-export-v1", "entries": [entry], "workspaces": [workspace]}
+
+    def linked():
+        return [workspace.paths for workspace in memd.owner.workspaces().workspaces]
+
+    with memd.session(owner=True) as session:
+        assert session.import_(envelope("Closes at six"), dry_run=True).added == 1
+        with refused("BUDGET_EXCEEDED"):
+            session.import_(envelope("long " * 1000))
+        assert linked() == [[shop]]
+        session.import_(envelope("Closes at six"))
+        memd.restart(9)
+        assert linked() == [[shop, copy]]
+
+
 def test_a_backup_restores_every_workspace_key_and_shelf(memd, home):
     for folder in "a", "b":
         with memd.session(workspace=home / folder, agent_key=folder) as session:
