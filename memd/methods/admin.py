@@ -3,9 +3,7 @@
 from memd.markdown.places import Place
 from memd.rpc.peer import Peer
 from memd.service.service import Service
-from memd.store.tables import Tables
 from memd.transactions import to_wire
-from memd.transactions.revision import Committed
 from memd_client.errors import InvalidInput
 from memd_client.wire import requests, results
 
@@ -26,8 +24,9 @@ async def link_workspace(
     workspaces = service.context.workspaces
     if request.memory_id not in workspaces.places or not request.workspace:
         raise InvalidInput("give a folder, and a memory id from `memctl workspace list`")
-    workspaces.link(Place(request.workspace, request.remote or None), request.memory_id)
-    await service.mirror.change((), _files_behind)
+    async with service.sessions.linking:
+        workspaces.link(Place(request.workspace, request.remote or None), request.memory_id)
+    await service.mirror.write_places()
     return _workspaces(service)
 
 
@@ -41,11 +40,6 @@ async def shutdown(service: Service, peer: Peer, request: requests.Shutdown) -> 
     """Stop the daemon."""
     service.stop()
     return results.Done()
-
-
-def _files_behind(tables: Tables) -> Committed:
-    """List the unwritten files. As a job, this runs after the deferred one that saves a link."""
-    return Committed(tables.versions.head(), list(tables.files.unwritten()))
 
 
 def _workspaces(service: Service) -> results.Workspaces:

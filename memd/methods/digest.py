@@ -15,7 +15,7 @@ _DEFAULT_ITEMS = 50
 
 async def digest(service: Service, peer: Peer, request: requests.Digest) -> results.Digested:
     """Propose what is worth saving from some text, less what memory already says."""
-    caller = await service.reader(peer, requests.Read(session=request.session, view="live"))
+    caller = await service.caller_of_read(peer, requests.Read(session=request.session, view="live"))
     most = limits.page_size(request.max_items, _DEFAULT_ITEMS)
     if (request.text is None) == (request.messages is None):
         raise InvalidInput("give either `text` or `messages`")

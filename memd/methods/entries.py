@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from memd.markdown import layout
 from memd.records import Entry, Lookup, Ref
 from memd.rpc.peer import Peer
-from memd.rpc.server import Later
 from memd.rules import limits, matching, validation
 from memd.service.service import Service
+from memd.service.writes import Answer
 from memd.store.tables import Tables
 from memd.transactions import to_wire
 from memd.transactions.context import Context
@@ -29,21 +29,21 @@ _DEFAULT_PAGE = 20
 
 async def add(
     service: Service, peer: Peer, request: requests.EntryAdd
-) -> Later[results.EntryWritten]:
+) -> Answer[results.EntryWritten]:
     """Add one entry."""
     return await service.writes.submit(peer, request, Steps("add", _plan_add, _written))
 
 
 async def remove(
     service: Service, peer: Peer, request: requests.EntryRemove
-) -> Later[results.EntryWritten]:
+) -> Answer[results.EntryWritten]:
     """Delete the one entry that matches."""
     return await service.writes.submit(peer, request, Steps("remove", _plan_remove, _written))
 
 
 async def archive(
     service: Service, peer: Peer, request: requests.EntryArchive
-) -> Later[results.EntryWritten]:
+) -> Answer[results.EntryWritten]:
     """Move the one entry that matches to the archive, or back to its track."""
     action = "archive" if request.archived else "restore"
     return await service.writes.submit(peer, request, Steps(action, _plan_archive, _written))
@@ -92,14 +92,14 @@ class _Replacement(NamedTuple):
 
 async def replace_entry(
     service: Service, peer: Peer, request: requests.EntryReplace
-) -> Later[results.EntryReplaced]:
+) -> Answer[results.EntryReplaced]:
     """Rewrite the one entry that matches."""
     return await service.writes.submit(peer, request, Steps("replace", _plan_replace, _replaced))
 
 
 async def consolidate(
     service: Service, peer: Peer, request: requests.EntryConsolidate
-) -> Later[results.EntriesConsolidated]:
+) -> Answer[results.EntriesConsolidated]:
     """Put one new entry in the place of several."""
     steps = Steps("consolidate", _plan_consolidate, _consolidated)
     return await service.writes.submit(peer, request, steps)
@@ -183,10 +183,12 @@ def _base(draft: Draft, found: Entry, base_rev: int | None) -> Entry:
 # entry.seed
 
 
-async def seed(service: Service, peer: Peer, request: requests.EntrySeed) -> Later[results.Seeded]:
+async def seed(service: Service, peer: Peer, request: requests.EntrySeed) -> Answer[results.Seeded]:
     """Add a list of entries, all or nothing."""
     validation.check_batch([request.archived or new.archived for new in request.entries])
-    return await service.writes.submit(peer, request, Steps("seed", _plan_seed, _seeded))
+    steps = Steps("seed", _plan_seed, _seeded)
+    names_workspaces = any(new.workspace_key for new in request.entries)
+    return await service.writes.submit(peer, request, steps, names_workspaces=names_workspaces)
 
 
 def _plan_seed(draft: Draft, request: requests.EntrySeed) -> list[Entry]:
@@ -221,7 +223,7 @@ class _Page(NamedTuple):
 
 async def query(service: Service, peer: Peer, request: requests.EntryQuery) -> results.EntryPage:
     """List a page of the entries that contain some text, and count a recall for each."""
-    caller, context = await service.reader(peer, request), service.context
+    caller, context = await service.caller_of_read(peer, request), service.context
     limits.QUERY.check(len(request.text or ""))
     # A page's hits only move up the order, so later pages still start where this one ends.
     start = validation.cursor_number(request.cursor) or 0

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from memd.markdown import layout
 from memd.records import Note, Record, Ref, iso_time, scope_of
 from memd.rpc.peer import Peer
-from memd.rpc.server import Later
 from memd.rules import limits, merging, validation
 from memd.service.service import Service
+from memd.service.writes import Answer
 from memd.store.files import FileRef
 from memd.store.tables import Tables
 from memd.transactions import to_wire
@@ -40,7 +40,7 @@ class _Written(NamedTuple):
 
 async def write(
     service: Service, peer: Peer, request: requests.NoteWrite
-) -> Later[results.NoteWritten]:
+) -> Answer[results.NoteWritten]:
     """Create a note, replace its body, or append to it."""
     return await service.writes.submit(peer, request, Steps("write", _plan_write, _written))
 
@@ -124,14 +124,14 @@ def _published_version(draft: Draft, ref: Ref) -> results.Replaced | None:
 
 async def delete(
     service: Service, peer: Peer, request: requests.NoteDelete
-) -> Later[results.NoteChanged]:
+) -> Answer[results.NoteChanged]:
     """Delete a note."""
     return await service.writes.submit(peer, request, Steps("delete", _plan_delete, _changed))
 
 
 async def archive(
     service: Service, peer: Peer, request: requests.NoteArchive
-) -> Later[results.NoteChanged]:
+) -> Answer[results.NoteChanged]:
     """Move a note to the archive, or back into the index."""
     action = "archive" if request.archived else "restore"
     return await service.writes.submit(peer, request, Steps(action, _plan_archive, _changed))
@@ -173,7 +173,7 @@ def _existing(draft: Draft, topic_or_uri: str, scope: Scope | None) -> Note:
 
 async def read(service: Service, peer: Peer, request: requests.NoteRead) -> results.NoteReading:
     """Read a note, from the first of the memories meant that has it."""
-    caller = await service.reader(peer, request)
+    caller = await service.caller_of_read(peer, request)
     context = service.context
     with service.journal.tables as tables:
         topic, memories = notes_meant(caller, request.topic, request.scope, context.config, tables)
@@ -231,7 +231,7 @@ def _not_found(view: View, topic: str, tried: tuple[str, ...]) -> NoteNotFound:
 
 async def list_notes(service: Service, peer: Peer, request: requests.NoteList) -> results.NotePage:
     """List a page of the notes in the index, or of the archived ones, by topic and then memory."""
-    caller = await service.reader(peer, request)
+    caller = await service.caller_of_read(peer, request)
     limit = limits.page_size(request.limit, default=limits.PAGE.most)
     topic, slash, memory = (request.cursor or "").partition("/")
     if request.cursor is not None and not slash:

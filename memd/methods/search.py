@@ -14,7 +14,7 @@ from memd_client.wire.shapes import Match
 
 async def search(service: Service, peer: Peer, request: requests.Search) -> results.Found:
     """Find the notes and entries that best match a query, each with a snippet."""
-    caller = await service.reader(peer, request)
+    caller = await service.caller_of_read(peer, request)
     settings = service.context.config.search
     limits.QUERY.check(len(request.query))
     validation.note_tags(request.tags or "")

@@ -31,7 +31,7 @@ async def hello(service: Service, peer: Peer, request: requests.Hello) -> result
 async def budget(service: Service, peer: Peer, request: requests.Budget) -> results.BudgetReport:
     """Report how full the caller's memories are, or those that a workspace sees."""
     if session := service.sessions.find(request.session):
-        await session.writes_settled()
+        await session.wait_for_writes()
     caller = service.caller(peer, request.session, live=True)
     if request.workspace and caller.session is None:
         memory = await service.sessions.memory_for(request.workspace, request.remote)

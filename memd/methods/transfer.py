@@ -16,10 +16,10 @@ from memd.markdown import fields, layout
 from memd.markdown.places import Place
 from memd.records import Entry, Note, Record, Ref, iso_time, scope_of, updated_at
 from memd.rpc.peer import Peer
-from memd.rpc.server import Later
 from memd.rules import budgets, validation
 from memd.rules.budgets import Pool
 from memd.service.service import Service
+from memd.service.writes import Answer
 from memd.store.tables import Tables
 from memd.transactions import to_wire
 from memd.transactions.admission import Admission
@@ -55,14 +55,19 @@ class _Imported(NamedTuple):
 
 async def import_(
     service: Service, peer: Peer, request: requests.Import
-) -> Later[results.Imported]:
+) -> Answer[results.Imported]:
     """Convert another tool's memory, and add the records that aren't there already."""
     # A call with no session is refused before the cost of converting.
     service.writes.session_of(request)
     adapter, converted = await trio.to_thread.run_sync(_convert, service.plugins.registry, request)
     steps = Steps("seed", partial(_plan_import, adapter.id, converted), _imported)
     return await service.writes.submit(
-        peer, request, steps, converted=converted, dry_run=request.dry_run
+        peer,
+        request,
+        steps,
+        converted=converted,
+        dry_run=request.dry_run,
+        names_workspaces=_names_workspaces(converted),
     )
 
 
@@ -82,6 +87,11 @@ def _convert(registry: Registry, request: requests.Import) -> tuple[Adapter, Con
             record.track = request.track
     validation.check_batch([record.archived for record in records])
     return adapter, converted
+
+
+def _names_workspaces(converted: Converted) -> bool:
+    records: list[NewEntry | NewNote] = [*converted.entries, *converted.notes]
+    return bool(converted.workspaces) or any(record.workspace_key for record in records)
 
 
 def _plan_import(
@@ -185,7 +195,7 @@ def _used_and_limit(admission: Admission, pool: Pool) -> tuple[int, int]:
 
 async def export(service: Service, peer: Peer, request: requests.Export) -> results.Exported:
     """Give the records in view in an adapter's format, and count those that it leaves out."""
-    caller = await service.reader(peer, request)
+    caller = await service.caller_of_read(peer, request)
     adapter = service.plugins.registry.get(request.adapter or envelope.id)
     return await service.journal.read(partial(_export, service.context, caller, request, adapter))
 

@@ -13,7 +13,7 @@ Hand edits are taken in at three moments:
 - The background task takes in whatever else the watcher reports, and scans the archive after a
   start. Where there is no watcher, it scans everything every two seconds.
 
-Files are written by `flush`, straight after the revision that changed them. One that can't be
+Files are written by `write`, straight after the revision that changed them. One that can't be
 written stays marked in the journal, and the background task tries it again.
 """
 
@@ -38,6 +38,7 @@ from memd.store.files import FileRef
 from memd.store.journal import Journal
 from memd.store.tables import Tables
 from memd.transactions.context import Context
+from memd.transactions.revision import Committed
 from memd.wakeup import Wakeup
 from memd_client.errors import DiskError, MemdError
 
@@ -47,8 +48,8 @@ _FILES_AT_ONCE = 100
 # A file of archived entries takes about this many times as long to read as a note's.
 _SHARD_WEIGHT = 12
 _WRITE_ATTEMPTS = 4
-# Editors save in several steps, and mm tools write two files.
-_SETTLE_SECONDS = 0.1
+# Editors save in several steps, and other tools write a note and its index one after the other.
+_DEBOUNCE_SECONDS = 0.1
 _RETRY_SECONDS = 2
 
 
@@ -95,7 +96,7 @@ class Mirror:
             for memory in memories:
                 await self._scan(memory)
             await self._journal.write(partial(_finish_building, self._context.now()))
-        await self.flush(self._journal.tables.files.unwritten())
+        await self.write(self._journal.tables.files.unwritten())
         self._work_waits.set()
 
     async def run(self) -> None:
@@ -107,16 +108,21 @@ class Mirror:
                 self._poll()
 
     async def change(
-        self, memories: Sequence[str], job: Callable[[Tables], Outcome]
+        self, memories: Sequence[str], job: Callable[[Tables], Outcome], *, retry: bool = False
     ) -> tuple[Outcome, list[str]]:
         """Catch up with these memories' files, run a job, and write the files that it changed.
 
         Returns the job's outcome, and the paths of any files that couldn't be written yet. Every
         revision that a client asks for is made through this, so that it sees hand edits first.
+        With `retry`, these memories' files that failed earlier are written too.
         """
         await self.catch_up(memories)
         outcome = await self._journal.write(job)
-        return outcome, await self.flush(outcome.files, retry=memories)
+        return outcome, await self.write(outcome.files, retry=memories if retry else ())
+
+    async def write_places(self) -> None:
+        """Write each `workspace.json` that a change to `Workspaces` has put behind."""
+        await self.change((), _unwritten_places)
 
     async def discover_workspaces(self) -> None:
         """Learn of workspace folders that came from a backup, or from another machine."""
@@ -143,7 +149,7 @@ class Mirror:
         if self._reported:
             await self.catch_up({file.memory for file in self._urgent()})
 
-    async def flush(self, files: Iterable[FileRef], retry: Sequence[str] = ()) -> list[str]:
+    async def write(self, files: Iterable[FileRef], retry: Sequence[str] = ()) -> list[str]:
         """Write those of these files that are behind, and return the paths of any that fail.
 
         Files of the memories in `retry` that failed before are tried again too.
@@ -171,7 +177,7 @@ class Mirror:
     async def _work_forever(self) -> None:
         while True:
             await self._work_waits.wait()
-            await trio.sleep(_SETTLE_SECONDS)
+            await trio.sleep(_DEBOUNCE_SECONDS)
             if not await self._do_waiting_work() or not self._watch.is_reliable:
                 await trio.sleep(_RETRY_SECONDS)
                 self._work_waits.set()
@@ -194,7 +200,7 @@ class Mirror:
         self._a_write_failed = False
         # A file that can't be understood is tried again when it changes, and not before.
         worth_trying = [file for file in files.unwritten() if not files.get(file).problem]
-        return not await self.flush(worth_trying)
+        return not await self.write(worth_trying)
 
     # Finding the files that have changed
 
@@ -250,7 +256,7 @@ class Mirror:
         for chunk in _chunks(paths):
             async with self._lock:
                 to_write = await self._read_and_apply(memory, chunk)
-            await self.flush(to_write)
+            await self.write(to_write)
 
     async def _read_and_apply(self, memory: str, paths: list[str]) -> list[FileRef]:
         """Publish the hand edits in these files, and return the files to write. Needs the lock."""
@@ -302,6 +308,12 @@ class Mirror:
     def _unwritten(self, memory: str, paths: list[str]) -> list[FileRef]:
         files = (FileRef(memory, path) for path in paths)
         return list(filter(self._journal.tables.files.is_unwritten, files))
+
+
+def _unwritten_places(tables: Tables) -> Committed:
+    """List the `workspace.json` files to write. The deferred jobs that mark them have run."""
+    files = [file for file in tables.files.unwritten() if file.path == layout.WORKSPACE_FILE]
+    return Committed(tables.versions.head(), files)
 
 
 def _finish_building(now: int, tables: Tables) -> None:

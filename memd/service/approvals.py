@@ -52,6 +52,8 @@ class Approvals:
         # By inbox id. A decision takes its waiter out as it starts.
         self._waiters: dict[str, _Waiter] = {}
         self._last_announced = 0
+        # Decisions go one at a time, so that the one which took a waiter is the one that counts.
+        self._deciding = trio.Lock()
         journal.after_commit.append(self._announce)
 
     def watch(self, peer: Peer) -> None:
@@ -84,14 +86,15 @@ class Approvals:
 
     async def decide(self, request: ReviewDecide) -> Decided:
         """Approve or reject an item, and answer the call that waits for it, if one does."""
-        waiter = self._waiters.pop(request.id, None)
-        try:
-            verdict = await self._carry_out(request, waiter.write if waiter else None)
-            if waiter:
-                waiter.outcome = verdict.for_writer
-        finally:
-            if waiter:
-                waiter.decided.set()
+        async with self._deciding:
+            waiter = self._waiters.pop(request.id, None)
+            try:
+                verdict = await self._carry_out(request, waiter.write if waiter else None)
+                if waiter:
+                    waiter.outcome = verdict.for_writer
+            finally:
+                if waiter:
+                    waiter.decided.set()
         if isinstance(verdict.for_owner, MemdError):
             raise verdict.for_owner
         return verdict.for_owner

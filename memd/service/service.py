@@ -66,13 +66,13 @@ class Service:
             return Caller(owner=True, session=None, memories=memories, agent_key=None, live=True)
         return self.sessions.use(session_id).caller(peer, live=live)
 
-    async def reader(self, peer: Peer, request: Read[object]) -> Caller:
+    async def caller_of_read(self, peer: Peer, request: Read[object]) -> Caller:
         """Return who a read comes from. A live one waits for hand edits and its own writes."""
         live = request.view == "live"
         if live or request.session is None:
             await self.mirror.settle()
             if session := self.sessions.find(request.session):
-                await session.writes_settled()
+                await session.wait_for_writes()
         return self.caller(peer, request.session, live=live)
 
     async def disconnected(self, peer: Peer) -> None:

@@ -68,7 +68,7 @@ class OpenSession:
         """Store the session's state. This is a journal job."""
         tables.sessions.save(self.state)
 
-    async def writes_settled(self) -> None:
+    async def wait_for_writes(self) -> None:
         """Wait for the writes that the session has sent, so that what follows can see them."""
         if (ticket := self.last_write) is not None:
             await ticket.wait()
@@ -86,6 +86,8 @@ class Sessions:
         self._open = {s.id: OpenSession(s) for s in journal.tables.sessions.all_open()}
         self._attached: dict[Peer, set[str]] = {}
         self.timers_changed = Wakeup()
+        # Taken to link a folder to a memory, so that none is linked while an import plans its own.
+        self.linking = trio.Lock()
 
     def __iter__(self) -> Iterator[OpenSession]:
         return iter(list(self._open.values()))
@@ -143,7 +145,8 @@ class Sessions:
     async def memory_for(self, workspace: str, remote: str | None) -> str:
         """Return a folder's memory, after looking for any that have been copied into the root."""
         await self._mirror.discover_workspaces()
-        return self._context.workspaces.memory_for(Place(workspace, remote or None))
+        async with self.linking:
+            return self._context.workspaces.memory_for(Place(workspace, remote or None))
 
     async def refresh(self, session: OpenSession) -> results.Refreshed:
         """Move a session's snapshot to the head, and drop its stored prompts."""
@@ -195,11 +198,11 @@ class Sessions:
     async def commit(self, session: OpenSession) -> results.Published:
         """Publish a session's pending writes, and wait for their files to be written."""
         state = session.state
-        await session.writes_settled()
+        await session.wait_for_writes()
         async with session.publishing:
             if self.has_pending(session):
                 job = partial(publish.publish, self._context, state)
-                done, unwritten = await self._mirror.change(state.memories, job)
+                done, unwritten = await self._mirror.change(state.memories, job, retry=True)
             else:
                 done, unwritten = await self._publish_nothing(state)
             session.publish_owed = False
@@ -213,7 +216,7 @@ class Sessions:
     async def close(self, session: OpenSession) -> results.Closed:
         """Publish a session's pending writes and end it. A second close gets the same result."""
         async with session.publishing:
-            await session.writes_settled()
+            await session.wait_for_writes()
             if self.find(session.state.id) is None:
                 return self.closed_result(session.state.id)
             session.closing = True
@@ -233,15 +236,17 @@ class Sessions:
 
     async def abort(self, session: OpenSession) -> results.Aborted:
         """End a session, and drop its pending writes."""
-        dropped = await self._journal.write(partial(publish.abort, self._context, session.state))
-        self._forget(session)
+        job = partial(publish.abort, self._context, session.state)
+        async with session.publishing:
+            dropped = await self._journal.write(job)
+            self._forget(session)
         return results.Aborted(dropped)
 
     async def _publish_and_end(self, session: OpenSession) -> results.Closed:
         context, state = self._context, session.state
         job = partial(publish.publish_and_end, context, state)
         if self.has_pending(session) or session.last_write:
-            done, unwritten = await self._mirror.change(state.memories, job)
+            done, unwritten = await self._mirror.change(state.memories, job, retry=True)
         else:
             # A session that only read can end even when the disk is full.
             self._journal.defer(job)
@@ -254,7 +259,7 @@ class Sessions:
     async def _publish_nothing(self, state: Session) -> tuple[Publication, list[str]]:
         """Make no revision, but try again any of the session's files that are still behind."""
         done = publish.nothing_published(state, self._journal.tables)
-        return done, await self._mirror.flush(done.files, retry=state.memories)
+        return done, await self._mirror.write(done.files, retry=state.memories)
 
     def _tell(self, state: Session, done: Publication) -> list[str]:
         """Return a publish's conflicts, after any from unasked publishes that are still waiting."""

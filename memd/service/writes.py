@@ -1,4 +1,4 @@
-"""The write path. Every change that a client asks for takes it:
+"""The write path. Every write that a session makes takes it:
 
     screen ──► submit to the journal ──► wait for the commit ──► reply
                 (transactions/stage.py)
@@ -8,7 +8,7 @@ the order it sent them. The wait for the commit is a `Later`, so many writes can
 """
 
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from memd.mirror.mirror import Mirror
 from memd.records import Edit
@@ -27,6 +27,9 @@ from memd_client.wire.results import Receipt
 
 Request = TypeVar("Request", bound=Write[Any])
 Result = TypeVar("Result", bound=Receipt)
+
+# What a writing handler returns: its result, or the wait for it.
+Answer: TypeAlias = Later[Result] | Result
 
 # The ledger keeps the text of a refused write, up to this many characters.
 _REFUSED_TEXT_KEPT = 2**17
@@ -63,11 +66,15 @@ class Writes:
         *,
         converted: object = None,
         dry_run: bool = False,
-    ) -> Later[Result]:
+        names_workspaces: bool = False,
+    ) -> Answer[Result]:
         """Screen a write and hand it to the journal, and return the wait for its result.
 
         `converted` holds text that was made from the request's, and must be screened too. A dry run
         gives the result that the write would have, and leaves no trace, even in the ledger.
+
+        An owner's write that `names_workspaces` may link folders to memories. It is waited for
+        here, so that no other call decides where a folder belongs until its links are known.
         """
         session = self.session_of(request)
         attempt = Attempt(session.caller(peer, live=True), session.state, request, steps, dry_run)
@@ -78,8 +85,14 @@ class Writes:
             await self._audit_refusal(attempt, error, [])
             raise
         await self._mirror.settle()
+        if names_workspaces and peer.owner:
+            async with self._sessions.linking:
+                return await self._reply(peer, attempt, self._start(session, attempt))
+        return Later(partial(self._reply, peer, attempt, self._start(session, attempt)))
+
+    def _start(self, session: OpenSession, attempt: Attempt[Result]) -> Ticket[Accepted[Result]]:
         ticket = session.last_write = self._journal.submit(partial(stage, self._context, attempt))
-        return Later(partial(self._reply, peer, attempt, ticket))
+        return ticket
 
     async def _reply(
         self, peer: Peer, attempt: Attempt[Result], ticket: Ticket[Accepted[Result]]

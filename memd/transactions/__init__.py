@@ -9,7 +9,7 @@ A change goes through these files in turn:
     draft.py       a method works out its edits, against what the caller sees (view.py)
     admission.py   do they fit the budgets?
     stage.py       the gate decides: into the session's pending queue, or the inbox (inbox.py)
-    publish.py     the session ends, and its queue is merged against the head
+    publish.py     the session commits or ends, and its queue is merged against the head
     revision.py    the result becomes a new revision, whose files are marked unwritten
 
 `decide.py`, `undo.py` and `purge.py` are the owner's ways to make a revision. `usage.py` and

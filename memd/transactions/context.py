@@ -1,7 +1,8 @@
 """What every transaction may need besides the tables: the configuration, the time, workspaces.
 
 Workspaces and recall counts change on reads, and a read never waits for the disk. So both live in
-memory, where only the event loop changes them, and reach the journal through deferred jobs.
+memory, where only the event loop changes them, and reach the journal through deferred jobs. An
+import's links go the other way: its job saves them, and they come here once it has committed.
 """
 
 from collections.abc import Callable

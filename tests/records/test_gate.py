@@ -4,7 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import FAKE_TOKEN, Terminal, eventually, memctl, memctl_json, refused
+from harness import FAKE_TOKEN, Terminal, eventually, memctl, memctl_json, refused, request
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -206,6 +206,25 @@ def test_a_write_waits_for_an_owner_who_is_watching(memd, approve):
     assert (row.action, row.outcome) == (
         ("write", "approved") if approve else ("write-denied", "rejected")
     )
+
+
+def test_of_two_decisions_at_once_the_agent_hears_the_one_that_counted(memd):
+    ask(memd)
+    watcher, second, session = memd.wire(owner=True), memd.wire(owner=True), memd.session()
+    watcher.call("review.watch")
+    for n in range(10):
+        with ThreadPoolExecutor() as pool:
+            write = pool.submit(session.write, f"plan-{n}", "text")
+            item = watcher.receive()["params"]["id"]
+            watcher.send(request("review.decide", id=item, approve=True))
+            second.send(request("review.decide", id=item, approve=False))
+            approved, rejected = "result" in watcher.receive(), "result" in second.receive()
+            assert approved != rejected
+            if approved:
+                assert write.result().status == "staged"
+            else:
+                with refused("WRITE_DENIED"):
+                    write.result()
 
 
 def test_the_wait_for_the_owner_ends(memd):

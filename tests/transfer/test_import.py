@@ -7,7 +7,17 @@ import sys
 from contextlib import suppress
 
 import pytest
-from harness import FAKE_TOKEN, REPOSITORY, Daemon, Terminal, memctl, memctl_json, refused, run
+from harness import (
+    FAKE_TOKEN,
+    REPOSITORY,
+    Daemon,
+    Terminal,
+    memctl,
+    memctl_json,
+    refused,
+    request,
+    run,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -271,6 +281,23 @@ def test_only_an_import_that_goes_through_links_workspaces(memd, home):
         session.import_(envelope("Closes at six"))
         memd.restart(9)
         assert linked() == [[shop, copy]]
+
+
+def test_a_session_opened_during_an_import_finds_the_folders_that_it_links(memd):
+    entries = [
+        {"track": "agent", "scope": "workspace", "workspaceKey": "/a", "text": f"fact {n}"}
+        for n in range(300)
+    ]
+    workspace = {"memoryId": "any", "paths": ["/a", "/b"], "remote": None}
+    payload = {"schema": "memory-export-v1", "entries": entries, "workspaces": [workspace]}
+    wire = memd.wire(owner=True)
+    session = wire.open()
+    wire.send(request("import", session=session, payload=payload))
+    wire.send(request("session.open", agent="other", workspace="/b"))
+    assert ["result" in wire.receive() for _ in range(2)] == [True, True]
+    wire.call("session.close", session=session)
+    with memd.session(workspace="/b") as later:
+        assert later.query().total == 300
 
 
 def test_a_backup_restores_every_workspace_key_and_shelf(memd, home):
