@@ -57,6 +57,15 @@ def locate(root: StrPath | None = None, config: StrPath | None = None) -> Locati
     return Locations(_expand(root or os.environ.get("DSH_MEMORY_ROOT") or _default_root()), config)
 
 
+def folder_id(folder: str) -> str | None:
+    """Return what tells a folder from its copies and replacements, or None if it isn't there."""
+    try:
+        status = os.stat(folder)
+    except OSError:
+        return None
+    return f"{status.st_dev}:{status.st_ino}"
+
+
 def socket_path(runtime: str, *, owner: bool) -> str:
     """Return the path of the owner's socket, or the agents', in a runtime folder."""
     return os.path.join(runtime, "memd.sock" if owner else "agent/memd.sock")

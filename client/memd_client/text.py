@@ -1,4 +1,6 @@
-"""Turning the bytes of a person's file into text."""
+"""Turning the bytes of a person's file, or of its name, into text."""
+
+import os
 
 import webencodings
 
@@ -18,3 +20,8 @@ def decode(data: bytes) -> str:
             line=error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1,
         ) from None
     return text
+
+
+def printable(text: str) -> str:
+    """Spell out the bytes of a file name that aren't UTF-8, since JSON can't carry them."""
+    return os.fsencode(text).decode(errors="backslashreplace")

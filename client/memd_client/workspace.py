@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from memd_client.errors import InvalidInput
 from memd_client.locations import StrPath
+from memd_client.text import printable
 
 
 class Workspace(NamedTuple):
@@ -24,12 +25,12 @@ def find(folder: StrPath) -> Workspace:
         raise InvalidInput("the working directory has been deleted; change to another") from None
     while (git := _git_dir(checkout)) is None:
         if checkout == os.path.dirname(checkout):
-            return Workspace(_printable(start), None, False)
+            return Workspace(printable(start), None, False)
         checkout = os.path.dirname(checkout)
     if common := _read(git, "commondir").strip():
         git = os.path.realpath(os.path.join(git, common))
         checkout = os.path.dirname(git) if os.path.basename(git) == ".git" else git
-    return Workspace(_printable(checkout), _origin(_read(git, "config")), True)
+    return Workspace(printable(checkout), _origin(_read(git, "config")), True)
 
 
 def normalise_remote(url: str) -> str:
@@ -59,7 +60,7 @@ def _origin(config: str) -> str | None:
         if line.startswith("["):
             in_origin = line.lower().startswith('[remote "origin"]')
         elif in_origin and name.strip().lower() == "url":
-            return _printable(normalise_remote(value.strip().strip('"'))) or None
+            return printable(normalise_remote(value.strip().strip('"'))) or None
     return None
 
 
@@ -69,8 +70,3 @@ def _read(folder: str, name: str) -> str:
             return os.fsdecode(file.read())
     except OSError:
         return ""
-
-
-def _printable(path: str) -> str:
-    """Spell out the bytes of a file name that aren't UTF-8, since JSON can't carry them."""
-    return os.fsencode(path).decode(errors="backslashreplace")

@@ -25,7 +25,7 @@ _UNWRITTEN_SHOWN = 20
 async def hello(service: Service, peer: Peer, request: requests.Hello) -> results.Greeting:
     """Say which daemon this is."""
     rev, memory_id = service.journal.tables.versions.head(), service.context.config.memory_id
-    return results.Greeting(__version__, PROTOCOL, service.root, memory_id, rev)
+    return results.Greeting(__version__, PROTOCOL, service.root, memory_id, rev, service.root_id)
 
 
 async def budget(service: Service, peer: Peer, request: requests.Budget) -> results.BudgetReport:

@@ -19,6 +19,8 @@ from memd.store.journal import Journal
 from memd.transactions.context import Clock, Context
 from memd.transactions.view import Caller
 from memd.wakeup import Wakeup
+from memd_client.locations import folder_id
+from memd_client.text import printable
 from memd_client.wire.requests import Read
 
 
@@ -38,7 +40,8 @@ class Service:
         stop: Callable[[], None],
     ) -> None:
         self._load_config = load_config
-        self.root = root
+        self.root = printable(root)
+        self.root_id = folder_id(root)
         self.stop = stop
         self.journal = journal
         self.context = context = Context(load_config(), now, journal.tables, journal.defer)

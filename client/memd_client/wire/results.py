@@ -36,13 +36,17 @@ class Done(Wire):
 
 
 class Greeting(Wire):
-    """The daemon's release and protocol, the root that it serves, and the head revision."""
+    """The daemon's release and protocol, the root that it serves, and the head revision.
+
+    `root_id` tells that folder from a copy or a replacement: its device and inode, as `DEV:INO`.
+    """
 
     version: str
     protocol: int
     root: str
     memory_id: str
     rev: int
+    root_id: str | None = None
 
 
 class Opened(Wire):
