@@ -11,7 +11,8 @@ test: .venv/.test
 	$(BIN)/python -m pytest -q -n auto
 
 soak: .venv/.test
-	SOAK=1 $(BIN)/python -m pytest -q -n auto tests/durability
+	SOAK=1 $(BIN)/python -m pytest -q -n auto tests/durability tests/cost
+	$(BIN)/python tests/bench/aging.py
 
 bench: .venv/.test .venv/.bench
 	$(BIN)/python tests/bench/speed.py $(BENCH_FLAGS)

@@ -3,7 +3,8 @@
 import logging
 import signal
 import time
-from contextlib import closing, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -16,14 +17,19 @@ from memd.mirror.folder import Folder
 from memd.mirror.watch import Watch
 from memd.rpc.listeners import Listeners
 from memd.service import timers
+from memd.service.rescue import rescue
 from memd.service.service import Service
-from memd.store.journal import open_journal
+from memd.store.journal import Journal, open_journal
 from memd.store.lock import Lock, lock_root
 from memd.transactions.context import Clock
 from memd_client.errors import MemdError, StoreCorrupt
 from memd_client.locations import Locations, read_config
 
 log = logging.getLogger(__name__)
+
+_Task = Callable[[], Awaitable[None]]
+
+_RESTART_SECONDS = 2
 
 
 def wall_clock() -> int:
@@ -39,7 +45,8 @@ async def serve(
 ) -> None:
     """Serve a root until stopped or cancelled.
 
-    Stopping publishes nothing and drops nothing: open sessions carry on at the next start.
+    It also stops by itself once the root, the journal or the lock isn't the one that it opened.
+    An ordinary stop publishes nothing and drops nothing: open sessions carry on at the next start.
     """
 
     def load_config() -> Config:
@@ -52,27 +59,31 @@ async def serve(
         lock_root(where) as lock,
         # Clients can connect from here on, and wait in the backlog until all is ready.
         closing(Listeners(runtime, lock.record_address)) as listeners,
-        closing(Watch(Folder(where.root))) as watch,
+        closing(Watch(folder := Folder(where.root))) as watch,
     ):
         async with open_journal(Path(where.state("journal.db"))) as journal:
-            service = Service(where.root, load_config, journal, watch, now, stopped.set)
+            service = Service(load_config, journal, folder, watch, now, stopped.set)
             await service.mirror.start()
             endpoints = [endpoint(service, owner=True), endpoint(service, owner=False)]
-            check_store = partial(_check_store, service, lock)
-            async with trio.open_nursery() as nursery:
-                nursery.start_soon(service.mirror.run)
-                nursery.start_soon(service.engines.run)
-                nursery.start_soon(timers.publish_and_expire, service)
-                nursery.start_soon(timers.nudge, service)
-                nursery.start_soon(listeners.serve, endpoints, check_store, nursery)
-                log.info("serving %s on %s", where.root, listeners.runtime)
-                system.notify_supervisor("READY=1")
-                task_status.started(service)
-                try:
+
+            def check_store() -> None:
+                if not (folder.is_in_place() and journal.is_sound() and lock.is_intact()):
+                    stopped.set()
+
+            try:
+                async with trio.open_nursery() as nursery:
+                    for task in _background_tasks(service):
+                        nursery.start_soon(_keep_running, task, journal)
+                    nursery.start_soon(listeners.serve, endpoints, check_store, nursery)
+                    log.info("serving %s on %s", where.root, listeners.runtime)
+                    system.notify_supervisor("READY=1")
+                    task_status.started(service)
                     await stopped.wait()
-                finally:
-                    system.notify_supervisor("STOPPING=1")
-                nursery.cancel_scope.cancel()
+                    nursery.cancel_scope.cancel()
+            finally:
+                system.notify_supervisor("STOPPING=1")
+                with trio.CancelScope(shield=True):
+                    await _leave_the_store(service, folder, lock)
 
 
 async def serve_until_signalled(where: Locations, runtime: str) -> None:
@@ -105,16 +116,35 @@ def _reload(service: Service) -> None:
         log.error("keeping the old configuration: %s", error)
 
 
-async def _check_store(service: Service, lock: Lock) -> None:
-    """Publish what can be saved and raise, if the journal has been damaged or removed.
+def _background_tasks(service: Service) -> list[_Task]:
+    return [
+        service.mirror.run,
+        service.engines.run,
+        partial(timers.publish_and_expire, service),
+        partial(timers.nudge, service),
+    ]
 
-    Otherwise the daemon would acknowledge writes into a database that the next start won't have.
+
+async def _keep_running(task: _Task, journal: Journal) -> None:
+    """Run a background task, and start it again if it fails, so that it can't end the daemon."""
+    while True:
+        try:
+            await task()
+        except Exception as error:
+            log.error("a background task failed", exc_info=journal.explain(error))
+        await trio.sleep(_RESTART_SECONDS)
+
+
+async def _leave_the_store(service: Service, folder: Folder, lock: Lock) -> None:
+    """Rescue what is pending and raise, if the next start won't find this journal.
+
+    A root that has been moved takes its journal along, so that needs nothing but a stop.
     """
     path = service.journal.path
-    if service.journal.damaged or not (lock.is_intact() and path.exists()):
-        for session in service.sessions:
-            with suppress(MemdError):
-                await service.sessions.commit(session)
+    if not folder.is_in_place():
+        log.warning("%s was moved, removed or replaced, so memd has stopped", service.root)
+    elif not (service.journal.is_sound() and lock.is_intact()):
+        await rescue(service)
         raise StoreCorrupt(
             f"{path} was damaged or removed, so memd has published what it could and stopped; "
             "start it again, and it rebuilds from the Markdown",

@@ -37,6 +37,7 @@ def parse_detail(text: str, note: Note) -> Note:
 
     An archived note also gets its index fields from the header.
     """
+    text = fields.without_cr_line_ends(text)
     # memd ends the first line with LF, so CRLF there means that an editor converted the file.
     # Otherwise, any CR is part of the body and must stay.
     if text.partition("\n")[0].endswith("\r"):
@@ -59,11 +60,13 @@ def parse_detail(text: str, note: Note) -> Note:
         else:
             rest.append(line)
     heading = "\n".join(lines[:start]).strip()
+    # A file that was renamed by hand still has its old topic as its title.
+    own_titles = (f"# {note.topic}", f"# {values.get('topic')}")
     index_fields = _index_fields(values) if note.archived else {}
     return replace(
         note,
         text="\n".join(lines[end + 1 :] if end else lines).strip("\n"),
-        heading="" if heading == f"# {note.topic}" else heading,
+        heading="" if heading in own_titles else heading,
         header_rest="\n".join(rest),
         **index_fields,
     )
@@ -73,7 +76,8 @@ def _find_header(lines: list[str], topic: str) -> tuple[int, int]:
     """Return the header's range of lines, from the first `mm-*` line to the next blank one.
 
     The range is empty if there is no header. `mm-*` lines count as one only if nothing but a title
-    is above them, or if they name this topic.
+    is above them, if they name this topic, or if they are a note's whole header and not quoted in
+    a fence. The last is a file that has been renamed.
     """
     start = next((n for n, line in enumerate(lines) if fields.MM_LINE.match(line)), None)
     if start is None:
@@ -81,8 +85,10 @@ def _find_header(lines: list[str], topic: str) -> tuple[int, int]:
     end = next((n for n in range(start, len(lines)) if not lines[n].strip()), len(lines))
     above = [line for line in lines[:start] if line.strip()]
     only_a_title = len(above) <= 1 and all(line.startswith("#") for line in above)
-    names_this_note = f"> mm-topic: {topic}" in map(str.strip, lines[start:end])
-    return (start, end) if only_a_title or names_this_note else (0, 0)
+    header = [line.strip() for line in lines[start:end]]
+    quoted = any(line.lstrip().startswith(("```", "~~~")) for line in above)
+    renamed = "> mm-kind: note" in header and not quoted
+    return (start, end) if only_a_title or f"> mm-topic: {topic}" in header or renamed else (0, 0)
 
 
 def _index_fields(values: dict[str, str]) -> dict[str, Any]:

@@ -8,6 +8,8 @@ from memd_client.errors import StoreUnsupportedVersion
 
 MM_LINE = re.compile(r">[ \t]*mm-([\w-]+):(.*)")
 _BUDGET = re.compile(r"[0-9]+\s*/\s*([0-9]{1,16})")
+# Not `=======`, which also underlines a heading.
+CONFLICT_MARKERS = ("<<<<<<< ", ">>>>>>> ")
 
 
 def clean_summary(summary: str) -> str:
@@ -23,12 +25,13 @@ def clean_tags(tags: str | Iterable[str]) -> tuple[str, ...]:
 
 
 def clean_entry_body(text: str) -> str:
-    """Make text safe for a note's section of the index, by indenting any `## ` heading.
+    """Make text safe for a note's section of the index, by indenting some of its lines.
 
-    Such a heading would otherwise start another note's section.
+    A `## ` heading would start another note's section, and a conflict marker would spoil the file.
     """
     lines = (line.rstrip("\r") if line.strip() else "" for line in text.split("\n"))
-    return "\n".join(" " + line if line.startswith("## ") else line for line in lines).strip("\n")
+    unsafe = ("## ", *CONFLICT_MARKERS)
+    return "\n".join(" " + line if line.startswith(unsafe) else line for line in lines).strip("\n")
 
 
 def parse_time(text: str) -> str:
@@ -60,8 +63,27 @@ def check_version(version: str, line: int) -> None:
 
 
 def split_lines(text: str) -> list[str]:
-    """Split text at LF and CRLF only.
+    """Split a file at its own line ends: LF, CRLF or CR.
 
     `str.splitlines` also splits at other characters, which may be part of a person's text.
     """
-    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+    text = without_cr_line_ends(text).replace("\r\n", "\n")
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def without_cr_line_ends(text: str) -> str:
+    """Return a file that was saved with CR alone between its lines, with LF there instead.
+
+    In any other file a CR is part of someone's text, and stays.
+    """
+    first_line, lf, _ = text.partition("\n")
+    cr_after_a_title = first_line.startswith("#") and "\r" in first_line.rstrip("\r")
+    if cr_after_a_title or not lf:
+        return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
+
+
+def conflict_marker(text: str) -> int | None:
+    """Return the number of the first line that is one of git's conflict markers, if any is."""
+    lines = enumerate(split_lines(text), 1)
+    return next((number for number, line in lines if line.startswith(CONFLICT_MARKERS)), None)

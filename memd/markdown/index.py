@@ -56,7 +56,7 @@ def header_of(text: str | None, memory: str, config: Config) -> str:
 
     The `mm-caps` line is brought up to date, and a person's own text stays.
     """
-    header = _SECTION.split(text or "", maxsplit=1)[0]
+    header = _SECTION.split(fields.without_cr_line_ends(text or ""), maxsplit=1)[0]
     if not header.strip():
         header = _NEW_HEADER.format(memory_id=config.public_id(memory))
     elif not any(map(fields.MM_LINE.match, header.split("\n"))):

@@ -19,6 +19,12 @@ ARCHIVE_FOLDERS = ("archive", "archive/entries")
 
 TOPIC = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
+# What Syncthing, Dropbox, Nextcloud and ownCloud put in the name of a version that lost a conflict.
+_CONFLICT_COPY = re.compile(
+    r"\.sync-conflict-[0-9]{8}|_conflict-[0-9]{8}"
+    r"|conflicted copy|\((?:case|selective sync) conflict",
+    re.IGNORECASE,
+)
 _OWN_NAMES = {"memory.md", WORKSPACE_FILE, "entries", "archive", "workspaces", ".memd", ".git"}
 
 
@@ -52,7 +58,29 @@ def shelved(record: R, *, archived: bool) -> R:
 
 def holds_entries(path: str) -> bool:
     """Return whether a path is a file of entries, active or archived."""
-    return path in TRACK_FILES.values() or path.startswith("archive/entries/")
+    return path in TRACK_FILES.values() or posixpath.dirname(path) == "archive/entries"
+
+
+def is_visible(name: str) -> bool:
+    """Return False for a hidden name, such as an editor's scratch file, or one that isn't UTF-8."""
+    return not name.startswith(".") and name.isprintable()
+
+
+def is_conflict_copy(path: str) -> bool:
+    """Return whether a file is named like the copy that a sync tool makes at a conflict."""
+    return bool(_CONFLICT_COPY.search(posixpath.basename(path)))
+
+
+def concerns_memd(path: str) -> bool:
+    """Return whether a file holds memory, or looks as if its owner meant it to."""
+    folder, name = posixpath.split(path)
+    if not is_visible(name):
+        return False
+    if folder:
+        is_markdown = name.lower().endswith((".md", ".markdown"))
+        return is_markdown and path.startswith(("memories/", "entries/", "archive/"))
+    is_a_copy = name.startswith(("MEMORY", "workspace")) and is_conflict_copy(name)
+    return is_a_copy or name in (INDEX, WORKSPACE_FILE)
 
 
 def is_archive(path: str) -> bool:

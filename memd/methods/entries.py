@@ -72,7 +72,7 @@ def _plan_archive(draft: Draft, request: requests.EntryArchive) -> Entry:
 
 def _written(draft: Draft, entry: Entry, receipt: results.Receipt) -> results.EntryWritten:
     return results.EntryWritten(
-        entry=to_wire.entry(draft.context, entry),
+        entry=to_wire.entry(draft.context, draft.view, entry),
         usage=draft.admission.track_usage(entry.memory, entry.track),
         status=receipt.status,
         pending_writes=receipt.pending_writes,
@@ -139,9 +139,9 @@ def _replaced(
 ) -> results.EntryReplaced:
     entry = planned.entry
     return results.EntryReplaced(
-        entry=to_wire.entry(draft.context, entry),
+        entry=to_wire.entry(draft.context, draft.view, entry),
         usage=draft.admission.track_usage(entry.memory, entry.track),
-        previous=to_wire.entry(draft.context, planned.replaced[0]),
+        previous=to_wire.entry(draft.context, draft.view, planned.replaced[0]),
         status=receipt.status,
         pending_writes=receipt.pending_writes,
         review_id=receipt.review_id,
@@ -153,9 +153,9 @@ def _consolidated(
 ) -> results.EntriesConsolidated:
     entry = planned.entry
     return results.EntriesConsolidated(
-        entry=to_wire.entry(draft.context, entry),
+        entry=to_wire.entry(draft.context, draft.view, entry),
         usage=draft.admission.track_usage(entry.memory, entry.track),
-        removed=[to_wire.entry(draft.context, target) for target in planned.replaced],
+        removed=[to_wire.entry(draft.context, draft.view, target) for target in planned.replaced],
         status=receipt.status,
         pending_writes=receipt.pending_writes,
         review_id=receipt.review_id,
@@ -203,7 +203,7 @@ def _plan_seed(draft: Draft, request: requests.EntrySeed) -> list[Entry]:
 def _seeded(draft: Draft, entries: list[Entry], receipt: results.Receipt) -> results.Seeded:
     return results.Seeded(
         added=len(entries),
-        entries=[to_wire.entry(draft.context, entry) for entry in entries],
+        entries=[to_wire.entry(draft.context, draft.view, entry) for entry in entries],
         status=receipt.status,
         pending_writes=receipt.pending_writes,
         review_id=receipt.review_id,
@@ -233,7 +233,9 @@ async def query(service: Service, peer: Peer, request: requests.EntryQuery) -> r
         for found in page.found:
             service.reads.record_read(caller.session, found, page.rev)
     service.reads.record_search(caller, request.text or "", page.total)
-    entries = [to_wire.entry(context, f.record) for f in page.found if isinstance(f.record, Entry)]
+    view = View(service.journal.tables, caller)
+    records = (found.record for found in page.found)
+    entries = [to_wire.entry(context, view, entry) for entry in records if isinstance(entry, Entry)]
     more = end < page.total
     return results.EntryPage(entries, page.total, more, str(end) if more else None)
 

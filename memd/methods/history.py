@@ -17,7 +17,7 @@ from memd.transactions import purge as purging
 from memd.transactions import to_wire
 from memd.transactions import undo as undoing
 from memd.transactions.context import Context
-from memd.transactions.view import records_meant
+from memd.transactions.view import View, records_meant
 from memd_client.errors import DiskError, InvalidInput
 from memd_client.wire import requests, results, shapes
 
@@ -34,6 +34,7 @@ async def audit(service: Service, peer: Peer, request: requests.AuditList) -> re
         memory_id, topic = validation.address(request.topic)
         memory = GLOBAL if memory_id == context.config.memory_id else memory_id
         filters |= {"kind": "note", "key": topic, "memory": memory}
+    owner = service.caller(peer, None, live=True)
     await service.mirror.settle()
     # The rows of recent reads and refusals may still be deferred.
     await service.journal.try_to_flush(patience=math.inf)
@@ -41,7 +42,8 @@ async def audit(service: Service, peer: Peer, request: requests.AuditList) -> re
     def page(tables: Tables) -> results.AuditPage:
         rows = tables.ledger.page(before, limit + 1, **filters)
         cursor = str(rows[limit - 1].seq) if len(rows) > limit else None
-        return results.AuditPage([_audit_row(context, tables, row) for row in rows[:limit]], cursor)
+        view = View(tables, owner)
+        return results.AuditPage([_audit_row(context, view, row) for row in rows[:limit]], cursor)
 
     return await service.journal.read(page)
 
@@ -120,13 +122,13 @@ def _version(tables: Tables, version: Version) -> shapes.RecordVersion:
     )
 
 
-def _audit_row(context: Context, tables: Tables, row: Row) -> shapes.AuditRow:
+def _audit_row(context: Context, view: View, row: Row) -> shapes.AuditRow:
     uri = published = None
     if row.memory is not None and row.kind and row.key:
         if row.kind == "note":
             uri = context.config.uri(row.memory, row.key)
         if row.rev:
-            published = _as_published(context, tables, Ref(row.memory, row.kind, row.key), row.rev)
+            published = _as_published(context, view, Ref(row.memory, row.kind, row.key), row.rev)
     return shapes.AuditRow(
         seq=row.seq,
         ts=row.ts,
@@ -145,10 +147,11 @@ def _audit_row(context: Context, tables: Tables, row: Row) -> shapes.AuditRow:
     )
 
 
-def _as_published(context: Context, tables: Tables, ref: Ref, rev: int) -> dict[str, Any] | None:
+def _as_published(context: Context, view: View, ref: Ref, rev: int) -> dict[str, Any] | None:
     """Return a record's fields as a revision left them, with any credential masked."""
-    record = tables.versions.record(ref, rev)
+    record = view.tables.versions.record(ref, rev)
     if record is None:
         return None
-    fields = msgspec.to_builtins(to_wire.record(context, record)) | {"archived": record.archived}
+    fields = msgspec.to_builtins(to_wire.record(context, view, record))
+    fields["archived"] = record.archived
     return {k: screening.redact(v) if isinstance(v, str) else v for k, v in fields.items()}

@@ -205,7 +205,9 @@ def _not_found(view: View, topic: str, tried: tuple[str, ...]) -> NoteNotFound:
     for ref in refs:
         _check_readable(tables, ref.memory, layout.note_file(topic, archived=True))
     known = {note.topic for note in view.notes(False, memories)}
-    known.update(tables.versions.neighbours(topic, memories, view.rev))
+    for memory in memories:
+        alike = tables.versions.neighbours(topic, memory)
+        known.update(other for other in alike if view.get(Ref(memory, "note", other)))
     by_case = {other.lower(): other for other in known}
     near = [by_case[match] for match in get_close_matches(topic.lower(), by_case)]
     newest = (next(tables.pending.newest_first(session.id, r), None) for r in refs if session)

@@ -3,18 +3,23 @@
 import os
 from functools import partial
 from itertools import islice
+from pathlib import Path
 
 from msgspec.structs import replace
 
+from memd.markdown.fields import CONFLICT_MARKERS, conflict_marker
 from memd.records import GLOBAL
 from memd.rpc.peer import Peer
+from memd.service.rescue import rescued_files
 from memd.service.service import Service
 from memd.service.sessions import OpenSession
+from memd.store.files import FileRef
 from memd.store.tables import Tables
 from memd.transactions import usage
 from memd.transactions.context import Context
 from memd.transactions.publish import DAY_MS
 from memd.transactions.view import Caller
+from memd_client.text import printable
 from memd_client.version import PROTOCOL, __version__
 from memd_client.wire import requests, results, shapes
 
@@ -71,8 +76,9 @@ def _report(
     memories = usage.budget(context, owner, tables).memories
     unreadable = [file for memory in memories for file in memory.anomalies.unreadable_files]
     unwritten = {str(file): why for file, why in tables.files.unwritten().items()}
-    notices = _recovery_notices(context, tables)
-    problems = [*notices, *map(_unreadable_problem, unreadable)]
+    notices = _notices(context, tables, service.journal.path)
+    problems = [*notices, *map(_unreadable_problem, unreadable), *_unresolved_notes(tables)]
+    problems += map(printable, list(service.mirror.obstacles.values()))
     for path, why in islice(unwritten.items(), _UNWRITTEN_SHOWN):
         problems.append(f"{path} is not written yet: {why or 'memd is working on it'}")
     oldest, count = tables.inbox.oldest(), tables.versions.count
@@ -102,7 +108,29 @@ def _unreadable_problem(file: shapes.FileProblem) -> str:
     return f"{place}: {file.message}"
 
 
-def _recovery_notices(context: Context, tables: Tables) -> list[str]:
-    """Say what was lost with the last database, for as long as that is news."""
-    notice, built_at = tables.meta.get("notice"), int(tables.meta.get("built") or 0)
-    return [notice] if notice and context.now() - built_at < _NOTICE_DAYS * DAY_MS else []
+def _unresolved_notes(tables: Tables) -> list[str]:
+    """Name the notes whose bodies have git's conflict markers. They are served as they are."""
+    return [
+        f"{FileRef(note.memory, note.file)} has git's conflict markers; resolve the conflict"
+        for note in tables.versions.notes_containing(CONFLICT_MARKERS[0])
+        if conflict_marker(note.text)
+    ]
+
+
+def _notices(context: Context, tables: Tables, journal: Path) -> list[str]:
+    """Say what has happened to the database, for as long as that is news."""
+
+    def is_recent(key: str) -> bool:
+        return context.now() - int(tables.meta.get(key) or 0) < _NOTICE_DAYS * DAY_MS
+
+    notices = []
+    if is_recent("built") and (rebuilt := tables.meta.get("notice")):
+        notices.append(rebuilt)
+    if is_recent("restored"):
+        notices.append(
+            "the database was older than the Markdown, as a backup would be; its pending writes "
+            "that were already in the files were not published again"
+        )
+    for file in rescued_files(journal):
+        notices.append(printable(f"changes from a lost database are in {file}; read and delete it"))
+    return notices

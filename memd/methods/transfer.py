@@ -114,7 +114,7 @@ def _imported(draft: Draft, planned: _Imported, receipt: results.Receipt) -> res
         adapter=planned.adapter,
         added=len(planned.entries) + len(planned.notes),
         skipped=planned.skipped,
-        entries=[to_wire.entry(draft.context, entry) for entry in planned.entries],
+        entries=[to_wire.entry(draft.context, draft.view, entry) for entry in planned.entries],
         notes=[to_wire.listing(draft.context, note) for note in planned.notes],
         budgets=[_budget_change(draft, pool, used) for pool, used in planned.used_before.items()],
         status=receipt.status,
@@ -211,7 +211,7 @@ def _export(
             omitted[record.kind] += 1
         # A note whose file is missing has no text to give.
         elif record.text:
-            exported.append(_for_adapter(context, record))
+            exported.append(_for_adapter(context, view, record))
     payload = adapter.export(exported)
     if adapter.id == envelope.id:
         payload |= _about_the_store(context, view)
@@ -227,8 +227,8 @@ def _is_wanted(record: Record, request: requests.Export, adapter: Adapter) -> bo
     return record.kind in adapter.kinds and request.scope in (None, scope_of(record.memory))
 
 
-def _for_adapter(context: Context, record: Record) -> dict[str, Any]:
-    wire: dict[str, Any] = msgspec.to_builtins(to_wire.record(context, record))
+def _for_adapter(context: Context, view: View, record: Record) -> dict[str, Any]:
+    wire: dict[str, Any] = msgspec.to_builtins(to_wire.record(context, view, record))
     return {
         "kind": record.kind,
         "scope": scope_of(record.memory),

@@ -5,6 +5,7 @@ so no reader ever sees half of one. Just before the rename, the old file is read
 rename is called off if it has changed.
 """
 
+import errno
 import hashlib
 import os
 import stat
@@ -16,9 +17,12 @@ from memd.markdown import layout
 from memd.store.files import FileRef
 from memd.system import is_being_written
 from memd_client.errors import DiskError
+from memd_client.locations import folder_id
 
 TEMPORARY_SUFFIX = ".memd-tmp"
 _MAX_FILE_BYTES = 64 * 2**20
+# These say that the process is short of something, and nothing about the file.
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 
 class FileChanged(Exception):
@@ -27,6 +31,10 @@ class FileChanged(Exception):
 
 class FileBusy(DiskError):
     """The file may be half written, so it is neither read nor replaced for now."""
+
+
+class CannotLook(DiskError):
+    """Something other than the file is in the way, so nothing is known of it. Try again later."""
 
 
 def digest_of(data: bytes | None) -> bytes | None:
@@ -38,7 +46,16 @@ class Folder:
     """The root on disk. Its methods block, and may be called from any thread."""
 
     def __init__(self, root: str) -> None:
+        self.given_root = root
         self.root = os.path.realpath(root)
+        self.id = folder_id(root)
+        self._was_lost = False
+
+    def is_in_place(self) -> bool:
+        """Return whether the root has always been found to be the folder that it first was."""
+        if folder_id(self.given_root) != self.id:
+            self._was_lost = True
+        return not self._was_lost
 
     def locate(self, file: FileRef) -> str:
         """Return a file's absolute path, without following links."""
@@ -46,18 +63,20 @@ class Folder:
 
     def workspaces(self) -> list[str]:
         """List the workspace memories that have a folder."""
-        names = self._names(f"{self.root}/workspaces")
-        return [
-            name
-            for name in names
-            if layout.TOPIC.fullmatch(name) and os.path.isdir(f"{self.root}/workspaces/{name}")
-        ]
+        items = self._list(FileRef("", "workspaces"))
+        return [item.name for item in items if layout.TOPIC.fullmatch(item.name) and item.is_dir()]
 
-    def markdown_in(self, memory: str, folder: str) -> Iterator[str]:
-        """Yield the paths of the Markdown files in one of a memory's folders."""
-        for name in self._names(self.locate(FileRef(memory, folder))):
-            if is_markdown(name):
-                yield f"{folder}/{name}"
+    def files_in(self, memory: str, folder: str) -> Iterator[str]:
+        """Yield the paths under one of a memory's folders that hold memory, or look meant to.
+
+        For the memory's own folder, which is "", it doesn't look into subfolders.
+        """
+        for item in self._list(FileRef(memory, folder)):
+            path = f"{folder}/{item.name}".lstrip("/")
+            if layout.concerns_memd(path):
+                yield path
+            elif folder and layout.is_visible(item.name) and item.is_dir(follow_symlinks=False):
+                yield from self.files_in(memory, path)
 
     def signature(self, file: FileRef) -> str | None:
         """Return a text from `stat` that changes whenever the file does, or None if it is gone."""
@@ -94,10 +113,13 @@ class Folder:
         try:
             with _opened(self.resolve(file)) as opened:
                 if opened is None:
+                    self._check_really_absent(file)
                     return None, None
                 signature = _signature(os.fstat(opened.fileno()))
                 return _content(opened), signature
         except OSError as error:
+            if error.errno in _SHORTAGES:
+                raise CannotLook(f"can't read {file} ({error.strerror})") from None
             raise DiskError(f"it can't be read ({error.strerror}); check its permissions") from None
 
     def replace(self, file: FileRef, text: str | None, expected: bytes | None) -> str | None:
@@ -106,6 +128,7 @@ class Folder:
         Raises FileChanged unless it still has the digest expected. The change is atomic at once,
         and durable after `sync_folders`.
         """
+        self._check_root()
         real = self.resolve(file)
         folder, name = os.path.split(real)
         temporary = f"{folder}/.{name}{TEMPORARY_SUFFIX}"
@@ -137,6 +160,21 @@ class Folder:
             with suppress(FileNotFoundError):
                 _sync_folder(folder)
 
+    def _check_root(self) -> None:
+        if not self.is_in_place():
+            raise CannotLook(f"{self.given_root} has been moved or removed, so memd is stopping")
+
+    def _check_really_absent(self, file: FileRef) -> None:
+        """Raise if a file is only out of reach, which must not pass for its deletion."""
+        self._check_root()
+        path = self.root
+        for name in str(file).split("/"):
+            path = f"{path}/{name}"
+            if os.path.islink(path) and not os.path.exists(path):
+                is_the_file = path == self.locate(file)
+                if not (is_the_file and os.path.isdir(os.path.dirname(os.path.realpath(path)))):
+                    raise DiskError("a link leads to a folder that isn't there; mount or mend it")
+
     def _real(self, file: FileRef) -> str:
         """Follow any links in a file's path. The root is real already."""
         path = self.root
@@ -153,20 +191,16 @@ class Folder:
             os.mkdir(folder, 0o700)
             _sync_folder(parent)
 
-    @staticmethod
-    def _names(folder: str) -> list[str]:
+    def _list(self, folder: FileRef) -> list[os.DirEntry[str]]:
+        """List a folder. One that isn't there is empty, but one that can't be read is an error."""
         try:
-            return os.listdir(folder)
-        except OSError:
+            with os.scandir(self.locate(folder)) as items:
+                return list(items)
+        except (FileNotFoundError, NotADirectoryError):
+            self._check_root()
             return []
-
-
-def is_markdown(name: str) -> bool:
-    """Return whether a file of this name could hold memory.
-
-    Hidden files are editors' scratch files, and a name that isn't UTF-8 is no topic's.
-    """
-    return name.endswith(".md") and not name.startswith(".") and name.isprintable()
+        except OSError as error:
+            raise CannotLook(f"can't list {self.locate(folder)} ({error.strerror})") from None
 
 
 def _signature(status: os.stat_result) -> str:

@@ -29,7 +29,7 @@ import trio
 from memd.markdown import layout
 from memd.mirror import write_files
 from memd.mirror.apply_edits import apply_edits
-from memd.mirror.folder import Folder
+from memd.mirror.folder import CannotLook, Folder
 from memd.mirror.read_edits import read_edits
 from memd.mirror.watch import Watch
 from memd.records import GLOBAL
@@ -79,6 +79,8 @@ class Mirror:
         # Memories that need a look at every file, the archive too.
         self._to_scan: set[str] = set()
         self._a_write_failed = False
+        # Why a memory's files couldn't be looked at, the last time that was tried.
+        self.obstacles: dict[str, str] = {}
 
     async def start(self) -> None:
         """Take in what changed while the daemon was stopped, and write what it left unwritten.
@@ -89,6 +91,11 @@ class Mirror:
         memories = self._memories()
         for memory in memories:
             self._watch.add(memory)
+            # An earlier release may have taken a conflict copy for a note.
+            known = self._journal.tables.files.active_signatures(memory)
+            self._reported.update(
+                FileRef(memory, p) for p in filter(layout.is_conflict_copy, known)
+            )
         await self.catch_up(memories)
         if self._journal.tables.meta.get("built"):
             self._to_scan.update(memories)
@@ -97,10 +104,10 @@ class Mirror:
                 await self._scan(memory)
             await self._journal.write(partial(_finish_building, self._context.now()))
         await self.write(self._journal.tables.files.unwritten())
-        self._work_waits.set()
 
     async def run(self) -> None:
         """Follow the watcher and do the background work, until cancelled."""
+        self._work_waits.set()
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._work_forever)
             while True:
@@ -139,9 +146,15 @@ class Mirror:
         self._poll()
         for memory in memories:
             reported = [file.path for file in self._urgent() if file.memory == memory]
-            # With the disk full, reads go on from what is known, and the edit stays in its file.
-            with suppress(MemdError):
+            try:
                 await self._take_in(memory, {*reported, *self._differing(memory)})
+                self.obstacles.pop(memory, None)
+            except CannotLook as error:
+                self.obstacles[memory] = str(error)
+            except MemdError:
+                # With the disk full, reads go on from what is known, and the edit stays in its
+                # file.
+                pass
 
     async def settle(self) -> None:
         """Catch up with only those memories in which the watcher has reported an edit."""
@@ -231,17 +244,23 @@ class Mirror:
             raise
 
     def _differing(self, memory: str) -> list[str]:
-        """List the files outside the archive that have come, gone or changed, going by `stat`."""
-        known = self._journal.tables.files.active_signatures(memory)
-        paths = {layout.INDEX, *layout.TRACK_FILES.values(), *known}
-        paths.update(self._folder.markdown_in(memory, "memories"))
-        if memory:
-            paths.add(layout.WORKSPACE_FILE)
-        return [p for p in paths if self._folder.signature(FileRef(memory, p)) != known.get(p)]
+        """List the files outside the archive that have come, gone or changed, going by `stat`.
+
+        It adds any that the disk refused to read, since that may pass with no change to the file.
+        """
+        files = self._journal.tables.files
+        known = files.active_signatures(memory)
+        paths = set(known)
+        for folder in ("", "entries", "memories"):
+            paths.update(self._folder.files_in(memory, folder))
+        if not memory:
+            paths.discard(layout.WORKSPACE_FILE)
+        differing = [p for p in paths if self._folder.signature(FileRef(memory, p)) != known.get(p)]
+        problems = files.problems(memory)
+        return differing + [path for path in problems if problems[path].code == DiskError.code]
 
     def _differing_in_archive(self, memory: str, tables: Tables) -> list[str]:
-        listings = (self._folder.markdown_in(memory, name) for name in layout.ARCHIVE_FOLDERS)
-        unknown = {path for listing in listings for path in listing}
+        unknown = set(self._folder.files_in(memory, "archive"))
         differing = []
         for path, signature in tables.files.archive_signatures(memory):
             unknown.discard(path)

@@ -5,6 +5,7 @@ is an edit. The head plays no part. So a file that is merely behind shows no cha
 does one that memd wrote just before a crash.
 """
 
+import posixpath
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -124,12 +125,18 @@ def _report_second_file(reader: Reader, note: Note, index: _Index) -> None:
 
 
 def _report_stray(reader: Reader, path: str) -> None:
-    """Forget a file that belongs to no note, or name it if it looks meant to be one."""
-    if reader.new_text(path) is not None and path.rpartition("/")[0] in ("memories", "archive"):
-        error = ParseError("its name is not a topic (letters, digits, `.`, `_`, `-`); rename it")
-        reader.leave_alone(path, error, keep_text=False)
-    elif reader.state(path).problem is None or layout.topic_of(path) is None:
+    """Name a file that belongs to no note but looks meant to, and forget any other."""
+    exists = reader.state(path).signature is not None
+    if not (exists and layout.concerns_memd(path)):
         reader.forget(path)
+    elif not layout.is_conflict_copy(path):
+        if posixpath.dirname(path) in ("memories", "archive"):
+            why = "its name is not a topic (letters, digits, `.`, `_`, `-`) and `.md`; rename it"
+        elif path.startswith("entries/"):
+            why = "entries are read only from user.md and agent.md; move its bullets there"
+        else:
+            why = "notes are not read from subfolders; move it up"
+        reader.leave_alone(path, ParseError(why), keep_text=False)
 
 
 # Entries. Each is a bullet, known by the id in its comment.
@@ -140,13 +147,8 @@ def _entry_edits(
 ) -> tuple[list[Edit], list[FileRef]]:
     """Return the edits in these files, and the files whose comments must be rewritten."""
     memory = reader.memory
-    changed = list(filter(reader.has_changed, paths))
-    old = {
-        block.id: block
-        for path in changed
-        for block in bullets.parse_bullets(reader.old_text(path) or "", memory, path)
-        if isinstance(block, Entry)
-    }
+    changed = _with_other_ends_of_moves(reader, paths)
+    old = {e.id: e for path in changed for e in _entries_in(reader.old_text(path), memory, path)}
     new: dict[str, Entry] = {}
     restamped = []
     for path in changed:
@@ -162,6 +164,38 @@ def _entry_edits(
             restamped.append(FileRef(memory, path))
     edits = [Edit(Ref(memory, "entry", key), old.get(key), new.get(key)) for key in old | new]
     return [edit for edit in edits if edit.before != edit.after], restamped
+
+
+def _with_other_ends_of_moves(reader: Reader, paths: list[str]) -> list[str]:
+    """List those of these files that have changed, and those at the other end of a move.
+
+    An entry that left one file and came into another must be seen doing both at once, or it would
+    pass for a deletion and a copy.
+    """
+    changed, to_read, seen = [], set(paths), set(paths)
+    while to_read:
+        path = to_read.pop()
+        if not reader.has_changed(path):
+            continue
+        changed.append(path)
+        old, new = (
+            {entry.id for entry in _entries_in(text, reader.memory, path) if entry.id}
+            for text in (reader.old_text(path), reader.new_text(path))
+        )
+        others = set()
+        for entry_id in old - new:
+            others |= {layout.entry_file(entry_id, "user", archived=True)}
+            others |= set(layout.TRACK_FILES.values())
+        for entry_id in new - old:
+            if known := reader.tables.versions.record(Ref(reader.memory, "entry", entry_id)):
+                others.add(known.file)
+        to_read |= others - seen
+        seen |= others
+    return sorted(changed)
+
+
+def _entries_in(text: str | None, memory: str, path: str) -> list[Entry]:
+    return [b for b in bullets.parse_bullets(text or "", memory, path) if isinstance(b, Entry)]
 
 
 def _stamp(

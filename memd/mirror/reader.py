@@ -2,16 +2,21 @@
 
 from msgspec.structs import replace
 
-from memd.markdown import bullets, layout
+from memd.markdown import bullets, fields, layout
 from memd.markdown.detail import parse_detail
 from memd.markdown.index import parse_index
 from memd.markdown.places import parse_places
-from memd.mirror.folder import FileBusy, Folder, digest_of
+from memd.mirror.folder import CannotLook, FileBusy, Folder, digest_of
 from memd.records import Note
 from memd.store.files import FileRef, FileState, Problem
 from memd.store.tables import Tables
-from memd_client.errors import MemdError
+from memd_client.errors import MemdError, ParseError
 from memd_client.text import decode
+
+_CONFLICT_COPY = (
+    "it is a sync tool's conflict copy, so memd doesn't serve it; "
+    "copy what you want from it into the original, and delete it"
+)
 
 
 class Reader:
@@ -81,6 +86,9 @@ class Reader:
         try:
             data, signature = self.folder.read(file)
             digest = digest_of(data)
+            if data is not None and _is_conflict_copy(path, data):
+                self.leave_alone(path, ParseError(_CONFLICT_COPY), keep_text=False)
+                return
             if known.wanted is not None and data == (known.wanted.encode() or None):
                 # This is memd's own write, which it was stopped from confirming.
                 self._old_texts[path] = text = known.wanted or None
@@ -90,20 +98,38 @@ class Reader:
             self._found[path] = FileState(file, signature, digest, text)
         except FileBusy:
             self._found[path] = known
+        except CannotLook:
+            raise
         except MemdError as error:
             self.leave_alone(path, error)
 
     def _check(self, path: str, text: str) -> None:
         """Raise if a file's text can't be parsed."""
         if path == layout.INDEX:
+            _refuse_conflict_markers(text)
             parse_index(text, self.memory)
         elif path == layout.WORKSPACE_FILE:
             if text:
                 parse_places(text)
         elif layout.holds_entries(path):
+            _refuse_conflict_markers(text)
             bullets.parse_bullets(text, self.memory, path)
         else:
-            parse_detail(text, unlisted_note(self.memory, layout.topic_of(path) or "", path))
+            note = parse_detail(text, unlisted_note(self.memory, layout.topic_of(path) or "", path))
+            # In a body they may be meant, and they confuse nothing that memd parses.
+            if fields.conflict_marker(f"{note.heading}\n{note.header_rest}"):
+                _refuse_conflict_markers(text)
+
+
+def _refuse_conflict_markers(text: str) -> None:
+    if line := fields.conflict_marker(text):
+        raise ParseError("it has git's conflict markers; resolve the conflict", line=line)
+
+
+def _is_conflict_copy(path: str, data: bytes) -> bool:
+    """Go by the file's name, unless its header says that such a name really is its topic."""
+    own_topic = f"> mm-topic: {layout.topic_of(path)}\n".encode()
+    return layout.is_conflict_copy(path) and own_topic not in data
 
 
 def unlisted_note(memory: str, topic: str, path: str) -> Note:

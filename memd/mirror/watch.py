@@ -5,13 +5,14 @@ run out of watches, `is_reliable` is false and the mirror scans instead.
 """
 
 import logging
+from contextlib import suppress
 from typing import NamedTuple
 
 import trio
 
 from memd import system
 from memd.markdown import layout
-from memd.mirror.folder import TEMPORARY_SUFFIX, Folder, is_markdown
+from memd.mirror.folder import TEMPORARY_SUFFIX, CannotLook, Folder
 from memd.records import GLOBAL
 from memd.store.files import FileRef
 from memd.system.watcher import EventsLost, Watcher
@@ -19,7 +20,6 @@ from memd.system.watcher import EventsLost, Watcher
 log = logging.getLogger(__name__)
 
 _FOLDERS = ("", "memories", "entries", *layout.ARCHIVE_FOLDERS)
-_TOP_FILES = (layout.INDEX, layout.WORKSPACE_FILE, *layout.TRACK_FILES.values())
 
 
 class Hints(NamedTuple):
@@ -80,7 +80,7 @@ class Watch:
                 hints.memories.add(place.memory)
             elif path == "workspaces":
                 hints.memories.update(self._every_memory())
-            elif _holds_memory(place, name, path) and not created:
+            elif layout.concerns_memd(path) and not created:
                 hints.files.append(FileRef(place.memory, path))
         return hints
 
@@ -90,15 +90,13 @@ class Watch:
             self._watcher.close()
 
     def _every_memory(self) -> set[str]:
-        return {GLOBAL, *self._folder.workspaces()}
+        memories = {GLOBAL, *(place.memory for place in self._watched.values())}
+        # If the folder can't be listed now, the scan of the others will find that, and try again.
+        with suppress(CannotLook):
+            memories.update(self._folder.workspaces())
+        return memories
 
     def _give_up(self, error: OSError) -> None:
         if self.is_reliable:
             log.warning("can't watch for hand edits (%s); scanning every few seconds", error)
         self.is_reliable = False
-
-
-def _holds_memory(place: FileRef, name: str, path: str) -> bool:
-    if place.path in ("", "entries"):
-        return path in _TOP_FILES
-    return is_markdown(name)

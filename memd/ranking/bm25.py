@@ -38,11 +38,11 @@ class Part(NamedTuple):
 
 
 class Hit(NamedTuple):
-    """One result: its score, the position of its part, and its document number in that part."""
+    """One result: its score, the position of its part, and its version's id."""
 
     score: float
     part: int
-    doc: int
+    id: int
 
 
 class Ranked(NamedTuple):
@@ -76,7 +76,10 @@ def rank(query: Query, parts: Sequence[Part]) -> Ranked:
             (-float(scores[doc]), _tie_break(part.corpus, doc), number, doc)
             for doc in _top(part.corpus, scores, min(matching, query.limit))
         ]
-    hits = [Hit(-score, number, doc) for score, _, number, doc in sorted(best)[: query.limit]]
+    hits = [
+        Hit(-score, number, int(parts[number].corpus.ids[doc]))
+        for score, _, number, doc in sorted(best)[: query.limit]
+    ]
     return Ranked(hits, total, weights)
 
 

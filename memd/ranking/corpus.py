@@ -1,9 +1,10 @@
 """Keeps documents' statistics in arrays, and caches the postings of recently searched terms.
 
-Every version of a record is a document, and its number is the version's id. Each array has one
-element for each number. Documents are only ever added: each has the revision at which it was
-`born`, and the one at which it `died` by being replaced or deleted. So one corpus serves every
-snapshot, and `visible` picks out a snapshot's documents with a mask.
+A document is one version of a record. Documents are numbered from 0 in the order of their versions'
+ids, and each array has one element for each. They are only ever added: each has the revision at
+which it was `born`, and the one at which it `died` by being replaced or deleted. So one corpus
+serves every snapshot, and `visible` picks out a snapshot's documents with a mask. When many have
+died, the owner of a corpus drops it and loads another.
 
 A term's postings are the documents that contain it, with as much of their scores as can be worked
 out in advance. They are cached by term:
@@ -20,7 +21,7 @@ A corpus has no lock, and even its lookups update the caches. Use it from one th
 
 from array import array
 from collections import OrderedDict, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ Floats = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
 # An occurrence of a term is one integer. Its low bits, this many, are the term's position in the
-# document, and the bits above them are the document's number.
+# document, and the bits above them are the id of the document's version.
 OFFSET_BITS = 26
 
 ENTRY_K1 = 0.6
@@ -50,22 +51,25 @@ PASSAGE_STEPS = 3
 
 _NEVER = 2**31 - 1
 _CACHED_BYTES = 48 * 2**20
+# Each term has a kilobyte of overhead, even one that no document has.
+_CACHED_TERMS = 4096
 _CACHED_MASKS = 16
 
 
 class Row(NamedTuple):
-    """What ranking needs to know about a version. A deletion has only the first three fields."""
+    """What ranking needs to know about a version."""
 
     id: int
-    previous: int | None
     born: int
-    memory: str | None = None
-    agent_key: str = ""
+    # None while the head has it.
+    died: int | None
+    memory: str
+    agent_key: str
     # None for an entry.
-    topic: str | None = None
-    topic_end: int = 0
-    body_start: int = 0
-    length: int = 0
+    topic: str | None
+    topic_end: int
+    body_start: int
+    length: int
 
 
 class Postings(NamedTuple):
@@ -104,13 +108,14 @@ class Corpus:
     """The documents of every revision, with a cache of postings. See the module's docstring."""
 
     def __init__(self) -> None:
-        self.topics: list[str | None] = [None]
-        # Each pair of a memory and an agent key has a number. Deletions and gaps have 0.
+        self.ids: Ints = np.zeros(0, np.int64)
+        self.topics: list[str | None] = []
+        # Each pair of a memory and an agent key has a number.
         self.audiences: dict[tuple[str, str], int] = {}
-        self.audience, self.born, self.died = _zeros(1), _zeros(1), _zeros(1)
-        self.topic_end, self.body_start, self.body_length = _zeros(1), _zeros(1), _zeros(1)
-        self.is_note: Mask = np.zeros(1, bool)
-        self.first_passage, self.passage_doc = _zeros(1), _zeros(0)
+        self.audience, self.born, self.died = _empty(), _empty(), _empty()
+        self.topic_end, self.body_start, self.body_length = _empty(), _empty(), _empty()
+        self.is_note: Mask = np.zeros(0, bool)
+        self.first_passage, self.passage_doc = _empty(), _empty()
         self._postings: OrderedDict[str, Postings] = OrderedDict()
         self._unweighed: dict[str, array[int]] = defaultdict(lambda: array("q"))
         self._cached_bytes = 0
@@ -120,46 +125,43 @@ class Corpus:
         return len(self.topics)
 
     def add_rows(self, rows: Sequence[Row]) -> None:
-        """Add documents, and mark the versions that they replace as dead.
-
-        There must be at least one row, and the ids must rise from above those already added.
-        """
-        start, count = len(self), rows[-1].id + 1 - len(self)
-        places = np.array([row.id - start for row in rows])
-
-        def column(values: Iterable[int]) -> Numbers:
-            numbers = _zeros(count)
-            numbers[places] = list(values)
-            return numbers
-
-        self.topics += [None] * count
-        for row in rows:
-            self.topics[row.id] = row.topic
-        is_note = column(row.topic is not None for row in rows).astype(bool)
-        body_length = column(row.length - row.body_start for row in rows)
+        """Add documents. Their ids must rise from above those already added."""
+        start = len(self)
+        is_note = np.array([row.topic is not None for row in rows], bool)
+        body_length = _numbers(row.length - row.body_start for row in rows)
         passages = _passage_counts(body_length) * is_note
         first = len(self.passage_doc) + np.cumsum(passages) - passages
-        owners = np.repeat(np.arange(start, start + count), passages)
+        owners = np.repeat(np.arange(start, start + len(rows)), passages)
+        self.ids = np.concatenate([self.ids, np.array([row.id for row in rows], np.int64)])
+        self.topics += [row.topic for row in rows]
         self.is_note = np.concatenate([self.is_note, is_note])
-        self.audience = _join(self.audience, column(map(self._audience_of, rows)))
-        self.born = _join(self.born, column(row.born for row in rows))
-        self.died = _join(self.died, column(_NEVER for _ in rows))
-        self.topic_end = _join(self.topic_end, column(row.topic_end for row in rows))
-        self.body_start = _join(self.body_start, column(row.body_start for row in rows))
+        self.audience = _join(self.audience, _numbers(map(self._audience_of, rows)))
+        self.born = _join(self.born, _numbers(row.born for row in rows))
+        self.died = _join(self.died, _numbers(row.died or _NEVER for row in rows))
+        self.topic_end = _join(self.topic_end, _numbers(row.topic_end for row in rows))
+        self.body_start = _join(self.body_start, _numbers(row.body_start for row in rows))
         self.body_length = _join(self.body_length, body_length)
         self.first_passage = _join(self.first_passage, first)
         self.passage_doc = _join(self.passage_doc, owners)
-        for row in rows:
-            if row.previous:
-                self.died[row.previous] = row.born
+
+    def mark_dead(self, deaths: Mapping[int, int]) -> None:
+        """Record the revision at which each of these versions died, if the corpus has it."""
+        for version, rev in deaths.items():
+            if (doc := self.number_of(version)) is not None:
+                self.died[doc] = rev
+
+    def number_of(self, version: int) -> int | None:
+        """Return the number of a version's document, or None if it isn't in the corpus."""
+        doc = int(np.searchsorted(self.ids, version))
+        return doc if doc < len(self) and self.ids[doc] == version else None
 
     def add_terms(self, documents: dict[int, Document]) -> None:
         """Queue new documents' occurrences of the cached terms. Call `add_rows` first.
 
         Weighing them is put off until a search asks for the term.
         """
-        for number, document in documents.items():
-            for place, term in enumerate(document.terms, number << OFFSET_BITS):
+        for version, document in documents.items():
+            for place, term in enumerate(document.terms, version << OFFSET_BITS):
                 if term in self._postings:
                     self._unweighed[term].append(place)
                     self._cached_bytes += 8
@@ -184,7 +186,7 @@ class Corpus:
 
     def trim(self) -> None:
         """Evict the least recently used terms until the cache is within its size limit."""
-        while self._cached_bytes > _CACHED_BYTES:
+        while self._cached_bytes > _CACHED_BYTES or len(self._postings) > _CACHED_TERMS:
             term, postings = self._postings.popitem(last=False)
             self._cached_bytes -= postings.nbytes
             self._take_unweighed(term)
@@ -194,7 +196,7 @@ class Corpus:
 
         With an `agent_key`, entries that have a different key are left out.
         """
-        allowed = np.zeros(len(self.audiences) + 1, bool)
+        allowed = np.zeros(len(self.audiences), bool)
         for (memory, key), number in self.audiences.items():
             allowed[number] = memory in memories and (agent_key is None or key in ("", agent_key))
         return allowed[self.audience]
@@ -224,16 +226,14 @@ class Corpus:
         return places
 
     def _audience_of(self, row: Row) -> int:
-        if row.memory is None:
-            return 0
-        return self.audiences.setdefault((row.memory, row.agent_key), len(self.audiences) + 1)
+        return self.audiences.setdefault((row.memory, row.agent_key), len(self.audiences))
 
     def _weigh(self, occurrences: Ints) -> Postings:
         """Turn a term's occurrences into postings.
 
         `occurrences` must be sorted, so that each document's are together, with the topic's first.
         """
-        doc_of = occurrences >> OFFSET_BITS
+        doc_of = np.searchsorted(self.ids, occurrences >> OFFSET_BITS)
         place = occurrences & ((1 << OFFSET_BITS) - 1)
         is_first = np.ones(len(doc_of), bool)
         is_first[1:] = doc_of[1:] != doc_of[:-1]
@@ -285,8 +285,12 @@ def _passage_counts(body_length: Numbers) -> Numbers:
     return np.where(steps > PASSAGE_STEPS, steps - PASSAGE_STEPS + 1, 0).astype(np.int32)
 
 
-def _zeros(count: int) -> Numbers:
-    return np.zeros(count, np.int32)
+def _empty() -> Numbers:
+    return np.zeros(0, np.int32)
+
+
+def _numbers(values: Iterable[int]) -> Numbers:
+    return np.fromiter(values, np.int32)
 
 
 def _join(old: Numbers, new: NDArray[np.integer]) -> Numbers:

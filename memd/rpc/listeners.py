@@ -6,7 +6,7 @@ seconds the listeners look at their paths, and bind again any that is gone.
 
 import logging
 import socket
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import trio
@@ -44,10 +44,10 @@ class Listeners:
     async def serve(
         self,
         endpoints: Sequence[Endpoint],
-        check_health: Callable[[], Awaitable[None]],
+        check_health: Callable[[], None],
         connections: trio.Nursery,
     ) -> None:
-        """Accept connections until cancelled, or until `check_health` raises.
+        """Accept connections until cancelled, and call `check_health` every two seconds.
 
         Each connection runs in `connections`, so that it outlives a socket that is bound again.
         """
@@ -61,13 +61,13 @@ class Listeners:
                 accepting.cancel_scope.cancel()
             try:
                 self._bind({})
-            except MemdError as error:
+            except (MemdError, OSError) as error:
                 log.warning("%s", error)
 
-    async def _wait_until_unreachable(self, check_health: Callable[[], Awaitable[None]]) -> None:
+    async def _wait_until_unreachable(self, check_health: Callable[[], None]) -> None:
         while True:
             await trio.sleep(_CHECK_SECONDS)
-            await check_health()
+            check_health()
             if not all(listener.is_reachable() for listener in self._by_owner.values()):
                 return
 

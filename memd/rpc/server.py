@@ -8,6 +8,7 @@ task of its own and the next call starts, which is how one client's writes come 
 
 from __future__ import annotations
 
+import json
 import logging
 import socket
 from collections.abc import Awaitable, Callable, Mapping
@@ -104,7 +105,10 @@ class Server:
                     peer.gone.set()
             finally:
                 self._connections -= 1
-        await endpoint.on_disconnect(peer)
+        try:
+            await endpoint.on_disconnect(peer)
+        except Exception as error:
+            log.error("can't clear up after a connection", exc_info=endpoint.explain(error))
 
 
 async def _turn_away(sock: socket.socket) -> None:
@@ -200,10 +204,10 @@ class _Conversation:
             return _failure(framing.id_of(data), error)
         try:
             result = await self._invoke(call)
+            if not isinstance(result, Later):
+                return _success(call, result)
         except Exception as error:
             return self._refusal(call, error)
-        if not isinstance(result, Later):
-            return _success(call, result)
 
         async def finish() -> bytes:
             try:
@@ -250,4 +254,6 @@ def _success(call: Call, result: object) -> bytes:
 
 
 def _failure(call_id: Id, error: MemdError) -> bytes:
-    return _encode({"jsonrpc": "2.0", "id": call_id, "error": error.to_wire()})
+    reply = {"jsonrpc": "2.0", "id": call_id, "error": error.to_wire()}
+    # An error may name a path that isn't UTF-8. The standard library's encoder lets that through.
+    return json.dumps(reply, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")

@@ -26,8 +26,19 @@ def apply(edit: Edit, current: Record | None) -> Record | None:
     An append goes at the end of the current text. Any other edit is merged, and may raise Overlap.
     """
     if edit.appended is None or current == edit.before:
-        return merge(edit.before, edit.after, current)
-    assert isinstance(edit.after, Note)
+        merged = merge(edit.before, edit.after, current)
+    else:
+        merged = _append(edit, current)
+    if isinstance(merged, Note) and merged.missing_file and (merged.text or not merged.indexed):
+        # Only the index can keep a note that has no file, and only if the note has no text.
+        if merged.foreign_file:
+            raise Overlap
+        return replace(merged, missing_file=False)
+    return merged
+
+
+def _append(edit: Edit, current: Record | None) -> Note:
+    assert isinstance(edit.after, Note) and edit.appended is not None
     if not isinstance(current, Note):
         return replace(edit.after, text=edit.appended)
     budget = min(edit.after.write_budget, current.write_budget)
@@ -71,6 +82,9 @@ def merge(base: Record | None, ours: Record | None, theirs: Record | None) -> Re
     merged = _changed_fields(base, ours)
     for name, their_value in _changed_fields(base, theirs).items():
         if name == "text" and name in merged:
+            if not (ours.text and theirs.text):
+                # One side's file was removed or emptied, so no line of it is left to merge with.
+                raise Overlap
             merged[name] = merge_lines(base.text, ours.text, theirs.text)
         elif name not in _STAMPS and merged.get(name, their_value) != their_value:
             raise Overlap

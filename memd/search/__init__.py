@@ -1,8 +1,8 @@
 """The running search indexes. The pure work of making terms and scores is in `memd.ranking`.
 
-An index is derived from the journal's versions, and can be thrown away at any time. It holds every
-version under its id, with the revisions between which it was current. So one index serves every
-snapshot: a search masks out the versions that its caller doesn't see.
+An index is derived from the journal's versions, and can be thrown away at any time. It holds the
+versions that some snapshot sees, each with the revisions between which it was current. So one
+index serves every snapshot: a search masks out the versions that its caller doesn't see.
 
     engines.py    chooses how to answer a query: the keyword index, or a scan
     keyword.py    the BM25 index

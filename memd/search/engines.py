@@ -17,6 +17,7 @@ from memd.search.keyword import KeywordIndex, Searched
 from memd.store.journal import Journal
 from memd.store.postings import IndexUnusable
 from memd.store.tables import Tables
+from memd.store.versions import Version
 from memd.transactions.view import Caller, View
 from memd_client.errors import DiskError
 from memd_client.wire.requests import Search
@@ -80,10 +81,6 @@ class Engines:
         return [record for _, record in hits.best]
 
     async def _by_keyword(self, caller: Caller, request: Search, limit: int) -> Hits:
-        if caller.live and caller.session:
-            searched = await self._journal.read(partial(_searched, caller))
-        else:
-            searched = _searched(caller, self._journal.tables)
         query = Query(
             terms=list(dict.fromkeys(tokens.terms_of(request.query))),
             tags=tokens.tag_terms(request.tags or ""),
@@ -92,17 +89,27 @@ class Engines:
             limit=limit,
         )
         try:
-            ranked = await self._rank(query, caller, searched)
+            return await self._from_index(caller, query)
         except IndexUnusable as error:
             log.warning("rebuilding the search index: %s", error)
             await self._keywords.reset()
+            return await self._from_index(caller, query)
+
+    async def _from_index(self, caller: Caller, query: Query) -> Hits:
+        with self._keywords.keeping_from(View(self._journal.tables, caller).rev):
+            if caller.live and caller.session:
+                searched = await self._journal.read(partial(_searched, caller))
+            else:
+                searched = _searched(caller, self._journal.tables)
             ranked = await self._rank(query, caller, searched)
         best = []
         with self._journal.tables as tables:
-            for score, part, doc in ranked.hits:
-                record = searched.pending[doc - 1] if part else tables.versions.record_by_id(doc)
-                if record:
-                    best.append((score, record))
+            for hit in ranked.hits:
+                if hit.part:
+                    best.append((hit.score, searched.pending[hit.id]))
+                # A version may have been purged since it was ranked.
+                elif version := tables.versions.by_id(hit.id):
+                    best.append((hit.score, _checked(version, caller, searched.rev)))
         locate = partial(tokens.occurrences, wanted=frozenset(ranked.weights))
         return Hits("fts5", best, ranked.total, ranked.weights, locate)
 
@@ -111,6 +118,15 @@ class Engines:
             if not searched.pending and index.is_quick(query):
                 return index.rank(query, caller, searched)
             return await trio.to_thread.run_sync(index.rank, query, caller, searched)
+
+
+def _checked(version: Version, caller: Caller, rev: int) -> Record:
+    """Return a hit's record, once the journal has confirmed that the caller sees it."""
+    record = version.record
+    in_view = version.born <= rev < version.died and version.ref.memory in caller.memories
+    if not (record and in_view and caller.may_see(record)):
+        raise IndexUnusable("it disagrees with the journal")
+    return record
 
 
 def _searched(caller: Caller, tables: Tables) -> Searched:

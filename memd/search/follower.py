@@ -1,19 +1,27 @@
 """Keeping an index up with the journal.
 
 Versions are only ever added, under rising ids. So an index's whole position is the id of the last
-one that it holds, and catching up is reading the versions after that. A background task does so
+one that it was given, and catching up is reading the versions after that. A background task does so
 shortly after each publish, and a search that needs them sooner does it itself.
+
+The position comes with that version's fingerprint. If the journal no longer gives the same one, it
+has been put back from a backup or swapped for another, and the index starts again.
+
+An index keeps only the versions that the head or an open session sees, so its size and its speed
+follow the live records and not their history.
 """
 
 import logging
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, closing
-from typing import Generic, Protocol, TypeVar
+from bisect import bisect_left
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager
+from functools import partial
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import trio
 
 from memd.store.journal import Journal
-from memd.store.postings import IndexUnusable
+from memd.store.postings import IndexUnusable, Lifetime, Position
 from memd.store.tables import Tables
 from memd.store.versions import Version
 from memd.wakeup import Wakeup
@@ -29,11 +37,19 @@ _GATHER_SECONDS = 0.25
 class Index(Protocol):
     """What a follower needs of an index. These calls block, and may raise IndexUnusable."""
 
-    def open(self, journal_identity: str) -> int:
-        """Open the index, and return the id of its last version. Another journal's is emptied."""
+    def open(self, journal_identity: str) -> Position:
+        """Open the index, and return its position. Another journal's is emptied."""
 
-    def add(self, versions: Sequence[Version]) -> None:
-        """Add the versions that come next."""
+    def add(
+        self, versions: Sequence[Version], deaths: Mapping[int, int], position: Position
+    ) -> None:
+        """Add new versions, record the revisions at which earlier ones died, and move on."""
+
+    def dead(self) -> list[Lifetime]:
+        """List the versions in the index that the head no longer has."""
+
+    def remove(self, versions: Sequence[Version]) -> None:
+        """Take these versions out."""
 
     def delete(self) -> None:
         """Close the index, and remove it from disk."""
@@ -45,10 +61,31 @@ class Index(Protocol):
 AnyIndex = TypeVar("AnyIndex", bound=Index)
 
 
-class Follower(Generic[AnyIndex]):
-    """Feeds an index with the journal's versions, and lends it to one user at a time."""
+class _Wanted(NamedTuple):
+    """The revisions that may still be searched: some snapshots, and all from one revision on."""
 
-    def __init__(self, journal: Journal, index: AnyIndex) -> None:
+    snapshots: list[int]
+    all_from: int
+
+    def include(self, born: int, died: int) -> bool:
+        """Return whether any of them sees a version that lived from `born` until `died`."""
+        first = bisect_left(self.snapshots, born)
+        seen_by_a_snapshot = first < len(self.snapshots) and self.snapshots[first] < died
+        return seen_by_a_snapshot or died > self.all_from
+
+
+class Follower(Generic[AnyIndex]):
+    """Feeds an index with the journal's versions, and lends it to one user at a time.
+
+    `snapshots` gives the revisions that the open sessions read.
+    """
+
+    def __init__(
+        self, journal: Journal, index: AnyIndex, snapshots: Callable[[], Iterable[int]]
+    ) -> None:
+        self._snapshots = snapshots
+        # The oldest revision that each search under way may need.
+        self._searches: list[int] = []
         self._journal = journal
         self._index = index
         self._lock = trio.Lock()
@@ -64,11 +101,21 @@ class Follower(Generic[AnyIndex]):
                 try:
                     versions = self._journal.tables.versions
                     await self._advance_to(versions.last_id(versions.head()))
+                    await self._prune()
                 except (IndexUnusable, MemdError) as error:
                     log.warning("can't update the search index: %s", error)
                     await self.reset()
                 await self._committed.wait()
                 await trio.sleep(_GATHER_SECONDS)
+
+    @contextmanager
+    def keeping_from(self, rev: int) -> Iterator[None]:
+        """Keep all that this revision and later ones see, for the length of the block."""
+        self._searches.append(rev)
+        try:
+            yield
+        finally:
+            self._searches.remove(rev)
 
     @asynccontextmanager
     async def at(self, rev: int) -> AsyncIterator[AnyIndex]:
@@ -95,25 +142,51 @@ class Follower(Generic[AnyIndex]):
         """Index a few versions at a time, so that searches of older snapshots go on meanwhile."""
         while not self._has_reached(version_id):
             async with self._lock:
-                if not await self._journal.read(self._index_some):
+                if not await self._journal.read(partial(self._index_some, self._wanted())):
                     # The versions that were wanted have been purged.
                     self._position = max(self._position or 0, version_id)
 
-    def _index_some(self, tables: Tables) -> bool:
+    async def _prune(self) -> None:
+        """Remove the versions that nothing sees any more, a few at a time."""
+        more = True
+        while more:
+            async with self._lock:
+                job = partial(self._prune_some, self._wanted())
+                more = self._position is not None and await self._journal.read(job)
+
+    def _wanted(self) -> _Wanted:
+        head = self._journal.tables.versions.head()
+        return _Wanted(sorted(self._snapshots()), min([head, *self._searches]))
+
+    def _index_some(self, wanted: _Wanted, tables: Tables) -> bool:
         """Add the next few versions, and return False if there were none."""
         if self._position is None:
             self._position = self._open(tables)
         versions = tables.versions.after(self._position, _VERSIONS_AT_ONCE)
+        if not versions:
+            return False
+        last = versions[-1].id
+        self._index.add(
+            [v for v in versions if v.record and wanted.include(v.born, v.died)],
+            {v.previous: v.born for v in versions if v.previous},
+            Position(last, tables.versions.fingerprint(last)),
+        )
+        self._position = last
+        return True
+
+    def _prune_some(self, wanted: _Wanted, tables: Tables) -> bool:
+        """Remove a few unwanted versions, and return whether there are more."""
+        unwanted = [v.id for v in self._index.dead() if not wanted.include(v.born, v.died)]
+        # One that isn't there has been purged, and the whole index is about to be reset.
+        versions = list(filter(None, map(tables.versions.by_id, unwanted[:_VERSIONS_AT_ONCE])))
         if versions:
-            self._index.add(versions)
-            self._position = versions[-1].id
-        return bool(versions)
+            self._index.remove(versions)
+        return bool(versions) and len(unwanted) > _VERSIONS_AT_ONCE
 
     def _open(self, tables: Tables) -> int:
         identity = tables.meta.get("identity") or ""
-        position = self._index.open(identity)
-        if position > tables.versions.last_id(tables.versions.head()):
-            # The journal has been put back from a backup.
+        version, fingerprint = self._index.open(identity)
+        if version and fingerprint != tables.versions.fingerprint(version):
             self._index.delete()
-            position = self._index.open(identity)
-        return position
+            version, _ = self._index.open(identity)
+        return version

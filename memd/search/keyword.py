@@ -6,7 +6,7 @@ hasn't cached. FTS5's own `bm25()` isn't used, because its statistics move with 
 snapshot's results must not.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,12 +16,14 @@ from memd.ranking import tokens
 from memd.ranking.bm25 import Part, Query, Ranked, rank
 from memd.ranking.corpus import OFFSET_BITS, Corpus, Row
 from memd.records import Entry, Note, Record
-from memd.store.postings import PostingsFile
+from memd.store.base import NEVER
+from memd.store.postings import Lifetime, Position, PostingsFile
 from memd.store.versions import Version
 from memd.transactions.view import Caller
 
 # Up to this many postings, ranking takes less time than handing it to a thread is worth.
 _QUICK_POSTINGS = 300_000
+_REMOVALS_TOLERATED = 50
 
 
 class Searched(NamedTuple):
@@ -41,20 +43,41 @@ class KeywordIndex:
         self._file = PostingsFile(path)
         # Loaded by the first search, and from then on extended together with the file.
         self._corpus: Corpus | None = None
+        # How many versions have been removed since the file was last compacted.
+        self._removed = 0
 
-    def open(self, journal_identity: str) -> int:
-        """Open the file, and return the id of its last version."""
+    def open(self, journal_identity: str) -> Position:
+        """Open the file, and return how far it has followed the journal."""
         return self._file.open(f"{journal_identity} {tokens.VERSION}")
 
-    def add(self, versions: Sequence[Version]) -> None:
-        """Index the versions that come next."""
-        documents = {v.id: tokens.document_of(v.record) for v in versions if v.record}
-        rows = [_row(v.id, v.previous, v.born, v.record, documents.get(v.id)) for v in versions]
-        self._file.add(rows, ((n, " ".join(document.terms)) for n, document in documents.items()))
+    def add(
+        self, versions: Sequence[Version], deaths: Mapping[int, int], position: Position
+    ) -> None:
+        """Index some new versions, and record the revisions at which earlier ones died."""
+        documents = _documents(versions)
+        rows = [_row(version, documents[version.id]) for version in versions]
+        self._file.add(rows, _joined(documents), deaths, position)
         if self._corpus is not None:
             self._corpus.add_rows(rows)
+            self._corpus.mark_dead(deaths)
             self._corpus.add_terms(documents)
             self._corpus.trim()
+
+    def dead(self) -> list[Lifetime]:
+        """List the indexed versions that the head no longer has."""
+        return self._file.dead()
+
+    def remove(self, versions: Sequence[Version]) -> None:
+        """Take out versions that no snapshot sees.
+
+        They leave markers in the file, and stay in the corpus, until there are enough of them to be
+        worth rewriting the one and loading the other again.
+        """
+        self._file.remove(_joined(_documents(versions)))
+        self._removed += len(versions)
+        if self._removed > _REMOVALS_TOLERATED and self._removed > self._file.count() // 2:
+            self._file.compact()
+            self._corpus, self._removed = None, 0
 
     def delete(self) -> None:
         """Drop the file, and all that was loaded from it."""
@@ -73,15 +96,16 @@ class KeywordIndex:
         return None not in found and sum(len(p.docs) for p in found if p) <= _QUICK_POSTINGS
 
     def rank(self, query: Query, caller: Caller, searched: Searched) -> Ranked:
-        """Rank what a caller sees. A hit's `doc` is a version's id, or in part 1 a pending record.
+        """Rank what a caller sees.
 
-        The first of the pending records is document 1.
+        A hit's `id` is its version's. In part 1, it is an index into the pending records.
         """
         corpus = self._corpus_for(query)
         visible = corpus.visible(searched.rev, caller.memories, caller.agent_key)
         if searched.replaced:
             mask = visible.mask.copy()
-            mask[searched.replaced] = False
+            numbers = map(corpus.number_of, searched.replaced)
+            mask[[doc for doc in numbers if doc is not None]] = False
             visible = corpus.visible_in(mask)
         parts = [Part(corpus, visible)]
         if searched.pending:
@@ -105,20 +129,21 @@ class KeywordIndex:
         return self._corpus
 
 
-def _row(
-    number: int,
-    previous: int | None,
-    born: int,
-    record: Record | None,
-    document: tokens.Document | None,
-) -> Row:
-    if record is None or document is None:
-        return Row(number, previous, born)
+def _documents(versions: Sequence[Version]) -> dict[int, tokens.Document]:
+    return {v.id: tokens.document_of(v.record) for v in versions if v.record}
+
+
+def _joined(documents: Mapping[int, tokens.Document]) -> dict[int, str]:
+    return {version: " ".join(document.terms) for version, document in documents.items()}
+
+
+def _row(version: Version, document: tokens.Document) -> Row:
+    record = version.record
     return Row(
-        id=number,
-        previous=previous,
-        born=born,
-        memory=record.memory,
+        id=version.id,
+        born=version.born,
+        died=None if version.died == NEVER else version.died,
+        memory=version.ref.memory,
         agent_key=record.agent_key if isinstance(record, Entry) else "",
         topic=record.topic if isinstance(record, Note) else None,
         topic_end=document.topic_end,
@@ -129,10 +154,11 @@ def _row(
 
 def _pending_part(records: Sequence[Record], query: Query) -> Part:
     """Index a session's pending records in a small corpus of their own."""
+    versions = [Version(n, 0, NEVER, None, record.ref, record) for n, record in enumerate(records)]
+    documents = _documents(versions)
     corpus = Corpus()
-    documents = dict(enumerate(map(tokens.document_of, records), 1))
-    corpus.add_rows([_row(n, None, 0, records[n - 1], doc) for n, doc in documents.items()])
+    corpus.add_rows([_row(version, documents[version.id]) for version in versions])
     for term in query.terms + query.tags:
         corpus.add_occurrences(term, np.zeros(0, np.int64))
     corpus.add_terms(documents)
-    return Part(corpus, corpus.visible_in(corpus.audience > 0))
+    return Part(corpus, corpus.visible_in(np.ones(len(corpus), bool)))

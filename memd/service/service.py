@@ -19,7 +19,6 @@ from memd.store.journal import Journal
 from memd.transactions.context import Clock, Context
 from memd.transactions.view import Caller
 from memd.wakeup import Wakeup
-from memd_client.locations import folder_id
 from memd_client.text import printable
 from memd_client.wire.requests import Read
 
@@ -32,23 +31,23 @@ class Service:
 
     def __init__(
         self,
-        root: str,
         load_config: Callable[[], Config],
         journal: Journal,
+        folder: Folder,
         watch: Watch,
         now: Clock,
         stop: Callable[[], None],
     ) -> None:
         self._load_config = load_config
-        self.root = printable(root)
-        self.root_id = folder_id(root)
+        self.root = printable(folder.given_root)
+        self.root_id = folder.id
         self.stop = stop
         self.journal = journal
         self.context = context = Context(load_config(), now, journal.tables, journal.defer)
-        self.mirror = Mirror(context, journal, Folder(root), watch)
-        keywords = KeywordIndex(journal.path.with_name("search.db"))
-        self.engines = Engines(journal, Follower(journal, keywords))
+        self.mirror = Mirror(context, journal, folder, watch)
         self.sessions = Sessions(context, journal, self.mirror)
+        keywords = KeywordIndex(journal.path.with_name("search.db"))
+        self.engines = Engines(journal, Follower(journal, keywords, self.sessions.snapshots))
         self.approvals = Approvals(context, journal, self.mirror, self.sessions)
         self.writes = Writes(context, journal, self.mirror, self.sessions, self.approvals)
         self.reads = Reads(context, journal)

@@ -13,8 +13,10 @@ What is kept here in memory is each session's row, so that a call needn't read i
 stored: connections, locks, and the write that is still on its way to the disk.
 """
 
+import math
 import secrets
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -109,6 +111,10 @@ class Sessions:
             self._journal.defer(session.save, key=session_id)
         return session
 
+    def snapshots(self) -> set[int]:
+        """Return the revisions that the open sessions read."""
+        return {session.state.rev for session in self._open.values()}
+
     def has_pending(self, session: OpenSession) -> bool:
         """Return whether a session has anything to publish."""
         return self._journal.tables.pending.has_any(session.state.id)
@@ -139,14 +145,20 @@ class Sessions:
         session = self.use((joined or state).id)
         if request.attach:
             self.attach(peer, session)
-        await self._journal.try_to_flush()
+        await self._wait_until_stored()
         return results.Opened(session.state.id, session.state.rev, resumed=joined is not None)
 
     async def memory_for(self, workspace: str, remote: str | None) -> str:
         """Return a folder's memory, after looking for any that have been copied into the root."""
         await self._mirror.discover_workspaces()
+        workspaces = self._context.workspaces
         async with self.linking:
-            return self._context.workspaces.memory_for(Place(workspace, remote or None))
+            known = workspaces.places
+            memory = workspaces.memory_for(Place(workspace, remote or None))
+        if memory in known and workspaces.places[memory] != known[memory]:
+            with suppress(MemdError):
+                await self._mirror.write_places()
+        return memory
 
     async def refresh(self, session: OpenSession) -> results.Refreshed:
         """Move a session's snapshot to the head, and drop its stored prompts."""
@@ -156,8 +168,15 @@ class Sessions:
         self._journal.defer(session.save, key=state.id)
         self._journal.defer(lambda tables: tables.sessions.drop_prompts(state.id))
         session.prompts.clear()
-        await self._journal.try_to_flush()
+        await self._wait_until_stored()
         return results.Refreshed(state.rev)
+
+    async def _wait_until_stored(self) -> None:
+        """Wait for the journal to have a new snapshot, so that it survives a crash.
+
+        On a full disk the session lives in memory meanwhile, since reads must go on.
+        """
+        await self._journal.try_to_flush(patience=math.inf)
 
     async def _with_key(self, wanted: Session) -> Session | None:
         """Return the open session to join. One that is closing is waited for, and not joined."""

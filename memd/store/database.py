@@ -10,6 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from memd_client.errors import DiskError, MemdError, StoreCorrupt, StoreUnsupportedVersion
+from memd_client.text import printable
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +83,11 @@ def is_damage(error: BaseException) -> bool:
     return _code(error) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
+def is_disk_failure(error: BaseException) -> bool:
+    """Return whether an error is SQLite's for a full, locked or failing disk."""
+    return isinstance(error, sqlite3.OperationalError) and _code(error) != sqlite3.SQLITE_ERROR
+
+
 def translate(error: Exception, path: Path) -> MemdError:
     """Return the error that a client gets for a failure of SQLite or of the disk."""
     if is_damage(error):
@@ -100,7 +106,8 @@ def translate(error: Exception, path: Path) -> MemdError:
 
 def mark_damaged(path: Path) -> None:
     """Leave a marker that has the next start check the whole database, however large it is."""
-    _damage_mark(path).touch()
+    with suppress(OSError):
+        _damage_mark(path).touch()
 
 
 def companions(path: Path) -> list[Path]:
@@ -155,7 +162,7 @@ def _set_aside(path: Path) -> str:
     for file in companions(path):
         if file.exists():
             file.rename(f"{file}.damaged-{stamp}")
-    notice = (
+    notice = printable(
         f"the database was damaged, and is set aside as {path}.damaged-{stamp}; "
         f"published records came back from the Markdown, but {LOST} were lost"
     )

@@ -16,7 +16,9 @@ Two rules follow for whoever writes a job:
 The pending queue's counts are the one exception to the second rule. They are in the writer's
 `Tables`, which is therefore replaced whenever a change is rolled back.
 
-Reads use other connections, so they see only what is committed and don't wait for the writer.
+Reads use other connections, so they see only what is committed and don't wait for the writer. Every
+connection is opened at the start, so none can open another file that has taken the journal's name.
+No job runs once the journal's files are no longer in place.
 """
 
 import logging
@@ -31,8 +33,9 @@ from typing import Any, Generic, TypeVar
 import trio
 
 from memd.store import database
+from memd.store.guard import Guard
 from memd.store.tables import Tables
-from memd_client.errors import MemdError
+from memd_client.errors import MemdError, StoreCorrupt
 
 log = logging.getLogger(__name__)
 
@@ -79,10 +82,17 @@ class Journal:
         # These are called on the event loop after each batch of submitted jobs.
         self.after_commit: list[Callable[[], None]] = []
         self.damaged = False
+        # Another program has written into the database's file.
+        self.overwritten = False
         self._writer = Tables(database.connect(path), writer=True)
         database.grow_log(self._writer.db, path)
+        self._guard = Guard(path)
+        self._guarded = True
         self._synced: bool | None = None
-        self._idle_readers: list[Tables] = []
+        self._idle_readers = [Tables(database.connect(path)) for _ in range(_READERS)]
+        for tables in (self.tables, *self._idle_readers):
+            # A connection opens the log at its first read.
+            tables.versions.head()
         self._reader_limit = trio.CapacityLimiter(_READERS)
         # None is no job: it wakes the writer, to time the deferred jobs or to close.
         self._queue: queue.SimpleQueue[Ticket[Any] | None] = queue.SimpleQueue()
@@ -110,8 +120,8 @@ class Journal:
     def defer(self, job: Job[object], key: Hashable = None) -> None:
         """Run a job within a second, before any that is submitted later, and with no sync.
 
-        The job replaces a waiting one with the same key, and is retried while the disk is full. Any
-        thread may call this.
+        The job replaces a waiting one with the same key, and is retried while the disk is full. If
+        it fails for any other reason, it is logged and dropped. Any thread may call this.
         """
         with self._deferred_lock:
             first = not self._deferred
@@ -138,10 +148,7 @@ class Journal:
         """Run a slow read on a worker thread, over one consistent state."""
 
         def run() -> T:
-            try:
-                tables = self._idle_readers.pop()
-            except IndexError:
-                tables = Tables(database.connect(self.path))
+            tables = self._idle_readers.pop()
             try:
                 with tables:
                     return job(tables)
@@ -161,6 +168,14 @@ class Journal:
         self._queue.put(ticket)
         await ticket.result()
 
+    def is_sound(self) -> bool:
+        """Return whether the next start will find this journal, whole."""
+        return not self.damaged and self._guard.is_in_place()
+
+    def write_regardless(self) -> None:
+        """Run jobs even though the files are gone, so that what is pending can be published."""
+        self._guarded = False
+
     def explain(self, error: Exception) -> Exception:
         """Turn SQLite's error for damage or a disk failure into a `MemdError`.
 
@@ -168,7 +183,7 @@ class Journal:
         """
         if database.is_damage(error):
             self.damaged = True
-        elif not isinstance(error, sqlite3.OperationalError):
+        elif not database.is_disk_failure(error):
             return error
         return database.translate(error, self.path)
 
@@ -196,6 +211,7 @@ class Journal:
                     ticket.value = ticket.job(self._writer)
                 except (sqlite3.Error, OSError) as error:
                     ticket.error = database.translate(error, self.path)
+                self._guard.accept_own_writes()
         if tickets:
             self._trio_token.run_sync_soon(self._announce, tickets)
 
@@ -205,14 +221,17 @@ class Journal:
             deferred, self._deferred = self._deferred, {}
         db = self._writer.db
         try:
+            self._check_files()
             self._set_synced(any(ticket.synced for ticket in tickets))
             db.execute("BEGIN IMMEDIATE")
             for job in deferred.values():
-                job(self._writer)
+                if error := self._run(job, shares_transaction=True)[1]:
+                    log.error("a deferred job failed", exc_info=error)
+            shared = bool(deferred) or len(tickets) > 1
             for ticket in tickets:
-                self._run(ticket, shares_transaction=bool(deferred) or len(tickets) > 1)
+                ticket.value, ticket.error = self._run(ticket.job, shares_transaction=shared)
             db.commit()
-        except sqlite3.Error as error:
+        except (sqlite3.Error, StoreCorrupt) as error:
             with suppress(sqlite3.Error):
                 db.rollback()
             # The pending queue's counts may include changes that were just rolled back.
@@ -221,24 +240,41 @@ class Journal:
                 ticket.error = self.explain(error)
             with self._deferred_lock:
                 self._deferred = deferred | self._deferred
+        self._guard.accept_own_writes()
 
-    def _run(self, ticket: Ticket[Any], *, shares_transaction: bool) -> None:
-        """Run one ticket's job. If it raises, roll back that job's changes and no others."""
+    def _check_files(self) -> None:
+        """Raise if a commit would go to a file that the next start won't read."""
+        if self._guard.was_overwritten():
+            self.overwritten = self.damaged = True
+        if self._guarded and (self.overwritten or not self._guard.is_in_place()):
+            raise StoreCorrupt(
+                f"{self.path} has been removed, moved or replaced, so nothing changed; "
+                "memd is stopping, so try again in a moment",
+                path=str(self.path),
+            )
+
+    def _run(self, job: Job[Any], *, shares_transaction: bool) -> tuple[Any, Exception | None]:
+        """Run one job, and return its value or its error. An error rolls back that job alone.
+
+        A failure of the disk is raised instead, because it ends the whole transaction.
+        """
         db = self._writer.db
         changes = db.total_changes
+        value, failure = None, None
         if shares_transaction:
             db.execute("SAVEPOINT job")
         try:
-            ticket.value = ticket.job(self._writer)
-        except sqlite3.OperationalError:
-            raise
+            value = job(self._writer)
         except Exception as error:
-            ticket.error = self.explain(error)
+            if database.is_disk_failure(error):
+                raise
+            failure = self.explain(error)
             db.execute("ROLLBACK TO job" if shares_transaction else "ROLLBACK")
             if db.total_changes != changes:
                 self._writer = Tables(db, writer=True)
         if shares_transaction:
             db.execute("RELEASE job")
+        return value, failure
 
     def _set_synced(self, synced: bool) -> None:
         if synced != self._synced:
@@ -268,6 +304,7 @@ class Journal:
             await trio.to_thread.run_sync(self._serve, thread_name="journal")
         for tables in (self.tables, *self._idle_readers, self._writer):
             tables.db.close()
+        self._guard.remove_stray_log()
         if self.damaged:
             database.mark_damaged(self.path)
 

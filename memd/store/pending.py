@@ -13,14 +13,14 @@ tables when the change is published.
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import NamedTuple
 
 import msgspec
 
 from memd.records import Change, Edit, Record, Ref
 from memd.rules.budgets import NOTHING, Pool, Size, growth_of
+from memd.rules.claims import Claims
 from memd.store.base import Table, encode
 from memd.store.sessions import Reply, Seen
 
@@ -41,16 +41,6 @@ class Staged(msgspec.Struct):
     sent: Seen | None = None
     # The number of the edit's row in the ledger, or 0 until it has one.
     seq: int = 0
-
-
-class Claim(NamedTuple):
-    """What a session's pending changes add to a pool.
-
-    `net` takes off what the changes free, and `growth` gives no credit for that.
-    """
-
-    net: Size = NOTHING
-    growth: Size = NOTHING
 
 
 class PendingQueue(Table):
@@ -125,22 +115,36 @@ class PendingQueue(Table):
         )
         return [key for (key,) in rows]
 
-    def claims(self, pool: Pool, head: int) -> dict[str, Claim]:
-        """Return each session's claim on a pool, by session id."""
-        claims: dict[str, Claim] = {}
-        # An edit that frees space counts only while the version it was staged onto is still the
-        # head. After that, the space it would free may already be gone.
-        for session, *size in self._run(
-            "SELECT session, sum(records), sum(units), sum(bytes) FROM pending "
-            "INDEXED BY pending_by_pool WHERE memory = ? AND pool = ? AND "
-            "(units > 0 OR bytes > 0 OR onto IS NULL OR NOT EXISTS (SELECT 1 FROM versions "
-            "WHERE id = onto AND died BETWEEN born + 1 AND ?)) GROUP BY change",
-            [*pool, head],
-        ):
-            earlier = claims.get(session, Claim())
-            grown = Size(*(max(0, amount) for amount in size))
-            claims[session] = Claim(earlier.net.plus(Size(*size)), earlier.growth.plus(grown))
+    def claims(self, pool: Pool, head: int) -> Claims:
+        """Return the sessions' claims on a pool, with the head at the revision `head`."""
+        # Once someone else has changed an edit's record, two kinds of claim no longer hold: the
+        # room that it would free may be gone, and a record that it would bring may be there
+        # already.
+        rows = self._run(
+            "SELECT session, change, pending.key, records, pending.units, pending.bytes "
+            "FROM pending INDEXED BY pending_by_pool LEFT JOIN versions ON id = ("
+            "  SELECT id FROM versions WHERE (kind, memory) = (pending.kind, pending.memory)"
+            "  AND key = pending.key COLLATE BINARY AND born <= ? ORDER BY born DESC LIMIT 1"
+            ") WHERE pending.memory = ? AND pending.pool = ? AND (id IS onto OR ("
+            "  (pending.units > 0 OR pending.bytes > 0 OR onto IS NULL)"
+            "  AND NOT (records > 0 AND versions.pool IS pending.pool)"
+            ")) ORDER BY seq",
+            [head, *pool],
+        )
+        claims = Claims()
+        for (session, _), change in groupby(rows, key=lambda row: row[:2]):
+            claims.add(session, [(key, Size(*size)) for _, _, key, *size in change])
         return claims
+
+    def entry_texts(self, session: str) -> dict[Ref, str]:
+        """Map each entry that a session has edited to its last text, case-folded, if any."""
+        sql = "SELECT edit FROM pending WHERE session = ? AND kind = 'entry' ORDER BY seq"
+        return _entry_texts(_decode_edit(edit) for (edit,) in self._run(sql, [session]))
+
+    def sessions_and_refs(self) -> list[tuple[str, Ref]]:
+        """List each session with each record that it has a pending edit of."""
+        rows = self._run("SELECT DISTINCT session, memory, kind, key COLLATE BINARY FROM pending")
+        return [(session, Ref(*ref)) for session, *ref in rows]
 
     def changes(self, session: str) -> Iterator[tuple[str, list[Staged]]]:
         """Yield a session's changes in order, each as its action and its edits."""
@@ -154,6 +158,12 @@ class PendingQueue(Table):
         """Empty a session's queue. Its replies are kept, so that a retry still gets its answer."""
         self._release_replies("session = ?", session)
         self._run("DELETE FROM pending WHERE session = ?", [session])
+
+    def drop(self, seqs: list[int]) -> None:
+        """Take some edits out of their queue, and keep their replies."""
+        for seq in seqs:
+            self._release_replies("seq = ?", seq)
+            self._run("DELETE FROM pending WHERE seq = ?", [seq])
 
     def edits_of(self, kind: str, key: str) -> list[Edit]:
         """List every session's pending edits of the records with this key, in any memory."""
@@ -192,43 +202,81 @@ class PendingQueue(Table):
 
 
 class CountingPendingQueue(PendingQueue):
-    """The writer's pending queue, which keeps each session's length and opIds in memory.
+    """The writer's pending queue, which keeps the answers that would cost a scan of the queue.
 
-    Every write needs its session's count of changes, and needs to know that its opId is new.
-    Scanning for those would grow with the queue, and an index for each would add two pages to every
-    commit. Only the writer can keep them, because only it sees every change.
+    Those are each session's length, opIds and entries' texts, and the claims on each pool. Each is
+    read when it is first asked for, and then kept up as changes are added, so a write costs the
+    same however much is pending. Only the writer can do so, because only it sees every change.
     """
 
     def __init__(self, db: sqlite3.Connection) -> None:
         super().__init__(db)
         self._lengths: dict[str, int] = {}
         self._ops: dict[str, dict[str, int]] = {}
+        self._texts: dict[str, dict[Ref, str]] = {}
+        self._claims: dict[Pool, Claims] = {}
+        self._claims_head = 0
 
     def length(self, session: str) -> int:
         if session not in self._lengths:
             self._lengths[session] = super().length(session)
         return self._lengths[session]
 
+    def entry_texts(self, session: str) -> dict[Ref, str]:
+        if session not in self._texts:
+            self._texts[session] = super().entry_texts(session)
+        return self._texts[session]
+
+    def claims(self, pool: Pool, head: int) -> Claims:
+        if head != self._claims_head:
+            self._claims, self._claims_head = {}, head
+        if pool not in self._claims:
+            self._claims[pool] = super().claims(pool, head)
+        return self._claims[pool]
+
     def add(self, session: str, action: str, staged: list[Staged], reply: Reply | None) -> None:
+        edits = [each.edit for each in staged]
         self._lengths[session] = self.length(session) + 1
         if reply:
             self._ops_of(session)[reply.op] = staged[0].seq
+        if session in self._texts:
+            self._texts[session] |= _entry_texts(edits)
+        by_pool: dict[Pool, list[tuple[str, Size]]] = {}
+        for edit in edits:
+            for pool, size in growth_of(edit).items():
+                by_pool.setdefault(pool, []).append((edit.ref.key, size))
+        for pool in by_pool.keys() & self._claims.keys():
+            self._claims[pool].add(session, by_pool[pool])
         super().add(session, action, staged, reply)
 
     def clear(self, session: str) -> None:
+        if self.length(session):
+            self._claims.clear()
         super().clear(session)
-        self._lengths.pop(session, None)
-        self._ops.pop(session, None)
+        for answers in (self._lengths, self._ops, self._texts):
+            answers.pop(session, None)
+
+    def drop(self, seqs: list[int]) -> None:
+        super().drop(seqs)
+        self._forget_all()
 
     def erase(self, ref: Ref) -> None:
         super().erase(ref)
-        self._lengths.clear()
-        self._ops.clear()
+        self._forget_all()
 
     def _ops_of(self, session: str) -> dict[str, int]:
         if session not in self._ops:
             self._ops[session] = super()._ops_of(session)
         return self._ops[session]
+
+    def _forget_all(self) -> None:
+        for answers in (self._lengths, self._ops, self._texts, self._claims):
+            answers.clear()
+
+
+def _entry_texts(edits: Iterable[Edit]) -> dict[Ref, str]:
+    of_entries = (edit for edit in edits if edit.ref.kind == "entry")
+    return {edit.ref: edit.after.text.casefold() if edit.after else "" for edit in of_entries}
 
 
 def _staged(edit: bytes, onto: int | None, sent: bytes | None, seq: int) -> Staged:

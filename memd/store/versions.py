@@ -12,6 +12,7 @@ A deletion is a version with no record. It dies as it is born, so no snapshot li
 shows in the record's history. Only a purge removes versions.
 """
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -22,7 +23,7 @@ from memd.rules.budgets import Pool, Size, cost, pool_of
 from memd.store.base import NEVER, Table, decode_record, encode, placeholders
 from memd_client.wire.shapes import Kind
 
-_COLUMNS = "id, born, previous, memory, kind, key, record"
+_COLUMNS = "id, born, died, previous, memory, kind, key, record"
 
 
 class Version(Struct):
@@ -30,6 +31,7 @@ class Version(Struct):
 
     id: int
     born: int
+    died: int
     previous: int | None
     ref: Ref
     record: Record | None
@@ -43,8 +45,9 @@ class RevisionInfo(NamedTuple):
 
 
 def _version(row: Sequence[Any]) -> Version:
-    version_id, born, previous, memory, kind, key, data = row
-    return Version(version_id, born, previous, Ref(memory, kind, key), data and decode_record(data))
+    version_id, born, died, previous, memory, kind, key, data = row
+    record = data and decode_record(data)
+    return Version(version_id, born, died, previous, Ref(memory, kind, key), record)
 
 
 class Versions(Table):
@@ -57,28 +60,36 @@ class Versions(Table):
     def latest(self, ref: Ref, rev: int = NEVER) -> Version | None:
         """Return a record's newest version at a revision. That version may be a deletion."""
         row = self._row(
-            "SELECT id, born, previous, record FROM versions "
+            f"SELECT {_COLUMNS} FROM versions "
             "WHERE memory = ? AND kind = ? AND key = ? AND born <= ? ORDER BY born DESC LIMIT 1",
             [*ref, rev],
         )
-        if row is None:
-            return None
-        version_id, born, previous, data = row
-        return Version(version_id, born, previous, ref, data and decode_record(data))
+        return None if row is None else _version(row)
 
     def record(self, ref: Ref, rev: int = NEVER) -> Record | None:
         """Return a record as it was at a revision, or None if it didn't exist then."""
         version = self.latest(ref, rev)
         return version.record if version else None
 
-    def record_by_id(self, version_id: int | None) -> Record | None:
-        """Return a version's record, or None for a deletion or an unknown id."""
-        data = self._value("SELECT record FROM versions WHERE id = ?", [version_id])
-        return decode_record(data) if data else None
+    def by_id(self, version_id: int | None) -> Version | None:
+        """Return the version with this id, if there is one."""
+        row = self._row(f"SELECT {_COLUMNS} FROM versions WHERE id = ?", [version_id])
+        return None if row is None else _version(row)
 
     def before(self, version: Version) -> Record | None:
         """Return the record that a version replaced, if there was one."""
-        return self.record_by_id(version.previous)
+        previous = self.by_id(version.previous)
+        return previous.record if previous else None
+
+    def fingerprint(self, version_id: int) -> str:
+        """Hash a version together with the moment that it was published.
+
+        A journal that was put back from a backup gives its ids to other versions, so the same id
+        then has another fingerprint.
+        """
+        sql = "SELECT ts, born, memory, key, record FROM versions JOIN revisions ON rev = born"
+        row = self._row(f"{sql} WHERE id = ?", [version_id])
+        return hashlib.sha256(repr(row).encode()).hexdigest()
 
     def shelf(self, memory: str, kind: Kind, archived: bool, rev: int) -> Iterator[Record]:
         """Yield a memory's active or archived records of one kind, at a revision."""
@@ -90,14 +101,19 @@ class Versions(Table):
         return (decode_record(record) for (record,) in rows)
 
     def archived_notes(self, memories: Sequence[str], rev: int, start: str) -> Iterator[Record]:
-        """Yield the archived notes in order of topic and then memory, from the topic `start` on."""
-        rows = self._run(
-            "SELECT record FROM versions INDEXED BY versions_by_key WHERE kind = 'note' "
-            f"AND key >= ? AND memory IN ({placeholders(memories)}) AND born <= ? AND died > ? "
-            "AND archived ORDER BY key, memory",
-            [start, *memories, rev, rev],
-        )
-        return (decode_record(record) for (record,) in rows)
+        """Yield the archived notes in order of topic and then memory, from the topic `start` on.
+
+        It steps from topic to topic, so as not to read past every version that each has had.
+        """
+        first = "SELECT min(key) FROM versions WHERE kind = 'note' AND key >= ?"
+        following = "SELECT min(key) FROM versions WHERE kind = 'note' AND key > ?"
+        topic = self._value(first, [start])
+        while topic is not None:
+            for memory in sorted(memories):
+                note = self.record(Ref(memory, "note", topic), rev)
+                if note and note.archived:
+                    yield note
+            topic = self._value(following, [topic])
 
     def in_file(self, memory: str, path: str) -> list[Record]:
         """List the head's records that belong in one Markdown file, oldest version first."""
@@ -117,16 +133,16 @@ class Versions(Table):
         )
         return [key for (key,) in rows if key != ref.key]
 
-    def neighbours(self, topic: str, memories: Sequence[str], rev: int) -> list[str]:
-        """List a few topics that sort just before this one, and a few that sort just after."""
+    def neighbours(self, topic: str, memory: str) -> list[str]:
+        """List a few of the head's topics that sort just before this one, and a few just after."""
         return [
             key
-            for side, order in (("<", "DESC"), (">", "ASC"))
+            for side, order in (("<=", "DESC"), (">", "ASC"))
             for (key,) in self._run(
-                "SELECT key FROM versions INDEXED BY versions_by_key WHERE kind = 'note' AND "
-                f"key {side} ? AND memory IN ({placeholders(memories)}) AND born <= ? AND died > ? "
-                f"ORDER BY key {order} LIMIT 8",
-                [topic, *memories, rev, rev],
+                "SELECT key FROM versions INDEXED BY heads_by_topic WHERE memory = ? "
+                f"AND key {side} ? COLLATE NOCASE AND died = {NEVER} AND kind = 'note' "
+                f"ORDER BY key COLLATE NOCASE {order} LIMIT 8",
+                [memory, topic],
             )
         ]
 
@@ -141,8 +157,21 @@ class Versions(Table):
 
     def count(self, kind: Kind, archived: bool) -> int:
         """Count the head's active or archived records of one kind, over all memories."""
-        sql = "SELECT count(*) FROM versions WHERE kind = ? AND archived = ? AND died = ?"
+        sql = (
+            "SELECT count(*) FROM versions INDEXED BY versions_by_shelf "
+            "WHERE memory IN (SELECT memory FROM workspaces UNION SELECT '') "
+            "AND kind = ? AND archived = ? AND died = ?"
+        )
         return int(self._value(sql, [kind, archived, NEVER]))
+
+    def notes_containing(self, text: str) -> list[Note]:
+        """List the head's notes that contain a text, which JSON must not need to escape."""
+        rows = self._run(
+            "SELECT record FROM versions INDEXED BY heads_by_topic "
+            f"WHERE died = {NEVER} AND kind = 'note' AND instr(record, ?)",
+            [text.encode()],
+        )
+        return [note for (data,) in rows if isinstance(note := decode_record(data), Note)]
 
     def has_any(self, memory: str) -> bool:
         """Return whether a memory has any version, past or present."""

@@ -5,19 +5,19 @@ left of each pool that it grows, after three things:
 
 - what the head uses;
 - the net effect of its own session's pending changes, so that "archive one, add one" is a swap;
-- the growth in other sessions' pending changes, which is their *claim* on the pool.
+- the growth in other sessions' pending changes, which is their *claim* (see `rules/claims.py`).
 
 Others' shrinkage doesn't count, because they may yet abort. So whatever has been acknowledged has
 room to be published, in any order.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from memd.markdown import layout
 from memd.records import Edit, Note, Record, Ref, iso_time, updated_at
 from memd.rules import budgets
 from memd.rules.budgets import NOTHING, Pool, Size
+from memd.rules.claims import Claims
 from memd.store.files import FileRef, Problem
 from memd.store.tables import Tables
 from memd.transactions import to_wire
@@ -29,13 +29,6 @@ _SUGGESTIONS = 5
 
 # Looks up what a record is now, for whoever is making the change.
 Current = Callable[[Ref], Record | None]
-
-
-class _Level(NamedTuple):
-    """How full a pool is."""
-
-    used: Size
-    reserved: Size
 
 
 class Admission:
@@ -59,7 +52,7 @@ class Admission:
         self._current = current
         self._session = session
         self._reserving = reserving
-        self._levels: dict[Pool, _Level] = {}
+        self._levels: dict[Pool, Size] = {}
 
     def admit(self, edits: list[Edit], *, check_notes: bool = True) -> None:
         """Take the room that these edits need, or raise and take none.
@@ -79,12 +72,11 @@ class Admission:
             if added.units > 0 or added.bytes > 0:
                 self._check_pool(pool, added, edits)
         for pool, added in growth.items():
-            level = self._level(pool)
-            self._levels[pool] = _Level(level.used.plus(added), level.reserved)
+            self._levels[pool] = self._used(pool).plus(added)
 
     def index_usage(self, memory: str, added: Size = NOTHING) -> IndexUsage:
         """Return the size that a memory's index will have, with `added` on top."""
-        sections = self._level(Pool(memory, "index")).used.plus(added)
+        sections = self._used(Pool(memory, "index")).plus(added)
         text = self._tables.files.index_text(memory)
         return budgets.rewritten_index(text, memory, sections, self._config)
 
@@ -94,7 +86,7 @@ class Admission:
 
     def track_usage(self, memory: str, track: Track) -> TrackUsage:
         """Return what a track will hold, and its limit."""
-        used = self._level(Pool(memory, track)).used
+        used = self._used(Pool(memory, track))
         return budgets.track_usage(memory, track, used, self._config)
 
     def case_twin(self, ref: Ref) -> Record | None:
@@ -107,21 +99,22 @@ class Admission:
                 return twin
         return None
 
-    def _level(self, pool: Pool) -> _Level:
+    def _used(self, pool: Pool) -> Size:
+        """Return what a pool will hold once this session's changes so far are published."""
         if pool not in self._levels:
-            versions = self._tables.versions
-            used, reserved = versions.used(pool), NOTHING
-            if self._reserving:
-                for session, claim in self._tables.pending.claims(pool, versions.head()).items():
-                    if session == self._session:
-                        used = used.plus(claim.net)
-                    else:
-                        reserved = reserved.plus(claim.growth)
-            self._levels[pool] = _Level(used, reserved)
+            self._levels[pool] = self._tables.versions.used(pool).plus(
+                self._claims(pool).net(self._session)
+            )
         return self._levels[pool]
 
+    def _claims(self, pool: Pool) -> Claims:
+        if not self._reserving:
+            return Claims()
+        return self._tables.pending.claims(pool, self._tables.versions.head())
+
     def _check_pool(self, pool: Pool, added: Size, edits: list[Edit]) -> None:
-        reserved = self._level(pool).reserved
+        arriving = [e.ref.key for e in edits if budgets.growth_of(e).get(pool, NOTHING).records > 0]
+        reserved = self._claims(pool).reserved(self._session, arriving)
         if pool.name != "index":
             usage = self.track_usage(pool.memory, pool.name)
             if added.units > 0 and usage.used + reserved.units + added.units > usage.limit:

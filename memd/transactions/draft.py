@@ -196,6 +196,6 @@ class Draft:
         return Conflict(
             f"{what} has been {'changed' if current else 'deleted'} by someone else, in a way "
             f"that overlaps this change; redo it on the current version, with baseRev {rev}",
-            current=current and to_wire.record(self.context, current),
+            current=current and to_wire.record(self.context, self.view, current),
             rev=rev,
         )

@@ -9,6 +9,7 @@ from memd.store.inbox import Item
 from memd.store.tables import Tables
 from memd.store.versions import Version
 from memd.transactions.context import Context
+from memd.transactions.view import View
 from memd_client import errors
 from memd_client.wire import shapes
 
@@ -42,8 +43,8 @@ def listing(context: Context, listed: Note) -> shapes.NoteListing:
     )
 
 
-def entry(context: Context, entry: Entry) -> shapes.Entry:
-    """Convert an entry, adding its recall count."""
+def entry(context: Context, view: View, entry: Entry) -> shapes.Entry:
+    """Convert an entry for a view's caller, adding its recall count."""
     recall_count, last_recalled = context.recalls.of(entry.ref)
     return shapes.Entry(
         id=entry.id,
@@ -59,14 +60,14 @@ def entry(context: Context, entry: Entry) -> shapes.Entry:
         updated_at=entry.updated_at,
         last_recalled=last_recalled,
         recall_count=recall_count,
-        session_id=entry.session_id,
+        session_id=entry.session_id if view.may_know(entry.session_id) else None,
         archived=entry.archived,
     )
 
 
-def record(context: Context, record: Record) -> shapes.Note | shapes.Entry:
+def record(context: Context, view: View, record: Record) -> shapes.Note | shapes.Entry:
     """Convert a record of either kind."""
-    return note(context, record) if isinstance(record, Note) else entry(context, record)
+    return note(context, record) if isinstance(record, Note) else entry(context, view, record)
 
 
 def identity(context: Context, record: Record) -> dict[str, Any]:

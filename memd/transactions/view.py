@@ -8,6 +8,7 @@ would be if it published now. Writes always work on the live view.
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import Any, cast, get_args
 
 import msgspec
@@ -129,6 +130,13 @@ class View:
         """Yield the active entries, or the archived ones."""
         return cast(Iterator[Entry], self.records("entry", archived, memories))
 
+    def may_know(self, session_id: str | None) -> bool:
+        """Return whether the caller may be told a session's id, which is enough to use it."""
+        caller = self.caller
+        if caller.owner or (caller.session and caller.session.id == session_id):
+            return True
+        return not self.tables.sessions.is_open(session_id or "")
+
     def entry_matching(self, memory: str, track: Track, match: str, *, restoring: bool) -> Entry:
         """Return the one entry that has `match` as its id, or in its text.
 
@@ -138,8 +146,19 @@ class View:
         if isinstance(by_id, Entry) and by_id.track == track:
             return by_id
 
+        # Only the pending entries that may match are looked up, since there can be thousands.
+        texts = self.tables.pending.entry_texts(self._pending_of) if self._pending_of else {}
+        wanted = match.casefold()
+        likely = (ref for ref, text in texts.items() if wanted in text and ref.memory == memory)
+        pending = list(map(self.get, likely))
+
         def shelf(archived: bool) -> Iterable[Entry]:
-            return (entry for entry in self.entries(archived, (memory,)) if entry.track == track)
+            published = self.tables.versions.shelf(memory, "entry", archived, self.rev)
+            for entry in chain((e for e in published if e.ref not in texts), pending):
+                if not (isinstance(entry, Entry) and self.caller.may_see(entry)):
+                    continue
+                if entry.track == track and entry.archived == archived:
+                    yield entry
 
         return matching.only_match(match, track, scope_of(memory), shelf, restoring=restoring)
 

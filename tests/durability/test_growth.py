@@ -18,5 +18,4 @@ def test_memory_does_not_grow(memd):
         return resident_mb(memd.process.pid)
 
     warm = work(0, 4000)
-    # The search arrays keep some bytes for each version, since any snapshot may need it.
     assert work(4000, 8000) - warm < 3000 / 1024

@@ -4,6 +4,7 @@ import queue
 import threading
 from functools import partial
 
+import pytest
 import trio
 from trio.testing import wait_all_tasks_blocked
 
@@ -68,3 +69,19 @@ async def test_a_listener_that_fails_does_not_fail_a_committed_write(home, caplo
             await journal.write(lambda tables, value=value: tables.meta.set("key", value))
             assert journal.tables.meta.get("key") == value
     assert "disk I/O error" in caplog.text
+
+
+@pytest.mark.parametrize("sql", ["SELECT 1 / NULL", "SELECT * FROM nowhere"])
+async def test_a_deferred_job_that_fails_is_dropped_alone(home, caplog, sql):
+    def faulty(tables):
+        tables.meta.set("faulty", "half done")
+        int(tables.db.execute(sql).fetchone()[0])
+
+    async with open_journal(home / "journal.db") as journal:
+        journal.defer(faulty)
+        journal.defer(lambda tables: tables.meta.set("deferred", "done"))
+        with trio.fail_after(20):
+            await journal.write(lambda tables: tables.meta.set("written", "done"))
+        values = list(map(journal.tables.meta.get, ["faulty", "deferred", "written"]))
+    assert values == [None, "done", "done"]
+    assert caplog.text.count("a deferred job failed") == 1

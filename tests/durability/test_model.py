@@ -6,7 +6,7 @@ overlap, and every outcome can be worked out with dictionaries.
 
 import shutil
 import signal
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 from harness import SOAK, edit, refused
@@ -29,6 +29,8 @@ USER = ("user", "user-global")
 TOPICS = st.sampled_from(["a", "b", "c", "d"])
 AGENTS = st.integers(0, 2)
 MOST_NOTES, MOST_ENTRIES, TEXT_CHARS = 3, 3, 9
+# What a note reads as while the index lists it and its file is gone.
+NO_FILE = "(no file)"
 LIMITS = {
     "indexLines": 8 + 7 * MOST_NOTES,
     "budgets": {"user": {"userGlobal": TEXT_CHARS * MOST_ENTRIES}},
@@ -56,8 +58,23 @@ def applied(state, changes):
     return {key: text for key, text in state.items() if text}, overlapping
 
 
+def published(head, changes):
+    """The head after a publish, and the (key, shown, proposed) of what goes to the inbox."""
+    held = []
+    for key, before, after in changes:
+        merged, overlapping = applied(head, [(key, before, after)])
+        crowded = key not in head and sum(len(k) == len(key) for k in merged) > MOST_NOTES
+        if overlapping or crowded:
+            held.append((key, head.get(key), after))
+        else:
+            head = merged
+    return head, held
+
+
 def seen_by(reader):
-    notes = {note.topic: reader.read(note.topic).note.body for note in reader.list().notes}
+    notes = {
+        note.topic: reader.read(note.topic).note.body or NO_FILE for note in reader.list().notes
+    }
     return notes | {entry.id: entry.text for entry in reader.query(limit=100).entries}
 
 
@@ -77,6 +94,8 @@ class Store(RuleBasedStateMachine):
         self.head, self.revisions, self.agents = {}, {}, {}
         # For each inbox id: the key, the text that the owner was shown, and the text proposed.
         self.inbox = {}
+        # Files that were removed, by topic; earlier states of the Markdown; a copy of the journal.
+        self.removed, self.commits, self.backup = {}, [], None
 
     def agent(self, n):
         if n not in self.agents:
@@ -150,17 +169,8 @@ class Store(RuleBasedStateMachine):
             len(agent.pending),
             [],
         )
-        head, conflicts = self.head, iter(result.conflicts)
-        for key, before, after in agent.pending:
-            merged, overlapping = applied(head, [(key, before, after)])
-            crowded = (
-                len(key) == 1 and key not in head and sum(len(k) == 1 for k in merged) > MOST_NOTES
-            )
-            if overlapping or crowded:
-                self.inbox[next(conflicts)] = key, head.get(key), after
-            else:
-                head = merged
-        assert list(conflicts) == []
+        head, held = published(self.head, agent.pending)
+        self.inbox |= zip(result.conflicts, held, strict=True)
         agent.pending = []
         self.move_head(head)
 
@@ -189,7 +199,7 @@ class Store(RuleBasedStateMachine):
             return
         try:
             self.memd.owner.decide(item, approve)
-        except errors.IndexBudgetExceeded:
+        except (errors.IndexBudgetExceeded, errors.BudgetExceeded):
             assert self.is_tight(key)
         else:
             del self.inbox[item]
@@ -206,12 +216,64 @@ class Store(RuleBasedStateMachine):
 
     @rule(topic=TOPICS)
     def edit_by_hand(self, topic):
-        if topic in self.head:
+        if self.head.get(topic, NO_FILE) != NO_FILE:
             edit(
                 self.memd.root / f"memories/{topic}.md", self.head[topic], text := next(self.texts)
             )
             self.memd.owner.budget()
             self.move_head(self.head | {topic: text})
+
+    @rule(topic=TOPICS)
+    def remove_a_file_or_put_it_back(self, topic):
+        file, text = self.memd.root / f"memories/{topic}.md", self.head.get(topic)
+        if text == NO_FILE and topic in self.removed:
+            data, text = self.removed.pop(topic)
+            file.write_bytes(data)
+        elif text not in (None, NO_FILE):
+            self.removed[topic], text = (file.read_bytes(), text), NO_FILE
+            file.unlink()
+        if text:
+            self.memd.owner.budget()
+            self.move_head(self.head | {topic: text})
+
+    @rule()
+    def commit_the_markdown(self):
+        self.commits.append((self.memd.markdown(), self.head))
+
+    @precondition(lambda self: self.commits)
+    @rule(back=st.integers(0, 3))
+    def check_out_older_markdown(self, back):
+        files, head = self.commits[back % len(self.commits)]
+        self.memd.stop()
+        for name in self.memd.markdown():
+            (self.memd.root / name).unlink()
+        for name, data in files.items():
+            (self.memd.root / name).write_bytes(data)
+        self.memd.start()
+        assert self.memd.markdown() == files
+        self.move_head(head)
+
+    @rule()
+    def back_up_the_journal_or_restore_it(self):
+        journal = self.memd.root / ".memd/journal.db"
+        self.memd.stop()
+        if self.backup is None:
+            agents = [replace(a, pending=list(a.pending)) for a in self.agents.values()]
+            self.backup = journal.read_bytes(), agents
+            self.memd.start()
+            return
+        (data, agents), self.backup = self.backup, None
+        journal.write_bytes(data)
+        self.memd.start()
+        assert seen_by(self.memd.owner) == self.head
+        # The old sessions are back, with queues that may have been published since.
+        for agent in agents:
+            assert frozen_answers(agent.session) == agent.first_answers
+            agent.session.close()
+            self.head = published(self.head, agent.pending)[0]
+        for item in self.memd.owner.inbox().items:
+            self.memd.owner.decide(item.id, False)
+        self.agents, self.inbox, self.revisions = {}, {}, {}
 
     @rule(dice=st.integers(0, 5))
     def restart(self, dice):
@@ -230,7 +292,8 @@ class Store(RuleBasedStateMachine):
         files = {name: data.decode() for name, data in self.memd.markdown().items()}
         listed = parse_index(files.pop("MEMORY.md", ""), "")
         bullets = parse_bullets(files.pop("entries/user.md", ""), "", "entries/user.md")
-        found = {topic: files.pop(note.file).split("\n")[-2] for topic, note in listed.items()}
+        texts = {topic: files.pop(note.file, f"{NO_FILE}\n") for topic, note in listed.items()}
+        found = {topic: text.split("\n")[-2] for topic, text in texts.items()}
         assert found | {b.id: b.text for b in bullets if isinstance(b, Entry)} == self.head
         assert files == {}
 
@@ -252,7 +315,20 @@ class Store(RuleBasedStateMachine):
             pages.append(self.memd.owner.audit(1000, pages[-1].cursor))
         published = sorted((r for page in pages for r in page.rows if r.rev), key=lambda r: r.rev)
         replayed = {row.entry_id or row.uri[-1]: row.record for row in published}
-        assert {k: r.get("body") or r["text"] for k, r in replayed.items() if r} == self.head
+        texts = {key: r.get("body", r.get("text")) or NO_FILE for key, r in replayed.items() if r}
+        assert texts == self.head
+
+    def teardown(self):
+        """A rebuild from the Markdown equals the head, in every field that is stored there."""
+
+        def stored():
+            entries = self.memd.owner.query(limit=100).entries
+            notes = [self.memd.owner.read(topic).note for topic in self.memd.topics()]
+            return notes, {e.id: (e.text, e.source, e.version, e.updated_at) for e in entries}
+
+        head = stored()
+        self.memd.rebuild()
+        assert stored() == head
 
 
 def test_the_promises_hold_after_every_step(memd):

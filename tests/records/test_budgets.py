@@ -139,3 +139,29 @@ def test_which_notes_were_read_is_known_after_a_restart(memd):
     with refused("E_INDEX_BUDGET_EXCEEDED") as caught:
         memd.session().write("extra", "text")
     assert caught.value.details["leastRecentlyUsed"][0] == "note-02"
+
+
+def test_many_sessions_that_start_one_note_reserve_room_for_one(memd):
+    sessions = [memd.session(f"agent-{n}") for n in range(40)]
+    for n, session in enumerate(sessions[:30]):
+        session.write("log", f"line {n}", append=True)
+    sessions[0].close()
+    for n, session in enumerate(sessions[30:]):
+        session.write(f"own-{n}", "text")
+    assert [session.close().conflicts for session in sessions[1:]] == [[]] * 39
+    assert len(memd.body("log").split("\n")) == 30
+
+
+def test_growth_that_a_session_takes_back_is_reserved_once(memd):
+    memd.configure(budgets={"user": {"userGlobal": 100}})
+    memd.add("k" * 20)
+    fickle, other = memd.session(), memd.session()
+    for _ in range(10):
+        fickle.add_entry("user", "user-global", "a" * 30)
+        fickle.remove_entry("user", "user-global", "aaa")
+        fickle.replace_entry("user", "user-global", "k", "k" * 5)
+        fickle.replace_entry("user", "user-global", "k", "k" * 20)
+    other.add_entry("user", "user-global", "b" * 50)
+    with refused("BUDGET_EXCEEDED"):
+        other.add_entry("user", "user-global", "c")
+    assert other.close().conflicts == fickle.close().conflicts == []

@@ -57,14 +57,14 @@ def test_no_agent_method_changes_memory_around_the_gate(memd, policy):
     memd.configure(gate={"policy": policy})
     before = memd.owner.hello().rev, memd.markdown()
     wire = memd.wire()
-    for request in AGENT_METHODS:
+    for call in AGENT_METHODS:
         # Authority belongs to the socket, so even the owner's own session gets none here.
         session = memd.wire(owner=True).open()
-        params = CALLS[request.method] | (
-            {"session": session} if issubclass(request, requests.InSession) else {}
+        params = CALLS[call.method] | (
+            {"session": session} if issubclass(call, requests.InSession) else {}
         )
-        reply = wire.reply(request.method, **params)
-        if issubclass(request, requests.Write):
+        reply = wire.reply(call.method, **params)
+        if issubclass(call, requests.Write):
             row = memd.owner.audit(session_id=session).rows[0]
             if policy == "off":
                 assert reply["error"]["data"] == {
@@ -77,7 +77,7 @@ def test_no_agent_method_changes_memory_around_the_gate(memd, policy):
         else:
             assert "result" in reply
         wire.reply("session.close", session=session)
-        assert (memd.owner.hello().rev, memd.markdown()) == before, request.method
+        assert (memd.owner.hello().rev, memd.markdown()) == before, call.method
 
 
 def test_the_agent_socket_has_none_of_the_owners_powers(memd):
@@ -92,10 +92,10 @@ def test_the_agent_socket_has_none_of_the_owners_powers(memd):
         "shutdown",
         "status",
     }
-    assert {request.method.split(".")[0] for request in OWNER_METHODS} == powers
-    assert not {request.method.split(".")[0] for request in AGENT_METHODS} & powers
-    for request in OWNER_METHODS:
-        assert memd.wire().reply(request.method)["error"]["code"] == -32601
+    assert {call.method.split(".")[0] for call in OWNER_METHODS} == powers
+    assert not {call.method.split(".")[0] for call in AGENT_METHODS} & powers
+    for call in OWNER_METHODS:
+        assert memd.wire().reply(call.method)["error"]["code"] == -32601
 
 
 def test_overrides_replace_by_place_and_only_tighten_by_name(memd):
