@@ -6,7 +6,8 @@ error that the client will get is raised. Callers look up whatever state a rule 
 These check a write:
 
 - `validation` checks a client's input and puts it in its stored form, within the fixed `limits`.
-- `screening` spots credentials and hidden Unicode.
+- `screening` refuses or masks credentials, and spots hidden Unicode. `credentials` finds them,
+  with `token_formats` and `placeholders`.
 - `budgets` measures records, and says when they no longer fit.
 - `policy` says whether the gate accepts, holds or refuses a change.
 

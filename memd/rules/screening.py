@@ -1,33 +1,9 @@
-"""Spots credentials and hidden Unicode. It matches known formats, and doesn't judge meaning."""
+"""Refuses or masks credentials, and spots hidden Unicode. It doesn't judge meaning."""
 
 import re
-import string
-from collections.abc import Iterator
 
+from memd.rules import credentials
 from memd_client.errors import SecretDetected
-
-# Each pattern starts with a literal, which lets the regex engine skip most text unread.
-CREDENTIALS = {
-    "a GitHub token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{40,}",
-    "a GitLab token": r"glpat-[\w-]{20,}",
-    "an API key": r"sk-(?:ant|proj|svcacct|admin|or)-[\w-]{24,}|sk-[A-Za-z0-9]{32,}",
-    "an AWS access key": r"AKIA[0-9A-Z]{16}\b|ASIA[0-9A-Z]{16}\b",
-    "a Google key": r"AIza[\w-]{35}|GOCSPX-[\w-]{24,}",
-    "a Slack token": r"xox[abeprs]-[0-9]+-[A-Za-z0-9-]{10,}|hooks\.slack\.com/services/T[\w/]{30,}",
-    "a Stripe key": r"sk_(?:live|test)_[A-Za-z0-9]{20,}|rk_live_[A-Za-z0-9]{20,}",
-    "a package registry token": r"npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{40,}",
-    "a Hugging Face token": r"hf_[A-Za-z0-9]{34,}",
-    "a SendGrid key": r"SG\.[\w-]{22}\.[\w-]{43}",
-    "a signed web token": r"eyJ[\w-]{10,2000}+\.eyJ[\w-]{10,8000}+\.[\w-]{20,}",
-    "a private key": r"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?s:.*?)(?:-----END [^\n]*|\Z)",
-    # A variable, a <placeholder> or a row of stars is not a password.
-    "a password in a URL": r"://[^\s/:@]{0,256}+:(?![$<{*]|%[s(]|\.\.\.|x{3,}@)[^\s/@]{1,256}+@[\w\[]",
-}
-_ANY_CREDENTIAL = re.compile("|".join(CREDENTIALS.values()), re.ASCII)
-# Besides URLs and private keys, every format has a run of 16 of these.
-_TOKEN_CHARACTERS = (string.ascii_letters + string.digits + "_-/").encode()
-_AS_RUNS = bytes(b"x"[0] if byte in _TOKEN_CHARACTERS else 0 for byte in range(256))
-_SHORTEST_RUN = b"x" * 16
 
 # England, Scotland and Wales: the only emoji that are spelled with tag characters.
 _FLAGS = "|".join(
@@ -39,30 +15,9 @@ _HIDDEN = re.compile(
 )
 
 
-def _may_contain_credential(text: str) -> bool:
-    """Return False for text that can't contain a credential, without the full search.
-
-    Most prose has no word long enough to be a token, and that is far quicker to find out.
-    """
-    runs = text.encode(errors="replace").translate(_AS_RUNS)
-    return _SHORTEST_RUN in runs or "://" in text or "KEY" in text
-
-
-def _credentials(text: str) -> Iterator[re.Match[str]]:
-    if not _may_contain_credential(text):
-        return
-    at = 0
-    while found := _ANY_CREDENTIAL.search(text, at):
-        before = text[found.start() - 1 : found.start()]
-        inside_a_word = found[0][0].isalpha() and before.isascii() and before.isalpha()
-        if not inside_a_word:
-            yield found
-        at = found.start() + 1 if inside_a_word else found.end()
-
-
 def has_credential(text: str) -> bool:
-    """Return whether a text contains something in the format of a credential."""
-    return any(_credentials(text))
+    """Return whether a text contains something that looks like a credential."""
+    return bool(credentials.find(text))
 
 
 def check_credentials(text: str, place: str) -> None:
@@ -70,11 +25,10 @@ def check_credentials(text: str, place: str) -> None:
 
     The error gives its kind and its line in `place`, and never the credential itself.
     """
-    if found := next(_credentials(text), None):
-        kind = next(k for k, v in CREDENTIALS.items() if re.match(v, found[0], re.ASCII))
-        line = text.count("\n", 0, found.start()) + 1
+    if found := credentials.find(text):
+        kind, line = found[0].kind, text.count("\n", 0, found[0].start) + 1
         raise SecretDetected(
-            f"line {line} of {place} holds what looks like {kind}, so nothing was stored; "
+            f"line {line} of {redact(place)} holds what looks like {kind}, so nothing was stored; "
             "remove it, and say where the credential is kept instead",
             kind=kind,
             line=line,
@@ -84,9 +38,9 @@ def check_credentials(text: str, place: str) -> None:
 def redact(text: str) -> str:
     """Replace each credential in a text with `[credential]`."""
     kept, at = [], 0
-    for found in _credentials(text):
-        kept += [text[at : found.start()], "[credential]"]
-        at = found.end()
+    for found in credentials.find(text):
+        kept += [text[at : found.start], "[credential]"]
+        at = found.end
     return "".join([*kept, text[at:]])
 
 

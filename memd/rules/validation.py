@@ -5,12 +5,15 @@ import re
 from memd.markdown import fields, layout
 from memd.rules import limits
 from memd_client.errors import InvalidInput
+from memd_client.wire import requests
 
 _URI = re.compile(r"mm:(?://([A-Za-z0-9][A-Za-z0-9._-]*)/)?(.*)", re.DOTALL)
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 MAX_ENTRY_TAGS = 16
 MAX_ENTRY_TAG_CHARS = 32
+# Repeats don't count against an entry's tags, but a longer list than this is refused unread.
+_MAX_ENTRY_TAGS_SENT = 1000
 
 
 def address(topic_or_uri: str) -> tuple[str | None, str]:
@@ -35,6 +38,9 @@ def body(content: str) -> str:
 
 def summary(text: str) -> str:
     """Return a summary on one line. Refuse one that is too long."""
+    # Cleaning makes a list of the words, so first refuse a text with far too many.
+    if len(text.split(maxsplit=limits.SUMMARY.most)) > limits.SUMMARY.most:
+        limits.SUMMARY.check(len(text))
     cleaned = fields.clean_summary(text)
     limits.SUMMARY.check(len(cleaned))
     return cleaned
@@ -59,8 +65,9 @@ def entry_text(text: str, name: str = "text") -> str:
 
 def entry_tags(tags: list[str] | None) -> tuple[str, ...]:
     """Return an entry's tags, trimmed and with no repeats. Refuse too many, or a bad one."""
-    cleaned = tuple(dict.fromkeys(tag.strip() for tag in tags or ()))
-    if len(cleaned) > MAX_ENTRY_TAGS:
+    sent = tags or []
+    cleaned = tuple(dict.fromkeys(tag.strip() for tag in sent[:_MAX_ENTRY_TAGS_SENT]))
+    if len(cleaned) > MAX_ENTRY_TAGS or len(sent) > _MAX_ENTRY_TAGS_SENT:
         raise InvalidInput(f"an entry has at most {MAX_ENTRY_TAGS} tags; drop some")
     for number, tag in enumerate(cleaned, 1):
         if not 1 <= len(tag) <= MAX_ENTRY_TAG_CHARS or _CONTROL.search(tag):
@@ -69,6 +76,33 @@ def entry_tags(tags: list[str] | None) -> tuple[str, ...]:
                 "and no control characters; change it"
             )
     return cleaned
+
+
+def check_entry(text: str, tags: list[str] | None) -> None:
+    """Refuse an entry whose text or tags can't be stored."""
+    entry_text(text)
+    entry_tags(tags)
+
+
+def check_note(topic: str, summary_text: str | None, tags: str | list[str] | None) -> None:
+    """Refuse a note whose topic, summary or tags can't be stored."""
+    address(topic)
+    summary(summary_text or "")
+    note_tags(tags or "")
+
+
+def check_write(request: object) -> None:
+    """Refuse a write with a field that can't be stored, whatever memory holds."""
+    match request:
+        case requests.NoteWrite():
+            check_note(request.topic, request.summary, request.tags)
+        case requests.NoteDelete() | requests.NoteArchive():
+            address(request.topic)
+        case requests.EntryAdd() | requests.EntryReplace() | requests.EntryConsolidate():
+            check_entry(request.text, request.tags)
+        case requests.EntrySeed():
+            for entry in request.entries:
+                check_entry(entry.text, entry.tags)
 
 
 def check_batch(archived: list[bool]) -> None:

@@ -1,54 +1,73 @@
 """Screening all of a request's text that could come to be stored."""
 
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
 import trio
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from memd.rules import screening
+from memd.rules import screening, validation
 
 _NOT_STORED = {"session", "op_id", "match", "matches", "default_scope"}
-_QUICK_CHARS = 2**16
+# The most that is screened on the event loop. Each value costs as much as some characters do.
+_QUICK_CHARS = 2**14
+_CHARS_A_VALUE = 64
+_LONGEST_NAME = 4096
 
 
 async def screen(request: Struct, converted: object) -> str | None:
     """Raise SecretDetected for a credential, and return the first hidden character, if any.
 
-    A large request is screened on a worker thread.
+    A large request is screened on a worker thread, and only if it is within the limits.
     """
-    texts = _Texts()
-    texts.add(request, "")
-    if converted is not None:
-        texts.add(converted, "the converted records")
-    if texts.chars > _QUICK_CHARS:
-        return await trio.to_thread.run_sync(texts.screen)
-    return texts.screen()
+    values, cost = [], 0
+    for each in _values(request, converted):
+        values.append(each)
+        cost += _CHARS_A_VALUE + (len(each.value) if isinstance(each.value, str) else 0)
+        if cost > _QUICK_CHARS:
+            return await trio.to_thread.run_sync(_screen_large, request, converted)
+    return _screen(values)
 
 
-class _Texts:
-    """The strings inside a value, each with a name for where it is, for the error."""
+class _Placed(NamedTuple):
+    """A value inside a request, with a name for where it is, for the error."""
 
-    def __init__(self) -> None:
-        self._found: list[tuple[str, str]] = []
-        self.chars = 0
+    value: object
+    place: str
 
-    def add(self, value: object, place: str) -> None:
-        if isinstance(value, str):
-            self._found.append((place, value))
-            self.chars += len(value)
-        elif isinstance(value, Struct):
-            for name, field in zip(value.__struct_fields__, astuple(value), strict=True):
-                if field and name not in _NOT_STORED:
-                    self.add(field, place or f"`{name}`")
-        elif isinstance(value, list):
-            for number, item in enumerate(value, 1):
-                self.add(item, f"item {number} of {place}")
-        elif isinstance(value, dict):
-            for name, item in value.items():
-                self.add(item, screening.redact(name) if isinstance(item, str) else place)
 
-    def screen(self) -> str | None:
-        hidden = None
-        for place, text in self._found:
+def _screen_large(request: Struct, converted: object) -> str | None:
+    validation.check_write(request)
+    return _screen(_values(request, converted))
+
+
+def _screen(values: Iterable[_Placed]) -> str | None:
+    hidden = None
+    for text, place in values:
+        if isinstance(text, str):
             screening.check_credentials(text, place)
             hidden = hidden or screening.hidden_character(text)
-        return hidden
+    return hidden
+
+
+def _values(request: Struct, converted: object) -> Iterator[_Placed]:
+    yield from _walk(request, "")
+    if converted is not None:
+        yield from _walk(converted, "the converted records")
+
+
+def _walk(value: object, place: str) -> Iterator[_Placed]:
+    yield _Placed(value, place)
+    if isinstance(value, Struct):
+        for name, field in zip(value.__struct_fields__, astuple(value), strict=True):
+            if field and name not in _NOT_STORED:
+                yield from _walk(field, place or f"`{name}`")
+    elif isinstance(value, list):
+        for number, item in enumerate(value, 1):
+            yield from _walk(item, f"item {number} of {place}")
+    elif isinstance(value, dict):
+        for name, item in value.items():
+            # A folder's texts are named by their files.
+            is_file = isinstance(item, str) and len(name) <= _LONGEST_NAME
+            yield from _walk(item, name if is_file else place)

@@ -7,6 +7,7 @@ The job is submitted before the connection's next call starts, so a client's wri
 the order it sent them. The wait for the commit is a `Later`, so many writes can share one sync.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
@@ -22,7 +23,7 @@ from memd.transactions.context import Context
 from memd.transactions.decide import WaitingWrite
 from memd.transactions.stage import Accepted, Attempt, Refused, Steps, stage
 from memd_client.errors import MemdError, WriteRequiresAgent
-from memd_client.wire.requests import Write
+from memd_client.wire.requests import NoteWrite, Write
 from memd_client.wire.results import Receipt
 
 Request = TypeVar("Request", bound=Write[Any])
@@ -80,6 +81,8 @@ class Writes:
         attempt = Attempt(session.caller(peer, live=True), session.state, request, steps, dry_run)
         try:
             if self._context.config.gate.screen:
+                if self._is_oversized(request):
+                    await self._refuse_unscreened(attempt)
                 attempt.hidden_character = await screen(request, converted)
         except MemdError as error:
             await self._audit_refusal(attempt, error, [])
@@ -89,6 +92,22 @@ class Writes:
             async with self._sessions.linking:
                 return await self._reply(peer, attempt, self._start(session, attempt))
         return Later(partial(self._reply, peer, attempt, self._start(session, attempt)))
+
+    def _is_oversized(self, request: Write[Any]) -> bool:
+        most = max(self._context.config.detail_max_bytes, _REFUSED_TEXT_KEPT)
+        return isinstance(request, NoteWrite) and len(request.content) > most
+
+    async def _refuse_unscreened(self, attempt: Attempt[Result]) -> None:
+        """Raise the error that a write would meet, if any, by a dry run that stores nothing.
+
+        A budget's error reports usage, which only a transaction knows.
+        """
+        await self._mirror.settle()
+        job = partial(stage, self._context, replace(attempt, dry_run=True))
+        try:
+            await self._journal.submit(job).result()
+        except Refused as refused:
+            raise refused.error from None
 
     def _start(self, session: OpenSession, attempt: Attempt[Result]) -> Ticket[Accepted[Result]]:
         ticket = session.last_write = self._journal.submit(partial(stage, self._context, attempt))

@@ -1,12 +1,9 @@
 """The gate: policies, screening and the inbox."""
 
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import FAKE_TOKEN, Terminal, eventually, memctl, memctl_json, refused, request
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
 
 from memd.methods.table import AGENT_METHODS, OWNER_METHODS
 from memd.rules import screening
@@ -314,13 +311,3 @@ def test_a_repeated_held_entry_names_the_one_that_approval_adds(memd):
     assert (
         [entry.id for entry in memd.owner.query().entries] == [first.entry.id] == [again.entry.id]
     )
-
-
-@pytest.mark.parametrize("pattern", screening.CREDENTIALS.values(), ids=screening.CREDENTIALS)
-@settings(max_examples=25)
-@given(data=st.data())
-def test_the_quick_look_for_credentials_misses_no_format(pattern, data):
-    greedy = re.sub(r"(?<=})\+", "", pattern).replace(r"\b", "")
-    text = data.draw(st.from_regex(re.compile(greedy, re.ASCII), fullmatch=True))
-    assume(re.search(pattern, text, re.ASCII))
-    assert screening.has_credential(text)
