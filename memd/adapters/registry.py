@@ -19,7 +19,7 @@ import msgspec
 from msgspec import Meta
 
 from memd.adapters import payloads
-from memd.rules import screening
+from memd.rules import limits, screening
 from memd_client.errors import AdapterNotFound, AdapterPayload, InvalidInput, MemdError
 from memd_client.wire.shapes import AdapterInfo, NewEntry, Scope, Wire, Workspace
 
@@ -92,9 +92,13 @@ class Adapter:
         """Convert a payload to records, with defaults for the fields that the adapter omits."""
         with self._guarded():
             given = self._adapt(payload, name=name) if self._wants_name else self._adapt(payload)
-            records = msgspec.to_builtins(
-                given if isinstance(given, Mapping) else {"entries": list(given)}
-            )
+            if not isinstance(given, Mapping):
+                given = {"entries": list(given)}
+            amount = sum(len(given.get(key, ())) for key in ("entries", "notes"))
+        # Each step below copies every record.
+        limits.ARCHIVE_IMPORT.check(amount)
+        with self._guarded():
+            records = msgspec.to_builtins(given)
             defaults = {"track": "user", "scope": "user-global", "source": self.id}
             records["entries"] = [
                 defaults | {k: v for k, v in entry.items() if k in _ENTRY_FIELDS and v is not None}

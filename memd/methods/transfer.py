@@ -1,9 +1,9 @@
 """`import`, `export` and `adapter.list`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from memd.adapters import envelope, payloads
 from memd.adapters.registry import Adapter, Converted, NewNote, Registry
+from memd.adapters.secrets import adapt_without_secrets
 from memd.markdown import fields, layout
 from memd.markdown.places import Place
 from memd.records import Entry, Note, Record, Ref, iso_time, scope_of, updated_at
@@ -42,10 +43,18 @@ async def list_adapters(
 # import
 
 
+class _Read(NamedTuple):
+    """What an adapter has read from a payload."""
+
+    adapter: str
+    converted: Converted
+    left_out: list[results.LeftOut]
+
+
 class _Imported(NamedTuple):
     """What a planned import will add."""
 
-    adapter: str
+    read: _Read
     entries: list[Entry]
     notes: list[Note]
     skipped: int
@@ -59,45 +68,59 @@ async def import_(
     """Convert another tool's memory, and add the records that aren't there already."""
     # A call with no session is refused before the cost of converting.
     service.writes.session_of(request)
-    adapter, converted = await trio.to_thread.run_sync(_convert, service.plugins.registry, request)
-    steps = Steps("seed", partial(_plan_import, adapter.id, converted), _imported)
+    read = await trio.to_thread.run_sync(_convert, service.plugins.registry, request)
+    steps = Steps("seed", partial(_plan_import, read), _imported)
     return await service.writes.submit(
         peer,
-        request,
+        # The payload is not stored, and would be refused for the credentials that were left out.
+        replace(request, payload=None) if request.skip_secrets else request,
         steps,
-        converted=converted,
+        converted=read.converted,
         dry_run=request.dry_run,
-        names_workspaces=_names_workspaces(converted),
+        names_workspaces=_names_workspaces(read.converted),
     )
 
 
-def _convert(registry: Registry, request: requests.Import) -> tuple[Adapter, Converted]:
+def _convert(registry: Registry, request: requests.Import) -> _Read:
     """Run the payload through its adapter, and apply the request's overrides."""
     payload = payloads.normalised(request.payload)
     adapter = (
         registry.get(request.adapter) if request.adapter else registry.detect(payload, request.name)
     )
     converted = adapter.adapt(payload, request.name)
-    records: list[NewEntry | NewNote] = [*converted.entries, *converted.notes]
-    for record in records:
+    _check_limits(converted, request)
+    left_out: list[results.LeftOut] = []
+    if request.skip_secrets:
+        converted, left_out = adapt_without_secrets(adapter, payload, request.name)
+    for record in _records(converted):
         record.archived |= request.archived
         if request.scope:
             record.scope, record.workspace_key = request.scope, None
         if request.track and isinstance(record, NewEntry):
             record.track = request.track
-    validation.check_batch([record.archived for record in records])
-    return adapter, converted
+    return _Read(adapter.id, converted, left_out)
+
+
+def _check_limits(converted: Converted, request: requests.Import) -> None:
+    """Refuse too many records, or one that can't be stored, before any text is screened."""
+    validation.check_batch([request.archived or record.archived for record in _records(converted)])
+    for entry in converted.entries:
+        validation.check_entry(entry.text, entry.tags)
+    for note in converted.notes:
+        validation.check_note(note.topic, note.summary, note.tags)
+
+
+def _records(converted: Converted) -> list[NewEntry | NewNote]:
+    return [*converted.entries, *converted.notes]
 
 
 def _names_workspaces(converted: Converted) -> bool:
-    records: list[NewEntry | NewNote] = [*converted.entries, *converted.notes]
-    return bool(converted.workspaces) or any(record.workspace_key for record in records)
+    return bool(converted.workspaces) or any(each.workspace_key for each in _records(converted))
 
 
-def _plan_import(
-    adapter: str, converted: Converted, draft: Draft, request: requests.Import
-) -> _Imported:
-    draft.source = adapter
+def _plan_import(read: _Read, draft: Draft, request: requests.Import) -> _Imported:
+    converted = read.converted
+    draft.source = read.adapter
     if draft.view.caller.owner:
         for workspace in converted.workspaces:
             draft.join_workspaces([Place(path, workspace.remote) for path in workspace.paths])
@@ -106,17 +129,18 @@ def _plan_import(
     skipped = len(converted.entries) + len(converted.notes) - len(entries) - len(notes)
     pools = budgets.growth(staged.edit for staged in draft.staged)
     used_before = {pool: _used_and_limit(draft.admission, pool)[0] for pool in pools}
-    return _Imported(adapter, entries, notes, skipped, used_before)
+    return _Imported(read, entries, notes, skipped, used_before)
 
 
 def _imported(draft: Draft, planned: _Imported, receipt: results.Receipt) -> results.Imported:
     return results.Imported(
-        adapter=planned.adapter,
+        adapter=planned.read.adapter,
         added=len(planned.entries) + len(planned.notes),
         skipped=planned.skipped,
         entries=[to_wire.entry(draft.context, draft.view, entry) for entry in planned.entries],
         notes=[to_wire.listing(draft.context, note) for note in planned.notes],
         budgets=[_budget_change(draft, pool, used) for pool, used in planned.used_before.items()],
+        left_out=planned.read.left_out,
         status=receipt.status,
         pending_writes=receipt.pending_writes,
         review_id=receipt.review_id,
@@ -141,26 +165,44 @@ def _add_entries(draft: Draft, new: list[NewEntry]) -> Iterator[Entry]:
             yield entry
 
 
+@dataclass
+class _Numbering:
+    """How far the numbered topics of one stem are known to be taken, and by which texts."""
+
+    next: int = 2
+    bodies: set[str] = field(default_factory=set)
+
+
 def _add_notes(draft: Draft, new: list[NewNote]) -> Iterator[Note]:
     """Add the notes that aren't there. One whose topic has another text gets a numbered topic."""
     added: dict[tuple[str, str], Note] = {}
+    numberings: defaultdict[tuple[str, str], _Numbering] = defaultdict(_Numbering)
+
+    def note_at(ref: Ref) -> Record | None:
+        return (
+            draft.lookup(ref).record
+            or draft.admission.case_twin(ref)
+            or added.get((ref.memory, ref.key.lower()))
+        )
+
     for note in new:
         memory = draft.home_of(note.scope, note.workspace_key)
         _, topic = validation.address(note.topic)
         body = validation.body(note.body)
-        for number in count(1):
-            ref = Ref(memory, "note", topic if number == 1 else f"{topic[:58]}-{number}")
-            twin = (
-                draft.lookup(ref).record
-                or draft.admission.case_twin(ref)
-                or added.get((memory, ref.key.lower()))
-            )
-            if twin is None:
-                made = added[memory, ref.key.lower()] = _note(draft, ref, note, body)
-                draft.edit(ref, None, made)
-                yield made
-            if twin is None or twin.text == body:
-                break
+        ref, stem = Ref(memory, "note", topic), topic[:58]
+        twin = note_at(ref)
+        if twin and twin.text != body:
+            # Go on from where the last note with this stem stopped, so each number is tried once.
+            numbering = numberings[memory, stem.lower()]
+            while twin and body not in numbering.bodies:
+                ref = Ref(memory, "note", f"{stem}-{numbering.next}")
+                twin = note_at(ref)
+                numbering.next += 1
+                numbering.bodies.add(twin.text if twin else body)
+        if twin is None:
+            made = added[memory, ref.key.lower()] = _note(draft, ref, note, body)
+            draft.edit(ref, None, made)
+            yield made
 
 
 def _note(draft: Draft, ref: Ref, note: NewNote, body: str) -> Note:

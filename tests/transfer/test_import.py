@@ -1,6 +1,8 @@
 """Bringing memory in, and taking it out, without losing a word."""
 
+import base64
 import json
+import random
 import re
 import shutil
 import sys
@@ -22,7 +24,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memd import adapters
+from memd.adapters.registry import NewNote
+from memd.methods import transfer
+from memd.records import Note
+from memd.transactions.view import Resolved
 from memd_client import errors
+from memd_client.wire.results import LeftOut
 
 INSTRUCTIONS = """\
 # Bakery orders
@@ -232,6 +239,134 @@ def test_an_unknown_format_names_the_candidates_and_a_credential_its_line(memd):
     memd.configure(gate={"overrides": {"source:mem0": "ask"}})
     assert session.import_([{"memory": "a"}, {"memory": "b"}]).status == "held"
     assert len(memd.owner.inbox().items) == 1
+
+
+def test_skipping_secrets_leaves_out_every_piece_of_one_and_says_where(memd):
+    body = base64.b64encode(random.Random(0).randbytes(48)).decode()
+    key = "-----{} PGP PRIVATE " + "KEY BLOCK-----"
+    files = {
+        "CLAUDE.md": f"- Sift the flour\n- The token is {FAKE_TOKEN}\n- Knead",
+        # The adapter cuts the key in two at its blank line, and the heading down to a tag.
+        "AGENTS.md": f"Bake\n\n{key.format('BEGIN')}\n\n{body}\n{key.format('END')}\n",
+        "GEMINI.md": f"## {FAKE_TOKEN}\n- One\n- Two\n## Ovens\n- Preheat",
+    }
+    with memd.session() as session:
+        with refused("SECRET_DETECTED"):
+            session.import_({"files": files})
+        result = session.import_({"files": files}, skip_secrets=True)
+    assert result.left_out == [
+        LeftOut("entry", 2, "a GitHub token", "CLAUDE.md", 2),
+        LeftOut("entry", 5, "a private key", "AGENTS.md", 3),
+        LeftOut("entry", 6, "a GitHub token", "GEMINI.md", 1),
+        LeftOut("entry", 7, "a GitHub token", "GEMINI.md", 1),
+    ]
+    assert (result.added, result.skipped) == (4, 0)
+    assert memd.texts() == ["Bake", "Knead", "Preheat", "Sift the flour"]
+    memd.stop()
+    for secret in FAKE_TOKEN[:20], body:
+        assert memd.files_holding(secret) == [] and secret not in memd.log() + repr(result)
+
+
+def test_skipping_secrets_in_json_and_in_the_names_of_files(memd):
+    session = memd.session()
+    facts = [{"memory": "Tea"}, {"memory": f'say "{FAKE_TOKEN}"\n'}, {"memory": "Rye"}]
+    text = json.dumps(facts, indent=1)
+    for payload, line in (facts, None), (text, 6), (text.replace("ghp", "\\u0067hp"), None):
+        result = session.import_(payload, skip_secrets=True, dry_run=True)
+        assert [entry.text for entry in result.entries] == ["Tea", "Rye"]
+        assert result.left_out == [LeftOut("entry", 2, "a GitHub token", None, line)]
+    files = {"rye.md": "Sour.", f"{FAKE_TOKEN}.md": "Named badly."}
+    result = session.import_({"files": files}, skip_secrets=True)
+    assert [note.topic for note in result.notes] == ["rye"]
+    assert result.left_out == [LeftOut("note", 2, "a GitHub token", "[credential].md")]
+
+
+def test_import_offers_to_go_on_without_credentials_and_yes_alone_does_not(memd, home):
+    path = home / "CLAUDE.md"
+    path.write_text(f"- Sift the flour\n- The token is {FAKE_TOKEN}\n")
+    named = "CLAUDE.md, line 2, entry 2: a GitHub token"
+    for flags in [], ["--yes"], ["--dry-run"]:
+        done = memctl("import", path, *flags, check=False)
+        assert done.returncode and named in done.stderr and "--skip-secrets" in done.stderr
+    with Terminal("memctl", "import", path, "--yes") as terminal:
+        assert "--skip-secrets" in terminal.finish()
+    with Terminal("memctl", "import", path) as terminal:
+        terminal.expect("Go on without 1 record? [y/N]")
+        terminal.type("n\n")
+        assert "cancelled" in terminal.finish()
+    assert memd.texts() == []
+    with Terminal("memctl", "import", path) as terminal:
+        for question in "Go on without 1 record? [y/N]", "Add 1 record? [y/N]":
+            terminal.expect(question)
+            terminal.type("y\n")
+        shown = terminal.finish()
+    assert named in shown and "left out 1" in shown and FAKE_TOKEN not in shown
+    assert memd.texts() == ["Sift the flour"]
+    path.write_text(f"- Knead\n- The token is {FAKE_TOKEN}\n")
+    result = memctl_json("import", path, "--yes", "--skip-secrets")
+    assert (result["added"], [each["line"] for each in result["leftOut"]]) == (1, [2])
+
+
+def test_too_many_records_are_refused_before_any_is_read():
+    with refused("LIMIT_EXCEEDED"):
+        convert("memory-export-v1", {"schema": "memory-export-v1", "entries": [None] * 50_001})
+
+
+class Notes:
+    """Stands in for a draft over some notes, and counts the look-ups that an import makes."""
+
+    now = 0
+
+    def __init__(self):
+        self.notes, self.lookups = {}, 0
+        self.admission = self
+
+    def lookup(self, ref):
+        self.lookups += 1
+        note = self.notes.get(ref.key.lower())
+        return Resolved(note if note and note.topic == ref.key else None, None)
+
+    def case_twin(self, ref):
+        return self.notes.get(ref.key.lower())
+
+    def home_of(self, scope, workspace_key):
+        return ""
+
+    def new_note(self, ref):
+        return Note(memory="", topic=ref.key, file="", text="", write_budget=100)
+
+    def edit(self, ref, base, sent):
+        pass
+
+    def import_(self, pairs):
+        added = list(transfer._add_notes(self, [NewNote(*pair) for pair in pairs]))
+        self.notes |= {note.topic.lower(): note for note in added}
+        return [(note.topic, note.text) for note in added]
+
+
+@pytest.mark.parametrize("topic", ["plan", "p" * 58 + "{}"])
+def test_importing_notes_with_one_topic_takes_a_few_lookups_each(topic):
+    store, pairs = Notes(), [(topic.format(n // 2), f"text {n}") for n in range(400)]
+    assert len(store.import_(pairs)) == 400
+    assert store.import_(pairs) == []
+    assert store.lookups <= 4 * 400
+
+
+_TOPICS = ["a", "A", "a-2", "A-3", "a-2-2", "p" * 58, "p" * 59, "p" * 58 + "-2"]
+
+
+@given(st.lists(st.lists(st.tuples(st.sampled_from(_TOPICS), st.sampled_from("wxyz")))))
+def test_a_note_takes_the_first_free_number_unless_an_earlier_one_has_its_text(imports):
+    store, texts = Notes(), {}
+    for pairs in imports:
+        expected = []
+        for topic, body in pairs:
+            for key in [topic, *(f"{topic[:58]}-{n}" for n in range(2, 99))]:
+                if key.lower() not in texts:
+                    expected.append((key, body))
+                if texts.setdefault(key.lower(), body) == body:
+                    break
+        assert store.import_(pairs) == expected
 
 
 def test_an_auto_memory_folder_becomes_notes_and_overwrites_none(memd, home):

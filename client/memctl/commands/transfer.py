@@ -16,7 +16,7 @@ from memctl.terminal import count, escape, one_line, style
 from memd_client import Session, errors, workspace
 from memd_client.text import decode
 from memd_client.wire.requests import Import
-from memd_client.wire.results import Adapters, Exported, Imported
+from memd_client.wire.results import Adapters, Exported, Imported, LeftOut
 
 _ADAPTER = option("--adapter", metavar="ID", help="from `memctl adapters`")
 _MOST_BYTES = 32 * 2**20
@@ -46,6 +46,7 @@ def adapters(context: Context) -> None:
     SCOPE,
     TRACK,
     flag("--archive", "keep it all out of the prompt and the budgets, but searchable"),
+    flag("--skip-secrets", "leave out the records that have a credential, and import the rest"),
     flag("--dry-run", "show what would be added, and stop"),
     YES,
 )
@@ -55,6 +56,7 @@ def import_(context: Context) -> None:
     context.timeout = LONG_TIMEOUT
     name = args.path.name.encode(errors="replace").decode()
     request = Import(_payload(args.path), args.adapter, name, args.scope, args.track, args.archive)
+    request.skip_secrets = args.skip_secrets
     if args.path.absolute().match(".claude/rules"):
         request.adapter = request.adapter or _INSTRUCTION_FILES
     project = _project_around(args.path)
@@ -62,7 +64,12 @@ def import_(context: Context) -> None:
         # What a repository tells its agents is about that repository, and not about the person.
         request.scope, request.track = "workspace", request.track or "agent"
     with context.session(project if request.scope and not args.scope else None) as session:
-        preview = _preview(session, request)
+        preview, refusal = _preview_past_secrets(session, request)
+        if preview.left_out:
+            terminal.say("\n".join(_with_secrets(preview.left_out, in_full=args.dry_run)))
+        if refusal:
+            _agree_to_skip(context, preview, refusal)
+            request.skip_secrets = True
         if not args.json:
             print("\n".join(_described(preview, in_full=args.dry_run)))
         if args.dry_run or not preview.added:
@@ -71,7 +78,10 @@ def import_(context: Context) -> None:
         context.confirm(f"Add {count(preview.added, 'record')}?")
         with terminal.progress("Importing"):
             result = session.call(request)
-        context.report_write(session, result, f"added {count(result.added, 'record')}", slow=True)
+        what = f"added {count(result.added, 'record')}"
+        if result.left_out:
+            what += f", and left out {len(result.left_out):,} with a credential"
+        context.report_write(session, result, what, slow=True)
 
 
 @command(
@@ -158,9 +168,43 @@ def _preview(session: Session, request: Import) -> Imported:
         raise type(error)(f"{error}. {advice}", **error.details) from None
 
 
+def _preview_past_secrets(
+    session: Session, request: Import
+) -> tuple[Imported, errors.SecretDetected | None]:
+    """Preview an import. If a credential stops it, preview the rest, and return the error too."""
+    try:
+        return _preview(session, request), None
+    except errors.SecretDetected as refusal:
+        return _preview(session, replace(request, skip_secrets=True)), refusal
+
+
+def _with_secrets(left_out: list[LeftOut], *, in_full: bool) -> Iterator[str]:
+    yield f"{count(len(left_out), 'record')} with a credential:"
+    shown = left_out if in_full else left_out[:_PREVIEWED]
+    for each in shown:
+        place = [each.file, each.line and f"line {each.line}", f"{each.record} {each.number}"]
+        yield one_line(f"  - {', '.join(part for part in place if part)}: {each.kind}")
+    if len(shown) < len(left_out):
+        yield f"  and {len(left_out) - len(shown):,} more; --dry-run lists them all"
+
+
+def _agree_to_skip(context: Context, preview: Imported, refusal: errors.SecretDetected) -> None:
+    """Ask whether to go on without the records that have a credential, and raise unless so."""
+    if not preview.left_out:
+        # The credential is in a part of the file that the adapter doesn't read.
+        return
+    if context.args.yes or context.args.dry_run or not sys.stdin.isatty():
+        advice = "Or pass --skip-secrets, which imports the other records."
+        raise errors.SecretDetected(f"{refusal}. {advice}", **refusal.details)
+    context.confirm(f"Go on without {count(len(preview.left_out), 'record')}?")
+
+
 def _format_of(context: Context, request: Import) -> str:
+    if request.adapter:
+        return request.adapter
     with context.session() as session:
-        return request.adapter or _preview(session, replace(request, archived=True)).adapter
+        preview, _ = _preview_past_secrets(session, replace(request, archived=True))
+        return preview.adapter
 
 
 def _project_around(path: Path) -> str | None:

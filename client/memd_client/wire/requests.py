@@ -273,7 +273,8 @@ class AdapterList(Request[results.Adapters]):
 class Import(Write[results.Imported]):
     """Add another tool's memory, all or nothing. `scope` and `track` override the adapter's.
 
-    The payload is a file's text, a JSON value, or `{"files": {name: text}}` for a folder.
+    The payload is a file's text, a JSON value, or `{"files": {name: text}}` for a folder. A
+    credential stops the import, unless `skipSecrets` is set to leave out the records that have one.
     """
 
     method = "import"
@@ -284,6 +285,7 @@ class Import(Write[results.Imported]):
     track: Track | None = None
     archived: bool = False
     dry_run: bool = False
+    skip_secrets: bool = False
 
 
 class Export(Read[results.Exported]):

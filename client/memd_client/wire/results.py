@@ -289,8 +289,26 @@ class Adapters(Wire):
     broken: list[BrokenAdapter]
 
 
+class LeftOut(Wire):
+    """A record that an import left out, because it has a credential of this `kind`.
+
+    `number` counts from 1 among the payload's entries, notes or workspaces. `file` and `line` say
+    where the credential is, if the payload is text.
+    """
+
+    record: Literal["entry", "note", "workspace"]
+    number: int
+    kind: str
+    file: str | None = None
+    line: int | None = None
+
+
 class Imported(Receipt):
-    """The receipt for an import. `skipped` counts the records that were there already."""
+    """The receipt for an import.
+
+    `skipped` counts the records that were there already. `leftOut` has an item for each record that
+    `skipSecrets` left out.
+    """
 
     adapter: str
     added: int
@@ -298,6 +316,7 @@ class Imported(Receipt):
     entries: list[Entry]
     notes: list[NoteListing]
     budgets: list[BudgetChange]
+    left_out: list[LeftOut] = field(default_factory=list)
 
 
 class Exported(Wire):
