@@ -73,6 +73,7 @@ COMMANDS = {
 
 def main() -> NoReturn:
     """Run the command that the arguments name, as the owner, and exit."""
+    terminal.set_up_encoding()
     name, arguments = _split(sys.argv[1:])
     _run(name, f"memctl {name}", arguments, owner=True)
 
@@ -103,6 +104,7 @@ def mem_digest() -> NoReturn:
 
 
 def _run_as_agent(name: str) -> NoReturn:
+    terminal.set_up_encoding()
     _run(name, f"mem_{name}", sys.argv[1:], owner=False)
 
 

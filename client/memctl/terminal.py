@@ -1,23 +1,53 @@
 """Showing things to a person. Stored text goes through `escape`, so it can't drive the terminal."""
 
+import io
 import os
 import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import msgspec
 
+from memd_client.text import printable
+
 _UNSAFE = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\U000e0000-\U000e007f"
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36, "mark": "1;33"}
+
+
+def set_up_encoding() -> None:
+    """Make sure that no text fails to print, whatever the locale. Call this before anything else.
+
+    In an ASCII locale, Python has already misread the arguments and the environment, and would
+    misread file names. So the program starts again in UTF-8 mode, Python's usual choice there.
+    """
+    if sys.getfilesystemencoding() == "ascii":
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    for stream in sys.stdin, sys.stdout:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 def escape(text: str) -> str:
     """Spell out the characters that could drive a terminal or hide text. Keep LF and tab."""
     if text.isascii() and text.isprintable():
         return text
+    text = _spell_out_bytes(text)
     return re.sub(f"[\x00-\x08\x0b-\x1f{_UNSAFE}]", lambda found: ascii(found[0])[1:-1], text)
+
+
+def _spell_out_bytes(value: Any) -> Any:
+    """Spell out the bytes of paths that aren't UTF-8, in a text or anywhere in a JSON value."""
+    match value:
+        case str():
+            return re.sub("[\udc80-\udcff]+", lambda found: printable(found[0]), value)
+        case dict():
+            return {_spell_out_bytes(key): _spell_out_bytes(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_spell_out_bytes(item) for item in value]
+    return value
 
 
 def one_line(text: str) -> str:
@@ -48,7 +78,11 @@ def print_json(value: object) -> None:
         units = found[0].encode("utf-16-be").hex(" ", 2).split()
         return "".join(f"\\u{unit}" for unit in units)
 
-    text = re.sub(f"[{_UNSAFE}]", spell_out, msgspec.json.encode(value).decode())
+    try:
+        encoded = msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        encoded = msgspec.json.encode(_spell_out_bytes(msgspec.to_builtins(value)))
+    text = re.sub(f"[{_UNSAFE}]", spell_out, encoded.decode())
     sys.stdout.buffer.write(text.encode() + b"\n")
 
 
