@@ -38,7 +38,10 @@ def home(monkeypatch):
     monkeypatch.setenv("MEMD_NO_AUTOSTART", "1")
     monkeypatch.chdir(home / "shop")
     yield home
+    # The harness's daemons log to one file, and each autostarted daemon to a file in its root.
+    logs = [log.read_text(errors="replace") for log in home.rglob("daemon.log") if log.is_file()]
     shutil.rmtree(home)
+    assert not [log for log in logs if "Traceback" in log]
 
 
 @pytest.fixture
@@ -49,7 +52,13 @@ def idle_memd(home, monkeypatch):
     monkeypatch.setenv("MEMD_CONFIG", str(daemon.config))
     yield daemon
     daemon.close()
-    assert "Traceback" not in daemon.log()
+
+
+@pytest.fixture
+def autostart(idle_memd, monkeypatch):
+    """A root whose daemon the first client starts."""
+    monkeypatch.delenv("MEMD_NO_AUTOSTART")
+    return idle_memd
 
 
 @pytest.fixture

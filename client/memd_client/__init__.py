@@ -5,9 +5,10 @@
     with memd_client.connect() as memd, memd.session("my-agent") as memory:
         memory.write("deploy-region", "us-east-1", summary="Deployment region")
 
-A call goes down through four layers. `calls` builds a request from `wire`. `channel` picks a
-connection, and tries again if it drops. `connection` sends one line of JSON-RPC and reads the
-reply. `dial` finds the daemon's socket, and starts the daemon if none is running.
+A call goes down through these layers. `calls` builds a request from `wire`. `channel` waits for the
+call's turn, borrows a connection from `connection_pool`, and tries again if it drops. `connection`
+sends one line of JSON-RPC and reads the reply. `dial` finds the root's daemon, and starts it if
+none is running.
 """
 
 from memd_client import errors

@@ -1,13 +1,18 @@
 """The same calls for trio.
 
-Each call runs the blocking client on a worker thread. Cancelling one stops the wait and not the
-request: a write that has been sent may still be staged.
+Each call runs the blocking client on a worker thread. A client has a thread for each call that it
+can run at once, and further calls wait in trio. They need no timer there: the calls ahead of them
+have earlier deadlines.
+
+Cancelling a call stops the wait and not the request, so a write that has been sent may still be
+staged. A cancelled `connect` or `session` closes whatever its thread goes on to open.
 """
 
 import math
 import os
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from concurrent.futures import Future
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import TypeVar
 
@@ -15,31 +20,78 @@ import trio
 
 from memd_client import client
 from memd_client.calls import ClientCalls, SessionCalls
+from memd_client.channel import CALLS_AT_ONCE
+from memd_client.errors import MemdError
 from memd_client.locations import StrPath
-from memd_client.wire.requests import Request
+from memd_client.wire.requests import Request, SessionOpen, Write
 from memd_client.wire.shapes import Nudge
 
 __all__ = ["Client", "Session", "connect"]
 
 R = TypeVar("R")
 
+# How long a cancelled open waits to be undone. After that, its thread finishes the job alone.
+_UNDO_SECONDS = 0.25
 
-async def _run(call: Callable[[], R]) -> R:
-    # A call that waits for the owner's approval must not use up the program's own threads.
-    unlimited = trio.CapacityLimiter(math.inf)
-    return await trio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=unlimited)
+
+async def _run(call: Callable[[], R], threads: trio.CapacityLimiter | None = None) -> R:
+    # Never trio's own limiter: a wait for the daemon must not use up the program's threads.
+    limiter = threads or trio.CapacityLimiter(math.inf)
+    return await trio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=limiter)
+
+
+async def _open(
+    make: Callable[[], R], undo: Callable[[R], None], threads: trio.CapacityLimiter | None = None
+) -> R:
+    """Return what `make` opens on a thread. If the wait is cancelled, pass it to `undo` instead."""
+    opened: Future[R] = Future()
+
+    def work() -> None:
+        if opened.set_running_or_notify_cancel():
+            try:
+                opened.set_result(make())
+            except BaseException as error:
+                opened.set_exception(error)
+
+    def clean_up() -> None:
+        if opened.exception() is None:
+            with suppress(MemdError):
+                undo(opened.result())
+
+    try:
+        await _run(work, threads)
+    except BaseException:
+        if not opened.cancel():
+            with trio.CancelScope(shield=True) as scope:
+                scope.deadline = trio.current_time() + _UNDO_SECONDS
+                await _run(clean_up)
+        raise
+    return opened.result()
+
+
+class _Threads:
+    """The limits on one client's worker threads, which match its channel's limits on calls."""
+
+    def __init__(self) -> None:
+        self.writes = trio.CapacityLimiter(CALLS_AT_ONCE)
+        self.other_calls = trio.CapacityLimiter(CALLS_AT_ONCE)
+
+    def for_request(self, request: Request[R]) -> trio.CapacityLimiter:
+        return self.writes if isinstance(request, Write) else self.other_calls
 
 
 class Session(SessionCalls):
     """One agent's run, with the calls of `memd_client.Session` as async functions."""
 
-    def __init__(self, blocking: client.Session) -> None:
+    def __init__(self, blocking: client.Session, threads: _Threads) -> None:
+        self._threads = threads
         self._blocking = blocking
         self.id = blocking.id
 
     async def call(self, request: Request[R]) -> R:
         """Send any request, in this session."""
-        return await _run(partial(self._blocking.call, request))
+        call = partial(self._blocking._call, request, self._blocking._channel.deadline())
+        return await _run(call, self._threads.for_request(request))
 
     def take_nudge(self) -> Nudge | None:
         """Return the newest nudge that came with an earlier reply, and forget it."""
@@ -51,10 +103,13 @@ class Client(ClientCalls):
 
     def __init__(self, blocking: client.Client) -> None:
         self._blocking = blocking
+        self._channel = blocking._channel
+        self._threads = _Threads()
 
     async def call(self, request: Request[R]) -> R:
         """Send any request."""
-        return await _run(partial(self._blocking.call, request))
+        call = partial(self._channel.call, request, self._channel.deadline())
+        return await _run(call, self._threads.for_request(request))
 
     @asynccontextmanager
     async def session(
@@ -67,20 +122,19 @@ class Client(ClientCalls):
         attach: bool = True,
     ) -> AsyncIterator[Session]:
         """Open a session. Leaving the block publishes, even on an exception or a cancellation."""
-        blocking = await _run(
-            lambda: self._blocking.session(
-                agent, workspace=workspace, agent_key=agent_key, key=key, attach=attach
-            )
-        )
+        request = SessionOpen(agent, agent_key=agent_key, key=key, attach=attach)
+        make = partial(self._blocking._open, request, workspace, self._channel.deadline())
+        blocking = await _open(make, client.Session._undo_open, self._threads.other_calls)
         try:
-            yield Session(blocking)
+            yield Session(blocking, self._threads)
         finally:
             with trio.CancelScope(shield=True):
-                await _run(blocking.__exit__)
+                leave = partial(blocking._leave, self._channel.deadline())
+                await _run(leave, self._threads.other_calls)
 
     def resume(self, session_id: str) -> Session:
         """Return a handle on a session that is already open."""
-        return Session(self._blocking.resume(session_id))
+        return Session(self._blocking.resume(session_id), self._threads)
 
 
 @asynccontextmanager
@@ -93,9 +147,8 @@ async def connect(
     timeout: float = client.DEFAULT_TIMEOUT,
 ) -> AsyncIterator[Client]:
     """Connect as `memd_client.connect` does, and close the client on leaving the block."""
-    with await _run(
-        lambda: client.connect(
-            root, config=config, owner=owner, autostart=autostart, timeout=timeout
-        )
-    ) as blocking:
+    make = partial(
+        client.connect, root, config=config, owner=owner, autostart=autostart, timeout=timeout
+    )
+    with await _open(make, client.Client.close) as blocking:
         yield Client(blocking)

@@ -1,34 +1,37 @@
 """Calls that survive a dropped connection, from any number of threads.
 
-A channel keeps a list of idle connections. A call takes one or makes one, and puts it back after
-the reply, so calls never wait for each other. Taking and putting back are single list operations,
-which need no lock.
+A call waits for its turn, borrows a connection, and sends its request, all within one deadline.
+Writes take turns apart from the other calls, because a write may wait for the owner's approval, and
+reads and decisions must go on meanwhile.
 
-A new connection checks the daemon's protocol, and attaches this client's sessions, so that they
-stay open for as long as any of its connections does.
-
-If a connection drops, the channel closes the idle ones too, and sends the request again until the
-daemon is back or the time is up. A write keeps its opId, so the daemon applies it only once. A call
-that times out is not repeated.
+If the connection drops, the channel sends the request again until the daemon is back or the time is
+up. A write keeps its opId, so the daemon applies it only once. A call that times out, or that its
+caller interrupts, is not repeated.
 """
 
 import os
 import time
-from contextlib import suppress
+from contextlib import closing
+from functools import partial
 from typing import TypeVar
 
 import msgspec
 
-from memd_client.connection import Connection
+from memd_client import forks
+from memd_client.connection import Connection, Dropped, TimedOut
+from memd_client.connection_pool import ConnectionPool
 from memd_client.dial import dial
-from memd_client.errors import DaemonUnavailable, MethodNotFound, SessionNotFound
+from memd_client.errors import DaemonUnavailable, MethodNotFound
 from memd_client.locations import Locations
+from memd_client.turns import NoTurn, Turns
 from memd_client.version import PROTOCOL, __version__
-from memd_client.wire import requests
+from memd_client.wire import requests, results
 from memd_client.wire.shapes import Nudge
 
 R = TypeVar("R")
 
+# A client runs this many writes at once, and as many other calls.
+CALLS_AT_ONCE = 4
 # How long to keep trying a daemon that was there a moment ago.
 _RESTART_SECONDS = 30
 # These have no opId, and sending one twice would not have the same effect as sending it once.
@@ -36,116 +39,129 @@ _NEVER_REPEATED = (requests.Undo, requests.ReviewDecide, requests.Purge, request
 
 
 class Channel:
-    """One client's connections to the daemon.
-
-    `attached` has the ids of the sessions to attach to each new connection, and `nudges` has each
-    session's newest nudge.
-    """
+    """One client's way to the daemon. `nudges` has each session's newest nudge."""
 
     def __init__(self, where: Locations, *, owner: bool, autostart: bool, timeout: float) -> None:
         self._where = where
         self._owner = owner
         self._autostart = autostart
         self._timeout = timeout
-        self._idle: list[Connection] = []
         self._closed = False
+        self._has_connected = False
         self._daemon_version = __version__
-        self.attached: set[str] = set()
-        self.nudges: dict[str, Nudge] = {}
+        self._start_afresh()
+        forks.in_child(self, Channel._start_afresh)
+
+    def deadline(self) -> float:
+        """Return the monotonic time by which a call that starts now must end."""
+        return time.monotonic() + self._timeout
 
     def open(self) -> None:
         """Connect now, so that a daemon that can't be reached is reported before any call."""
-        try:
-            self._idle.append(self.connect())
-        except OSError:
-            self.call(requests.Hello())
+        deadline = self.deadline()
+        self._connections.lend(lambda _: None, partial(self.connect, deadline), deadline)
 
-    def call(self, request: requests.Request[R]) -> R:
+    def call(self, request: requests.Request[R], deadline: float | None = None) -> R:
         """Send a request, and again if the connection drops. A write's opId makes that safe."""
+        deadline = deadline or self.deadline()
         if isinstance(request, requests.Write) and request.op_id is None:
             request = msgspec.structs.replace(request, op_id=os.urandom(12).hex())
-        deadline = None
-        while True:
-            try:
-                return self._attempt(request, patient=deadline is not None)
-            except TimeoutError:
-                raise self._unanswered(request, f"did not answer in {self._timeout:g} s") from None
-            except OSError:
-                self._close_idle()
-                time.sleep(0.05 if deadline else 0)
-                deadline = deadline or time.monotonic() + min(self._timeout, _RESTART_SECONDS)
-                if time.monotonic() > deadline or isinstance(request, _NEVER_REPEATED):
-                    raise self._unanswered(request, "went away") from None
-            except MethodNotFound as error:
-                if self._daemon_version == __version__:
-                    raise
-                raise MethodNotFound(f"{error}; {self._mismatch()}") from None
+        turns = self._writes if isinstance(request, requests.Write) else self._other_calls
+        try:
+            return turns.run(partial(self._send_until_answered, request, deadline), deadline)
+        except NoTurn:
+            raise _unavailable(
+                request,
+                f"this client's earlier calls took all of {self._timeout:g} s, so "
+                f"`{request.method}` was not sent",
+            ) from None
+        except TimedOut:
+            raise _unanswered(request, f"did not answer in {self._timeout:g} s") from None
+        except Dropped:
+            raise _unanswered(request, "went away") from None
+        except MethodNotFound as error:
+            if self._daemon_version == __version__:
+                raise
+            raise MethodNotFound(f"{error}; {self._mismatch()}") from None
 
-    def connect(self, *, patient: bool = False) -> Connection:
-        """Make a new connection, and attach this client's sessions to it.
+    def connect(self, deadline: float, *, patient: bool = False) -> Connection:
+        """Make a new connection, and check the daemon's protocol.
 
-        With `patient`, a missing daemon raises an OSError, which `call` retries. That is for a
-        daemon that was there a moment ago, and is probably restarting.
+        With `patient`, a missing daemon raises Dropped, which `call` retries. That is for a daemon
+        that was there a moment ago, and is probably restarting.
         """
-        sock = dial(
-            self._where, owner=self._owner, autostart=self._autostart, timeout=self._timeout
+        answer = dial(
+            self._where,
+            deadline,
+            owner=self._owner,
+            autostart=self._autostart,
+            root_must_exist=self._has_connected,
         )
-        if sock is None and patient:
-            raise ConnectionRefusedError
-        if sock is None:
+        if answer is None and patient:
+            raise Dropped
+        if answer is None:
             place = os.environ.get("MEMD_SOCKET") or self._where.root
             raise DaemonUnavailable(f"memd is not running for {place}; start it with `memd`")
-        connection = Connection(sock, self._timeout)
-        try:
-            greeting = connection.call(requests.Hello())
-            self._daemon_version = greeting.version
-            if greeting.protocol != PROTOCOL:
-                raise DaemonUnavailable(self._mismatch())
-            for session in list(self.attached):
-                with suppress(SessionNotFound):
-                    connection.call(requests.SessionAttach(session=session))
-        except BaseException:
-            connection.close()
-            raise
-        return connection
+        self._daemon_version = answer.greeting.version
+        if answer.greeting.protocol != PROTOCOL:
+            answer.connection.close()
+            raise DaemonUnavailable(self._mismatch())
+        self._has_connected = True
+        return answer.connection
+
+    def close_unwanted(self, session: str) -> None:
+        """Close a session that no caller was given, even if this channel has since been closed."""
+        self._connections.homes.pop(session, None)
+        channel = Channel(self._where, owner=self._owner, autostart=False, timeout=self._timeout)
+        with closing(channel):
+            channel.call(requests.SessionClose(session=session))
 
     def close(self) -> None:
         """Close the idle connections now, and each busy one when its call returns."""
         self._closed = True
-        self._close_idle()
+        self._connections.close()
 
-    def _attempt(self, request: requests.Request[R], *, patient: bool) -> R:
-        if self._closed:
-            raise DaemonUnavailable("this client is closed; call connect() again")
+    def _start_afresh(self) -> None:
+        """Begin with no connections, calls or attached sessions, as a forked child must too."""
+        self._connections = ConnectionPool()
+        self._writes = Turns(CALLS_AT_ONCE)
+        self._other_calls = Turns(CALLS_AT_ONCE)
+        self.nudges: dict[str, Nudge] = {}
+
+    def _send_until_answered(self, request: requests.Request[R], deadline: float) -> R:
+        send = partial(self._send, request, deadline)
+        give_up_at = None
+        while True:
+            if self._closed:
+                raise DaemonUnavailable("this client is closed; call connect() again")
+            connect = partial(self.connect, deadline, patient=give_up_at is not None)
+            try:
+                return self._connections.lend(send, connect, deadline)
+            except Dropped:
+                time.sleep(0.05 if give_up_at else 0)
+                give_up_at = give_up_at or min(deadline, time.monotonic() + _RESTART_SECONDS)
+                if time.monotonic() > give_up_at or isinstance(request, _NEVER_REPEATED):
+                    raise
+
+    def _send(self, request: requests.Request[R], deadline: float, connection: Connection) -> R:
+        """Send a request once, and keep track of the sessions and nudges that it brings."""
         try:
-            connection = self._idle.pop()
-        except IndexError:
-            connection = self.connect(patient=patient)
-        try:
-            result = connection.call(request)
-        except (OSError, KeyboardInterrupt, SystemExit):
-            connection.close()
-            raise
-        except Exception:
-            self._give_back(connection)
-            raise
-        self._give_back(connection)
+            result = connection.call(request, deadline)
+        finally:
+            while connection.notifications:
+                method, params = connection.notifications.popleft()
+                if method == "nudge":
+                    nudge = msgspec.json.decode(params, type=Nudge)
+                    self.nudges[nudge.session] = nudge
+        homes = self._connections.homes
+        if isinstance(result, results.Opened):
+            if isinstance(request, requests.SessionOpen) and request.attach:
+                homes[result.session] = connection
+        elif isinstance(request, requests.SessionAttach) and request.session:
+            homes[request.session] = connection
+        elif isinstance(request, (requests.SessionClose, requests.SessionAbort)):
+            homes.pop(request.session or "", None)
         return result
-
-    def _give_back(self, connection: Connection) -> None:
-        while connection.notifications:
-            method, params = connection.notifications.popleft()
-            if method == "nudge":
-                nudge = msgspec.json.decode(params, type=Nudge)
-                self.nudges[nudge.session] = nudge
-        self._idle.append(connection)
-        if self._closed:
-            self._close_idle()
-
-    def _close_idle(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._idle.pop().close()
 
     def _mismatch(self) -> str:
         return (
@@ -153,9 +169,11 @@ class Channel:
             f"{__version__}; install one version, then restart the daemon"
         )
 
-    def _unanswered(self, request: requests.Request[R], what: str) -> DaemonUnavailable:
-        details = {"op_id": request.op_id} if isinstance(request, requests.Write) else {}
-        return DaemonUnavailable(
-            f"memd {what}, so `{request.method}` may or may not have happened; run `memctl doctor`",
-            **details,
-        )
+
+def _unanswered(request: requests.Request[R], what: str) -> DaemonUnavailable:
+    return _unavailable(request, f"memd {what}, so `{request.method}` may or may not have happened")
+
+
+def _unavailable(request: requests.Request[R], why: str) -> DaemonUnavailable:
+    details = {"op_id": request.op_id} if isinstance(request, requests.Write) else {}
+    return DaemonUnavailable(f"{why}; run `memctl doctor`", **details)

@@ -10,6 +10,7 @@ import msgspec
 from memd_client import workspace as workspaces
 from memd_client.calls import ClientCalls, SessionCalls
 from memd_client.channel import Channel
+from memd_client.connection import Dropped, TimedOut
 from memd_client.errors import DaemonUnavailable, SessionNotFound
 from memd_client.locations import StrPath, locate
 from memd_client.wire import requests
@@ -24,23 +25,32 @@ DEFAULT_TIMEOUT = 120.0
 class Session(SessionCalls):
     """One agent's run. Leaving its `with` block publishes, even on an exception."""
 
-    def __init__(self, channel: Channel, session_id: str) -> None:
+    def __init__(self, channel: Channel, session_id: str, *, is_new: bool = False) -> None:
         self._channel = channel
         self._ended = False
+        self._is_new = is_new
+        self._pid = os.getpid()
         self.id = session_id
 
     def call(self, request: requests.Request[R]) -> R:
         """Send any request, in this session."""
+        return self._call(request, self._channel.deadline())
+
+    def _call(self, request: requests.Request[R], deadline: float) -> R:
         if isinstance(request, requests.InSession):
             request = msgspec.structs.replace(request, session=self.id)
-        result = self._channel.call(request)
+        result = self._channel.call(request, deadline)
         if isinstance(request, (requests.SessionCommit, requests.SessionRefresh)):
             # Drop any nudge: it is about writes now published, or changes now in the snapshot.
             self.take_nudge()
         elif isinstance(request, (requests.SessionClose, requests.SessionAbort)):
             self._ended = True
-            self._channel.attached.discard(self.id)
         return result
+
+    def _undo_open(self) -> None:
+        """Close the session if this handle opened it. One that it only joined is someone else's."""
+        if self._is_new:
+            self._channel.close_unwanted(self.id)
 
     def take_nudge(self) -> Nudge | None:
         """Return the newest nudge that came with an earlier reply, and forget it."""
@@ -50,9 +60,14 @@ class Session(SessionCalls):
         return self
 
     def __exit__(self, *exc_info: object) -> None:
+        self._leave(self._channel.deadline())
+
+    def _leave(self, deadline: float) -> None:
+        # A forked child only publishes, since its parent may still be using the session.
+        request = requests.SessionClose() if os.getpid() == self._pid else requests.SessionCommit()
         if not self._ended:
             with suppress(SessionNotFound):
-                self.close()
+                self._call(request, deadline)
 
 
 class Client(ClientCalls):
@@ -76,12 +91,15 @@ class Client(ClientCalls):
     ) -> Session:
         """Open a session in the workspace around a folder, or in none."""
         request = requests.SessionOpen(agent, agent_key=agent_key, key=key, attach=attach)
+        return self._open(request, workspace, self._channel.deadline())
+
+    def _open(
+        self, request: requests.SessionOpen, workspace: StrPath | None, deadline: float
+    ) -> Session:
         if workspace is not None:
             request.workspace, request.remote, _ = workspaces.find(workspace)
-        session = self.resume(self.call(request).session)
-        if attach:
-            self._channel.attached.add(session.id)
-        return session
+        opened = self._channel.call(request, deadline)
+        return Session(self._channel, opened.session, is_new=not opened.resumed)
 
     def resume(self, session_id: str) -> Session:
         """Return a handle on a session that is already open."""
@@ -89,16 +107,17 @@ class Client(ClientCalls):
 
     def watch(self) -> Generator[ReviewItem, None, None]:
         """Yield what is in the inbox, and then each new item as it comes. For the owner."""
+        deadline = self._channel.deadline()
         try:
-            with closing(self._channel.connect()) as connection:
-                connection.call(requests.ReviewWatch())
-                waiting = connection.call(requests.ReviewList()).items
+            with closing(self._channel.connect(deadline)) as connection:
+                connection.call(requests.ReviewWatch(), deadline)
+                waiting = connection.call(requests.ReviewList(), deadline).items
                 yield from waiting
                 while True:
                     item = msgspec.json.decode(connection.next_notification(), type=ReviewItem)
                     if item not in waiting:
                         yield item
-        except OSError:
+        except (Dropped, TimedOut):
             raise DaemonUnavailable("memd went away; start watching again") from None
 
     def close(self) -> None:

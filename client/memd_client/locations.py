@@ -31,6 +31,8 @@ class Locations(NamedTuple):
         try:
             with open(self.state("address"), "rb") as file:
                 return os.fsdecode(file.read().removesuffix(b"\n")) or None
+        except TimeoutError:
+            raise  # The caller's own alarm.
         except OSError:
             return None
 
@@ -38,6 +40,10 @@ class Locations(NamedTuple):
         """Return the runtime folder that a daemon started in this environment would use."""
         if chosen := given or os.environ.get("MEMD_RUNTIME_DIR"):
             return _expand(chosen)
+        return self.default_runtime()
+
+    def default_runtime(self) -> str:
+        """Return the runtime folder that is this root's alone, for when none has been chosen."""
         import hashlib
         import warnings
 
@@ -61,6 +67,8 @@ def folder_id(folder: str) -> str | None:
     """Return what tells a folder from its copies and replacements, or None if it isn't there."""
     try:
         status = os.stat(folder)
+    except TimeoutError:
+        raise  # The caller's own alarm.
     except OSError:
         return None
     return f"{status.st_dev}:{status.st_ino}"

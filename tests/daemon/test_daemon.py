@@ -1,6 +1,7 @@
 """Starting, finding and stopping the daemon."""
 
 import errno
+import fcntl
 import json
 import os
 import shutil
@@ -21,17 +22,60 @@ import memd_client
 from memd_client.locations import locate
 
 
-@pytest.fixture
-def autostart(idle_memd, monkeypatch):
-    monkeypatch.delenv("MEMD_NO_AUTOSTART")
-    return idle_memd
-
-
 def test_fifty_clients_start_one_daemon(autostart):
     with ThreadPoolExecutor(50) as pool:
         pids = set(pool.map(lambda _: memctl_json("status")["pid"], range(50)))
     assert len(pids) == 1
     assert (autostart.root / ".memd/daemon.log").read_text().count("\n") == 1
+
+
+@pytest.fixture
+def daemons_started(monkeypatch):
+    """The processes that this one has started."""
+    started, popen = [], subprocess.Popen
+
+    def record(*arguments, **options):
+        started.append(popen(*arguments, **options))
+        return started[-1]
+
+    monkeypatch.setattr(subprocess, "Popen", record)
+    return started
+
+
+def test_a_client_that_stalls_before_the_lock_starts_no_second_daemon(
+    autostart, daemons_started, monkeypatch
+):
+    flock = fcntl.flock
+
+    def start_one_meanwhile(*arguments):
+        monkeypatch.setattr(fcntl, "flock", flock)
+        autostart.start()
+        flock(*arguments)
+
+    monkeypatch.setattr(fcntl, "flock", start_one_meanwhile)
+    autostart.connect()
+    assert len(daemons_started) == 1
+
+
+def test_a_client_that_gives_up_on_a_slow_start_leaves_no_room_for_a_second(
+    autostart, daemons_started, monkeypatch
+):
+    start = subprocess.Popen
+
+    def start_stopped(*arguments, **options):
+        (process := start(*arguments, **options)).send_signal(signal.SIGSTOP)
+        return process
+
+    monkeypatch.setattr(subprocess, "Popen", start_stopped)
+    try:
+        for _ in range(2):
+            with refused("DAEMON_UNAVAILABLE"):
+                autostart.connect(timeout=0.2)
+        assert len(daemons_started) == 1
+    finally:
+        for process in daemons_started:
+            process.kill()
+            process.wait()
 
 
 def test_a_second_daemon_names_the_first(memd, home):
@@ -120,8 +164,9 @@ def test_another_version_works_or_says_what_to_do(home, monkeypatch, protocol):
 
         def serve():
             with server.accept()[0] as peer, peer.makefile("rb") as lines:
-                for _ in lines:
-                    peer.sendall(json.dumps({"id": 1, "result": greeting}).encode() + b"\n")
+                for line in lines:
+                    reply = {"id": json.loads(line)["id"], "result": greeting}
+                    peer.sendall(json.dumps(reply).encode() + b"\n")
 
         (thread := threading.Thread(target=serve)).start()
         if protocol == 1:

@@ -4,6 +4,7 @@ import fcntl
 import os
 import time
 from collections.abc import Iterator
+from contextlib import closing
 
 from memctl import terminal
 from memctl.command import Context, command, option
@@ -11,7 +12,6 @@ from memctl.commands.sessions import session_table
 from memctl.errors import Failure
 from memctl.terminal import count, escape, style
 from memd_client import workspace
-from memd_client.connection import Connection
 from memd_client.dial import dial
 from memd_client.locations import Locations
 from memd_client.wire.requests import Shutdown
@@ -68,15 +68,12 @@ def stop_daemon(where: Locations) -> bool:
 
     It skips the library's version check, so that it can stop a daemon of any version.
     """
-    sock = dial(where, owner=True, autostart=False, timeout=_STOP_SECONDS)
-    if sock is None:
-        return False
-    connection = Connection(sock, _STOP_SECONDS)
-    try:
-        connection.call(Shutdown())
-    finally:
-        connection.close()
     deadline = time.monotonic() + _STOP_SECONDS
+    answer = dial(where, deadline, owner=True, autostart=False)
+    if answer is None:
+        return False
+    with closing(answer.connection) as connection:
+        connection.call(Shutdown(), deadline)
     while _is_locked(where):
         if time.monotonic() > deadline:
             raise Failure(f"memd is still stopping after {_STOP_SECONDS} s; see `memctl doctor`")
