@@ -44,9 +44,27 @@ def test_the_documented_defaults_are_the_real_ones():
     assert parse_config(tomllib.loads(defaults), "") == Config()
 
 
-def test_every_method_and_command_is_listed():
-    assert all(f"`{r.method}`" in page("docs/protocol.md") for r in AGENT_METHODS | OWNER_METHODS)
-    assert all(re.search(rf"[` ]{n.split()[-1]}\b", page("docs/commands.md")) for n in COMMANDS)
+def rows(name, heading):
+    """Return the cells of each row in the table whose first heading is given."""
+    table = page(name).split(f"\n| {heading} |")[1].split("\n\n")[0]
+    return [row.strip("| ").split(" | ") for row in table.splitlines()[2:]]
+
+
+def test_the_table_of_methods_lists_those_that_there_are():
+    cells = " ".join(row[1] for row in rows("docs/protocol.md", "Socket"))
+    assert set(re.findall("`(.*?)`", cells)) == {r.method for r in AGENT_METHODS | OWNER_METHODS}
+
+
+def test_the_table_of_commands_lists_those_that_there_are():
+    groups = {name.split()[0] for name in COMMANDS if " " in name}
+    listed = set()
+    for row in rows("docs/commands.md", "`memctl …`"):
+        # In "`entry add`, `list`", the group that the row starts with holds for all of it.
+        names = re.findall(r"`([a-z]+(?: [a-z]+)?)[^`]*`", row[0])
+        group = names[0].split()[0]
+        for name in names:
+            listed.add(f"{group} {name.split()[-1]}" if group in groups else name)
+    assert listed == set(COMMANDS)
 
 
 def test_every_link_leads_somewhere():

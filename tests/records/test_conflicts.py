@@ -127,7 +127,7 @@ EDITS = st.lists(st.sampled_from(["keep", "keep", "change", "drop", "add"]), min
 
 
 @given(EDITS, EDITS)
-def test_a_merge_keeps_every_line_that_either_side_wrote(our_edits, their_edits):
+def test_a_merge_keeps_every_line_that_either_side_wrote_in_order(our_edits, their_edits):
     base = [f"line {n}" for n in range(6)]
 
     def edited(side, edits):
@@ -147,6 +147,9 @@ def test_a_merge_keeps_every_line_that_either_side_wrote(our_edits, their_edits)
         return
     written = {line for line in ours + theirs if line not in base}
     assert sorted(merged.split("\n")) == sorted(written | (set(ours) & set(theirs)))
+    for side in ours, theirs:
+        in_merged_order = [line for line in merged.split("\n") if line in side]
+        assert in_merged_order == [line for line in side if line in in_merged_order]
 
 
 def test_a_conflict_that_nobody_heard_of_is_reported_at_the_close(memd):
