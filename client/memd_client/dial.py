@@ -103,13 +103,10 @@ def _runtime_folders(where: Locations) -> Iterator[str]:
 def _serves(greeting: Greeting, root: str) -> bool:
     """Return whether a daemon opened the folder that is now at `root`, and can still reach it."""
     wanted = folder_id(root)
-    # An older daemon gives only its path.
-    if wanted is None or greeting.root_id not in (wanted, None):
+    if wanted is None or greeting.root_is_lost:
         return False
-    # A path that isn't UTF-8 comes with its bytes spelled out, so it can't be looked up.
-    if greeting.root_id and "\\x" in greeting.root:
-        return True
-    return greeting.root == root or folder_id(os.fsdecode(greeting.root.encode())) == wanted
+    # An older daemon gives only its path.
+    return wanted == (greeting.root_id or folder_id(os.fsdecode(greeting.root.encode())))
 
 
 def _greet(path: str, deadline: float, *, any_user: bool = False) -> Answer | None:

@@ -29,8 +29,15 @@ _UNWRITTEN_SHOWN = 20
 
 async def hello(service: Service, peer: Peer, request: requests.Hello) -> results.Greeting:
     """Say which daemon this is."""
-    rev, memory_id = service.journal.tables.versions.head(), service.context.config.memory_id
-    return results.Greeting(__version__, PROTOCOL, service.root, memory_id, rev, service.root_id)
+    return results.Greeting(
+        version=__version__,
+        protocol=PROTOCOL,
+        root=service.root,
+        memory_id=service.context.config.memory_id,
+        rev=service.journal.tables.versions.head(),
+        root_id=service.folder.id,
+        root_is_lost=not service.folder.is_in_place(),
+    )
 
 
 async def budget(service: Service, peer: Peer, request: requests.Budget) -> results.BudgetReport:

@@ -40,7 +40,7 @@ class Service:
     ) -> None:
         self._load_config = load_config
         self.root = printable(folder.given_root)
-        self.root_id = folder.id
+        self.folder = folder
         self.stop = stop
         self.journal = journal
         self.context = context = Context(load_config(), now, journal.tables, journal.defer)

@@ -39,6 +39,7 @@ class Greeting(Wire):
     """The daemon's release and protocol, the root that it serves, and the head revision.
 
     `root_id` tells that folder from a copy or a replacement: its device and inode, as `DEV:INO`.
+    `root_is_lost` means that the folder has left that path, and the daemon is about to stop.
     """
 
     version: str
@@ -47,6 +48,7 @@ class Greeting(Wire):
     memory_id: str
     rev: int
     root_id: str | None = None
+    root_is_lost: bool = False
 
 
 class Opened(Wire):
