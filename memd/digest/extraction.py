@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from memd.digest.directives import directives
 from memd.markdown import layout
-from memd.rules import prompt
+from memd_client import items
 from memd_client.wire.shapes import CandidateKind
 
 _INJECTED = re.compile(
-    rf"{prompt.OPEN}.*?(?:{prompt.CLOSE}|\Z)|<(system-reminder|ide_opened_file|ide_selection)>.*?(?:</\1>|\Z)",
+    rf"{items.OPEN}.*?(?:{items.CLOSE}|\Z)|<(system-reminder|ide_opened_file|ide_selection)>.*?(?:</\1>|\Z)",
     re.DOTALL,
 )
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
-_HEADING = re.compile(r"(#{1,3}) +(.*\S)")
+_HEADING = re.compile(r"(#{1,3}) ++(.*\S)")
 _ITEM = re.compile(r"\s*(?:[-*+]|[0-9]+[.)]) +")
 _DECORATION = re.compile(rf"{_ITEM.pattern}|\s*(?:#{{1,6}} +)?")
 _SPEAKER = re.compile(r"\**(user|human|assistant|ai|用户|助手)\**[:：]\** *", re.IGNORECASE)
@@ -27,7 +27,7 @@ _EXPLICIT = re.compile(
 )
 _SUMMARY = re.compile(r"\**(?:summary|conclusion|总结|结论)\** ?[:：]\**\s*(\S.*)", re.IGNORECASE)
 _TALLY = re.compile(
-    r"[0-9]+ (?:\w+ )?(?:passed|failed|errors?|warnings?|tests?|files?|packages?)\b", re.I
+    r"[0-9] (?:\w+ )?(?:passed|failed|errors?|warnings?|tests?|files?|packages?)\b", re.I
 )
 # A longer message is mostly something pasted, whose imperatives aren't the person's own.
 _LINES_TYPED = 30
@@ -91,7 +91,8 @@ def _list_after(lines: list[str], number: int) -> Iterator[str]:
 
 
 def _in_line(number: int, line: str, *, typed: bool) -> Iterator[Passage]:
-    line = _DECORATION.sub("", line, count=1).rstrip()
+    if decoration := _DECORATION.match(line):
+        line = line[decoration.end() :].rstrip()
     if line.startswith(">"):
         return
     # An assistant mentions URIs in passing, when it says what it has read or saved.

@@ -6,6 +6,8 @@ from memd.config import Config
 from memd.records import Change, Edit, Note, Record, scope_of
 from memd.rules.diffing import hunks
 
+_SPELLED_BREAKS = {ord(c): ascii(c)[1:-1] for c in "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"}
+
 
 def name_of(record: Record, config: Config) -> str:
     """Name a record for a person: a note by its URI, and an entry by its track and memory."""
@@ -32,9 +34,11 @@ def as_text(change: Change, config: Config) -> str:
 def as_diff(change: Change, config: Config) -> str:
     """Render a change as a line diff, with a title for each record.
 
-    Each line starts with `@`, `-`, `+` or a space, so stored text can't pose as a title.
+    Each line starts with `@`, `-`, `+` or a space, so stored text can't pose as a title. Any other
+    kind of line break is spelled out, as `\\r` or `\\u2028`, so that the owner sees it.
     """
-    return "\n".join(line for edit in change.edits for line in _diff(edit, config))
+    lines = (line for edit in change.edits for line in _diff(edit, config))
+    return "\n".join(line.translate(_SPELLED_BREAKS) for line in lines)
 
 
 def _title(edit: Edit, config: Config) -> str:

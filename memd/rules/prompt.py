@@ -9,12 +9,10 @@ from memd.config import Config
 from memd.records import Entry, Note, Record, updated_at
 from memd.rules import screening
 from memd_client.errors import InvalidInput
+from memd_client.items import CLOSE, OPEN, bullet
 from memd_client.wire.results import PromptText
 
 Language = Literal["en", "zh"]
-
-# Digest looks for these, so that memory read back from a log is not proposed again.
-OPEN, CLOSE = "<memd-memory>", "</memd-memory>"
 
 
 class _Words(NamedTuple):
@@ -73,13 +71,15 @@ def item_pattern(records: Iterable[Record]) -> re.Pattern[str]:
     It matches whatever the configuration was at the time, so that a purge can find them in old
     prompts.
     """
-    forms = {
-        rf"- mm://[^/\n]+/{re.escape(record.topic)}(?:: .*)?"
-        if isinstance(record, Note)
-        else re.escape(_bullet(text))
-        for record in records
-        for text in (_tagged(record), screening.redact(_tagged(record)))
-    }
+    forms = set()
+    for record in records:
+        if isinstance(record, Note):
+            forms.add(rf"- mm://[^/\n]+/{re.escape(record.topic)}(?:: .*(?:\n  .*)*)?")
+            continue
+        for text in {_tagged(record), screening.redact(_tagged(record))}:
+            # Versions up to 0.2.0 indented only after LF, and escaped only the exact closing tag.
+            older = "- " + text.replace(CLOSE, "<\\/memd-memory>").replace("\n", "\n  ")
+            forms.update(map(re.escape, {bullet(text), older}))
     return re.compile(rf"^(?:{'|'.join(forms) or '(?!)'})\n(?!  )", re.MULTILINE)
 
 
@@ -88,7 +88,7 @@ def _item(record: Record, config: Config) -> str:
     if isinstance(record, Note):
         text = ": ".join(filter(None, [config.uri(record.memory, record.topic), record.summary]))
     # A credential typed into a file by hand must reach neither a model nor the ledger.
-    return _bullet(screening.redact(text) if config.gate.screen else text)
+    return bullet(screening.redact(text) if config.gate.screen else text)
 
 
 def _tagged(record: Record) -> str:
@@ -97,11 +97,6 @@ def _tagged(record: Record) -> str:
     An imported entry's tags are its headings, and one such as "Never" changes what a bullet means.
     """
     return f"[{', '.join(record.tags)}] {record.text}" if record.tags else record.text
-
-
-def _bullet(text: str) -> str:
-    """Format text as one item, so that it can neither close the block nor start another item."""
-    return "- " + text.replace(CLOSE, "<\\/memd-memory>").replace("\n", "\n  ")
 
 
 def render_prompt(
@@ -136,8 +131,14 @@ def render_prompt(
         opening = []
     if not cap.allows(least := render([]).text):
         raise InvalidInput(f"that cap is too small for any prompt; allow {len(least)} characters")
-    # An item too long to fit even alone must not push out all that come after it.
-    fitting = [item for item in items if cap.allows(render([item]).text)]
+    fitting = []
+    room = min(limit for limit in cap if limit)
+    for item in items:
+        # An item too long to fit even alone must not push out all that come after it.
+        if cap.allows(render([item]).text):
+            fitting.append(item)
+            if (room := room - len(item[1])) < 0:
+                break
     count = bisect_left(
         range(len(fitting)), True, key=lambda n: not cap.allows(render(fitting[: n + 1]).text)
     )

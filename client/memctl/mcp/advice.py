@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from memd_client import MemdError, errors
+from memd_client.items import bullet
 
 
 def after(error: Exception, tool: str, arguments: dict[str, Any]) -> str:
@@ -19,7 +20,7 @@ def _call(tool: str, **arguments: object) -> str:
 
 
 def _listed(entries: list[dict[str, str]]) -> list[str]:
-    return [f"- {entry['id']}: {' '.join(entry['text'].split())}" for entry in entries]
+    return [bullet(f"{entry['id']}: {' '.join(entry['text'].split())}") for entry in entries]
 
 
 def _next_steps(error: MemdError, tool: str, arguments: dict[str, Any]) -> list[str]:

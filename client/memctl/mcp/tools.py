@@ -10,6 +10,7 @@ from memctl.command import default_scope
 from memctl.mcp.catalogue import PARAMETERS
 from memd_client import Session
 from memd_client.errors import EntryNotFound, InvalidInput
+from memd_client.items import bullet
 from memd_client.wire import requests
 from memd_client.wire.results import Digested, EntryWritten, Receipt
 
@@ -68,7 +69,7 @@ def _read(session: Session, arguments: Arguments) -> str:
     if arguments.get("view") != "live":
         return session.prompt(max_bytes=_MOST_BYTES).text
     notes = _send(session, requests.NoteList, arguments).notes
-    lines = [f"- {note.uri}: {note.summary}" for note in notes]
+    lines = [bullet(f"{note.uri}: {note.summary}") for note in notes]
     return "\n".join([_query(session, arguments), *lines])
 
 
@@ -80,7 +81,7 @@ def _search(session: Session, arguments: Arguments) -> str:
     for match in found.matches:
         name = match.uri or f"entry {match.id}"
         place = f"{match.scope}, archived" if match.archived else match.scope
-        lines.append(f"- {name} ({place}): {' '.join(match.snippet.split())}")
+        lines.append(bullet(f"{name} ({place}): {' '.join(match.snippet.split())}"))
     return "\n".join([f"{len(lines)} of {found.total} matches, best first:", *lines])
 
 
@@ -148,9 +149,7 @@ def _change_entry(session: Session, action: str, arguments: Arguments) -> str:
 
 def _query(session: Session, arguments: Arguments) -> str:
     page = _send(session, requests.EntryQuery, arguments)
-    lines = [
-        f"- {e.id} ({e.track}/{e.scope}): " + e.text.replace("\n", "\n  ") for e in page.entries
-    ]
+    lines = [bullet(f"{e.id} ({e.track}/{e.scope}): {e.text}") for e in page.entries]
     return "\n".join([f"{len(lines)} of {page.total} entries", *lines])
 
 
@@ -166,7 +165,9 @@ def _budget(session: Session, arguments: Arguments) -> str:
             f"and {index.bytes}/{index.byte_cap} bytes, {tracks}"
         )
         lines += [f"  {n.topic} {n.body_chars}/{n.write_budget}" for n in memory.per_topic]
-        lines += [f"  unusable: {f.path}: {f.message}" for f in memory.anomalies.unreadable_files]
+        lines += [
+            bullet(f"unusable: {f.path}: {f.message}") for f in memory.anomalies.unreadable_files
+        ]
     return "\n".join([*lines, f"Staged writes: {report.pending_writes}. Inbox: {report.inbox}."])
 
 
@@ -184,7 +185,7 @@ def _digest(session: Session, arguments: Arguments, folder: str) -> str:
         most, hint = arguments.get("maxItems", 50), arguments.get("topicHint")
         found = digest_file(session, log, most, hint, warn=paragraphs.append)
     paragraphs.append(f"{len(found.candidates)} candidates. Nothing was saved.")
-    paragraphs += [f"{c.topic} ({c.kind}, {c.source}):\n{c.body}" for c in found.candidates]
+    paragraphs += [bullet(f"{c.topic} ({c.kind}, {c.source}):\n{c.body}") for c in found.candidates]
     return "\n\n".join(paragraphs)
 
 
