@@ -8,6 +8,9 @@ from memd_client.errors import InvalidInput
 from memd_client.locations import StrPath
 from memd_client.text import printable
 
+_URL = r"(?s)[\w+.-]+://(?:[^/]*@)?([^/]*?)(?::\d*)?(/[^?#]*)?(?:[?#].*)?"
+_SCP_FORM = r"(?s)(?:[^/]*@)?([^/:@]+):/?(.*)"
+
 
 class Workspace(NamedTuple):
     """A workspace's folder, and its normalised `origin` remote if it has one."""
@@ -36,9 +39,9 @@ def find(folder: StrPath) -> Workspace:
 def normalise_remote(url: str) -> str:
     """Reduce a remote's URL to `host/path`, the same for ssh and https, without credentials."""
     url = url.strip()
-    if parts := re.fullmatch(r"[\w+.-]+://(?:[^/]*@)?([^/]*?)(?::\d*)?(/[^?#]*)?(?:[?#].*)?", url):
+    if parts := re.fullmatch(_URL, url):
         url = parts[1].lower() + (parts[2] or "")
-    elif parts := re.fullmatch(r"(?:[^/]*@)?([^/:]+):/?(.*)", url):
+    elif parts := re.fullmatch(_SCP_FORM, url):
         url = f"{parts[1].lower()}/{parts[2]}"
     return url.rstrip("/").removesuffix(".git")
 

@@ -25,8 +25,9 @@ kinds = ["note"]
 
 _INDEX = "MEMORY.md"
 _INDEX_TOPIC = "memory-index"
-_LINK = re.compile(r"\s*[-*+] +\[(.*?)\]\((?:\./)?([^)]+)\)\s*[—–:-]*\s*(.*)")
+_LINK = re.compile(r"\s*[-*+] +\[(?>(.*?)\]\((?!\)))(?:\./)?([^)]+)\)\s*+[—–:-]*+\s*+(.*)")
 _TYPES = ("user", "feedback", "project", "reference")
+_DEEPEST_BRACKETS = 16
 
 
 def detect(payload: object, name: str) -> bool:
@@ -44,13 +45,15 @@ def adapt(payload: object, name: str | None = None) -> dict[str, list[Record]]:
     files = files_of(payload, name or f"{_INDEX_TOPIC}.md")
     links: dict[str, re.Match[str]] = {}
     prose = []
-    for line in files.pop(_INDEX, "").split("\n"):
+    index = files.pop(_INDEX, "")
+    files = {file: text for file, text in files.items() if text.strip()}
+    for line in index.split("\n"):
         link = _LINK.fullmatch(line)
-        if link and files.get(link[2], "").strip() and link[2] not in links:
+        if link and link[2] in files and link[2] not in links:
             links[link[2]] = link
         else:
             prose.append(line)
-    notes = [_note(file, text, links.get(file)) for file, text in files.items() if text.strip()]
+    notes = [_note(file, text, links.get(file)) for file, text in files.items()]
     # An index often has facts of its own besides the links, so keep those as a note.
     if any(line.strip() and not line.startswith("# ") for line in prose):
         notes.append(_note(f"{_INDEX_TOPIC}.md", "\n".join(prose), None))
@@ -109,22 +112,36 @@ def _note(file: str, text: str, link: re.Match[str] | None) -> Record:
 
 def _front_matter(text: str) -> dict[str, Any]:
     """Parse front matter as YAML, or else as plain `key: value` lines."""
-    # Imported here, so that the parser is loaded only when a user imports a file.
-    import yaml
-
-    try:
-        # With aliases, a few lines could expand to gigabytes.
-        has_aliases = any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text))
-        fields = None if has_aliases else yaml.load(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
-        fields = None
+    fields = _load_yaml(text)
     if not isinstance(fields, dict):
         # Models often leave a colon unquoted in a description, which is no longer YAML.
-        return dict(re.findall(r"^\s*(\w+):[ \t]+(.+)$", text, re.MULTILINE))
+        return dict(re.findall(r"^[^\S\n]*(\w+):[ \t]+(.+)$", text, re.MULTILINE))
     # To YAML, the rest of `description: fixed in #12` is a comment.
     fields.update(re.findall(r"^(\w+):[ \t]+([^\s\"'\[>|#].* #.*)$", text, re.MULTILINE))
     nested = fields.get("metadata")
     return (nested if isinstance(nested, dict) else {}) | fields
+
+
+def _load_yaml(text: str) -> object:
+    """Return the value in a text of YAML, or None if it is invalid or could be costly to load."""
+    # Imported here, so that the parser is loaded only when a user imports a file.
+    import yaml
+
+    class Loader(yaml.BaseLoader):
+        def fetch_alias(self) -> None:
+            # With aliases, a few lines could expand to gigabytes.
+            raise yaml.YAMLError
+
+        def save_possible_simple_key(self) -> None:
+            # For each token, the scanner looks at every bracket that is still open.
+            if self.flow_level > _DEEPEST_BRACKETS:
+                raise yaml.YAMLError
+            super().save_possible_simple_key()
+
+    try:
+        return yaml.load(text, Loader)
+    except (yaml.YAMLError, RecursionError):
+        return None
 
 
 def _topic(stem: str) -> str:

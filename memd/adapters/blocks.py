@@ -3,19 +3,27 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from itertools import count
+from typing import TYPE_CHECKING, NamedTuple
 
 from memd.adapters.payloads import Record, entry, fits_as_tag
 from memd.rules import limits
 from memd_client.errors import AdapterPayload
 
-FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(\w[^\n]*:.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+if TYPE_CHECKING:
+    from markdown_it.rules_block import StateBlock
+    from markdown_it.token import Token
+
+FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(\w[^\n:]*:.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _MARKER = re.compile(r" *([-*+]|[0-9]+[.)])(?: {1,4}(?! )|\t| |$)")
 # These mean little without the paragraph or the bullet that introduces them.
 _DEPENDENT = {"fence", "code_block", "table_open", "blockquote_open", "unparsed"}
 _LEAD_IN = re.compile(r"[:：][*_]*\Z")
 _COMMENT = re.compile(r"\s*<!--(?:(?!-->).)*-->", re.DOTALL)
 _ROOM_FOR_HEADINGS = 1000
+# The parser's allowance of work. A step is a line looked at, or a token made.
+_FREE_STEPS = 2000
+_STEPS_A_CHARACTER = 4
 _FILE_TITLE = re.compile(r"(claude|agents|memory|user)(\.md)?", re.IGNORECASE)
 
 
@@ -73,10 +81,10 @@ def entries(text: str, *, bullets_only: bool = False) -> list[Record]:
                 line=block.line,
             )
         elif introducer and block.kind in _DEPENDENT:
-            introducer.parts.append(block.text)
+            introducer.parts.append(f"\n\n{block.text}")
         elif introducer and introducer.leads_in and block.kind == "list_item_open":
             # "Never do these:" must not be parted from its list.
-            introducer.parts[-1] += "\n" + block.source
+            introducer.parts.append(f"\n{block.source}")
         else:
             leads_in = block.kind == "paragraph_open" and bool(_LEAD_IN.search(block.text))
             introducer = _Draft(block.line, [block.text], _labels(sections), leads_in=leads_in)
@@ -85,19 +93,20 @@ def entries(text: str, *, bullets_only: bool = False) -> list[Record]:
     return [
         entry(piece, draft.labels, draft.line, archived=draft.archived)
         for draft in drafts
-        for piece in _pieces("\n\n".join(draft.parts))
+        for piece in _pieces("".join(draft.parts))
     ]
 
 
 def _pieces(text: str) -> Iterator[str]:
     """Cut a text that is too long for one entry, such as a table or a fence, between lines."""
     room = limits.ENTRY.most - _ROOM_FOR_HEADINGS
-    while len(text) > room and (cut := text.rfind("\n", 1, room)) > 0:
-        if text[:cut].strip():
-            yield text[:cut]
-        text = text[cut + 1 :]
-    if text.strip():
-        yield text
+    at = 0
+    while len(text) - at > room and (cut := text.rfind("\n", at + 1, at + room)) > 0:
+        if text[at:cut].strip():
+            yield text[at:cut]
+        at = cut + 1
+    if text[at:].strip():
+        yield text[at:]
 
 
 def _labels(sections: list[_Section]) -> list[str]:
@@ -133,14 +142,11 @@ def _close_sections(sections: list[_Section], level: int) -> Iterator[_Draft]:
 
 
 def _blocks(text: str) -> Iterator[_Block]:
-    # Imported here, so that the parser is loaded only when a user imports a file.
-    from markdown_it import MarkdownIt
-
     if front := FRONT_MATTER.match(text):
         yield _Block("front_matter", 1, front[1])
         text = "\n" * front[0].count("\n") + text[front.end() :]
     lines = text.split("\n")
-    tokens = MarkdownIt("commonmark").enable("table").disable("inline").parse(text)
+    tokens = _parse(text)
     done = 0
     for at, token in enumerate(tokens):
         is_item = token.type == "list_item_open" and token.level == 1
@@ -158,6 +164,32 @@ def _blocks(text: str) -> Iterator[_Block]:
         elif source.strip() and token.type != "hr":
             yield _Block(token.type, start + 1, source, source="\n".join(lines[start:end]).rstrip())
     yield from _unparsed(lines, done, len(lines))
+
+
+def _parse(text: str) -> list["Token"]:
+    """Parse Markdown into block tokens, or raise AdapterPayload if that takes too much work.
+
+    The parser is quadratic on some texts, such as many quotations with no blank line among them.
+    """
+    # Imported here, so that the parser is loaded only when a user imports a file.
+    from markdown_it import MarkdownIt
+
+    allowance = _FREE_STEPS + _STEPS_A_CHARACTER * len(text)
+    lines_seen = count()
+
+    def meter(state: "StateBlock", line: int, end: int, silent: bool) -> bool:
+        if next(lines_seen) + len(state.tokens) > allowance:
+            raise AdapterPayload(
+                "this Markdown is too tangled to read; put blank lines between its blocks",
+                line=line + 1,
+            )
+        return False
+
+    parser = MarkdownIt("commonmark").enable("table").disable("inline")
+    # As the first rule, it runs at each block's start, and at each line that might end a block.
+    ended = ["paragraph", "reference", "blockquote", "list"]
+    parser.block.ruler.before("table", "meter", meter, {"alt": ended})
+    return parser.parse(text)
 
 
 def _unparsed(lines: list[str], start: int, end: int) -> Iterator[_Block]:

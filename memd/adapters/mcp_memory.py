@@ -22,6 +22,8 @@ export_format = "jsonl"
 # The name and type of the entity that collects exported entries which name no entity. Its
 # observations are imported with no prefix.
 _LOOSE = ("memd", "facts")
+_FREE_LABEL_CHARS = 256
+_MOST_GROWTH = 8
 _FIRST_LINE = re.compile(r'[\s\[]*\{[^{}]{0,4096}"type"\s*:\s*"(entity|relation)"')
 
 
@@ -76,6 +78,7 @@ def _entries(item: Any, line: int | None) -> Iterator[Record]:
         ):
             kind = str(item.get("entityType") or "")
             facts = [text for text in item.get("observations") or [] if text.strip()]
+            _check_repetition(entity + kind, facts, line)
             if (entity, kind) == _LOOSE:
                 yield from (entry(text, line=line) for text in facts)
             else:
@@ -84,6 +87,16 @@ def _entries(item: Any, line: int | None) -> Iterator[Record]:
             raise AdapterPayload(
                 "this is neither an entity (name, observations) nor a relation; mend it", line=line
             )
+
+
+def _check_repetition(label: str, facts: list[str], line: int | None) -> None:
+    """Refuse an entity whose name and type, which each entry repeats, would dwarf its facts."""
+    repeated = (len(label) - _FREE_LABEL_CHARS) * (len(facts) - 1)
+    if facts and repeated > _MOST_GROWTH * (len(label) + sum(map(len, facts))):
+        raise AdapterPayload(
+            "this entity's name and type are too long to repeat for each observation; shorten them",
+            line=line,
+        )
 
 
 def _are_texts(value: object) -> bool:

@@ -62,7 +62,7 @@ _STANDING = re.compile("|".join(_ENGLISH + _CHINESE), re.IGNORECASE)
 _FOR_NOW = re.compile(
     r"\b(?:for now|this time|just this once|right now)\b|暂时|这次", re.IGNORECASE
 )
-_QUESTION = re.compile(r"^(?!(?:can|could) you ).*[?？吗]\W*$", re.IGNORECASE)
+_QUESTION = re.compile(r"^(?!(?:can|could) you ).*[?？吗][^\w?？]*$", re.IGNORECASE)
 _POINTS_BACK = re.compile(r"\bdo(?:ing)? (?:that|this|it)(?: again)?\W*$|[这那][样么].{0,4}$", re.I)
 
 

@@ -1,7 +1,6 @@
 """Searching with no index: every record is read, and any substring can match."""
 
 import heapq
-import re
 from collections.abc import Iterable
 
 from memd.markdown.fields import clean_tags
@@ -50,11 +49,17 @@ def scan(
 
 def occurrences(text: str, needles: Iterable[str]) -> list[tuple[int, int, str]]:
     """Return the start, end and needle of each match in the text, in order, ignoring case."""
-    return sorted(
-        (*found.span(), needle)
-        for needle in needles
-        for found in re.finditer(re.escape(needle), text, re.IGNORECASE)
-    )
+    folded = text.casefold()
+    if len(folded) != len(text):
+        # Some letters, such as ß, fold to several, which would shift the positions after them.
+        folded = "".join(letter.casefold()[0] for letter in text)
+    found = []
+    for needle in needles:
+        end = 0
+        while (start := folded.find(needle, end)) >= 0:
+            end = start + len(needle)
+            found.append((start, end, needle))
+    return sorted(found)
 
 
 def _score(needles: dict[str, float], record: Record) -> float:

@@ -1,5 +1,6 @@
 """Choosing the passage to show for a match."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -45,7 +46,7 @@ def _best_run(
 ) -> tuple[int, int]:
     """Return the span of the matches that fit in `room` and cover the most of the query."""
     best, best_weight, weight, first = (0, 0), 0.0, 0.0, 0
-    inside = dict.fromkeys(weights, 0)
+    inside = defaultdict[str, int](int)
     for last, (_, end, term) in enumerate(found):
         weight += 0 if inside[term] else weights[term]
         inside[term] += 1

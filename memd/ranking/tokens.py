@@ -14,8 +14,8 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import chain
-from typing import NamedTuple
+from itertools import chain, pairwise
+from typing import Literal, NamedTuple
 
 import Stemmer
 
@@ -24,16 +24,19 @@ from memd.ranking.english import BASE_FORMS, STOP_WORDS
 from memd.records import Note, Record
 
 # Raise this with any change to the terms that a text gives. The index then rebuilds itself.
-VERSION = f"1 stemmer {Stemmer.version()} unicode {unicodedata.unidata_version}"
+VERSION = f"2 stemmer {Stemmer.version()} unicode {unicodedata.unidata_version}"
 
 # Scripts that put no spaces between words: Thai, kana, Han, and Hangul with its particles.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 _LETTERS = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963])+"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|{_LETTERS}(?:[-_.'’]+{_LETTERS})*(?:\+\+|#)?")
-_CONTRACTION = re.compile(r"\w*n['’]t$|['’](?:s|d|m|re|ve|ll)$", re.IGNORECASE)
+_CONTRACTION = re.compile(r"\b\w*n['’]t$|['’](?:s|d|m|re|ve|ll)$", re.IGNORECASE)
 _PART = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[^-_.'’+#A-Z0-9]+|[A-Z]|[0-9]+")
-_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)+")
+_NUMBER = re.compile(r"(?<![0-9])[0-9]++(?:\.[0-9]+)+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
+# All that normalises to combining marks is in this class, along with punctuation and symbols.
+_MANY_MARKS = re.compile(r"(?:[^\w\x00-\x7f]|[\uff9e\uff9f]){32}")
+_REST_OF_CHUNK = re.compile(r"\S*")
 _LONGEST_TERM = 128
 _CACHED_CHUNKS = 30_000
 _SHORT_CHUNK = 48
@@ -53,8 +56,19 @@ def fold(text: str) -> str:
     """Remove the differences of case, accents and character width from a text."""
     if text.isascii():
         return text.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
-    return unicodedata.normalize("NFKC", bare).lower()
+    bare = _ACCENTS.sub("", _normalised("NFKD", text.casefold()))
+    return _normalised("NFKC", bare).lower()
+
+
+def _normalised(form: Literal["NFD", "NFKC", "NFKD"], text: str) -> str:
+    """Normalise a text, but take a run of more combining marks than any script uses in pieces.
+
+    `unicodedata` sorts each run in quadratic time.
+    """
+    if text.isascii():
+        return text
+    cuts = [0, *(run.end() for run in _MANY_MARKS.finditer(text)), len(text)]
+    return "".join(unicodedata.normalize(form, text[i:j]) for i, j in pairwise(cuts))
 
 
 def terms_of(text: str) -> list[str]:
@@ -84,7 +98,10 @@ def occurrences(text: str, wanted: frozenset[str]) -> list[tuple[int, int, str]]
     """
     found = []
     at = 0
-    for chunk in [c for c in text.split() if not wanted.isdisjoint(_chunk_terms[c])]:
+    # A long chunk's terms aren't cached, so asking for them first would only double the work.
+    for chunk in [
+        c for c in text.split() if len(c) > _SHORT_CHUNK or not wanted.isdisjoint(_chunk_terms[c])
+    ]:
         at = _find_chunk(text, chunk, at)
         spans = _short_spans(chunk) if len(chunk) <= _SHORT_CHUNK else _spans(chunk)
         found += [(at + i, at + j, term) for i, j, term in spans if term in wanted]
@@ -98,7 +115,7 @@ def _find_chunk(text: str, chunk: str, start: int) -> int:
         at = text.index(chunk, start)
         if text[max(0, at - 1) : at + len(chunk) + 1].strip() == chunk:
             return at
-        start = at + 1
+        start = _REST_OF_CHUNK.match(text, at).end()  # type: ignore[union-attr]
 
 
 def _spans(chunk: str) -> Iterator[tuple[int, int, str]]:
@@ -125,10 +142,8 @@ def _word_terms(word: str) -> list[str]:
     """
     if word.isascii() and word.isalpha() and (len(word) == 1 or word[1:].islower()):
         return _stems([word[:_LONGEST_TERM].lower()])
-    word = _CONTRACTION.sub("", unicodedata.normalize("NFKC", word))
-    parts = [
-        fold(part) for part in _PART.findall(_ACCENTS.sub("", unicodedata.normalize("NFD", word)))
-    ]
+    word = _CONTRACTION.sub("", _normalised("NFKC", word))
+    parts = [fold(part) for part in _PART.findall(_ACCENTS.sub("", _normalised("NFD", word)))]
     terms = _stems(parts)
     suffix = word[len(word.rstrip("+#")) :]
     if len(parts) > 1 or suffix:
@@ -148,7 +163,7 @@ class _ChunkTerms(dict[str, tuple[str, ...]]):
     def __missing__(self, chunk: str) -> tuple[str, ...]:
         if len(self) >= _CACHED_CHUNKS:
             self.clear()
-        terms = tuple(term for _, _, term in _spans(unicodedata.normalize("NFKC", chunk)))
+        terms = tuple(term for _, _, term in _spans(_normalised("NFKC", chunk)))
         if len(terms) <= 8 and len(chunk) <= _SHORT_CHUNK:
             self[chunk] = terms
         return terms

@@ -35,7 +35,7 @@ def messages_in(file: io.BufferedReader, name: str, warn: Warn) -> Iterator[Mess
     else:
         return
     lines = chain([first], lines)
-    if re.fullmatch(r'\s*(\[\s*)?(\{\s*("\w+"\s*:\s*\[\s*\{?)?|\[)\s*', first[1]):
+    if re.fullmatch(r'\s*(\[\s*)?(\{\s*+("\w+"\s*:\s*\[\s*+\{?)?|\[)\s*', first[1]):
         yield from _from_records([(None, _whole_json(lines))], name, warn)
     elif re.match(r'\s*(\[\s*)?\{\s*"', first[1]) or ".jsonl" in name:
         yield from _from_records(json_records(lines, warn), name, warn)

@@ -35,7 +35,10 @@ class Node(Struct):
 
 def parse(text: str) -> Node:
     """Parse a text that is one JSON object. Raises ValueError, with the line, if it is not."""
-    root = _value(text, _skip(text, 0))
+    try:
+        root = _value(text, _skip(text, 0))
+    except RecursionError:
+        raise ValueError("it nests too deeply") from None
     if _skip(text, root.end) < len(text) or not isinstance(root.value, dict):
         raise json.JSONDecodeError("Expecting one object", text, root.end)
     return root

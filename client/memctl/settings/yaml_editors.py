@@ -56,3 +56,5 @@ def _parse(text: str) -> Any:
         return yaml.load(text, yaml.BaseLoader)
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).split())) from None
+    except RecursionError:
+        raise ValueError("it nests too deeply") from None

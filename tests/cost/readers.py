@@ -1,0 +1,250 @@
+"""The functions that read users' text, each wrapped to take one text, with samples to stretch."""
+
+import io
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from growth import Input
+from harness import FAKE_TOKEN
+
+from memctl import terminal
+from memctl.errors import Failure
+from memctl.logs.reading import messages_in
+from memctl.settings import toml_editors
+from memctl.settings.editors import cut_block
+from memctl.settings.json_editors import JsonHooks, JsonServer
+from memctl.settings.yaml_editors import YamlPatch
+from memd import adapters
+from memd.adapters import payloads
+from memd.config import Config
+from memd.digest import candidates
+from memd.markdown import bullets, detail, fields, index, layout, places
+from memd.ranking import scan, snippets, tokens
+from memd.records import Change, Edit, Entry, Note
+from memd.rpc import framing
+from memd.rules import describing, matching, merging, prompt, screening, validation
+from memd_client import MemdError, workspace
+from memd_client.text import decode
+from memd_client.wire.shapes import Message
+
+_REFUSALS = (MemdError, Failure, merging.Overlap)
+_CONFIG = Config()
+_REGISTRY = adapters.with_built_ins()
+_ID = "00000000-0000-4000-8000-000000000000"
+
+
+class Reader(NamedTuple):
+    """A function of one text, samples to stretch, and inputs that are known to be hard for it."""
+
+    function: Callable[[str], object]
+    samples: list[str]
+    hard: tuple[Input, ...] = ()
+
+    def __call__(self, text):
+        with suppress(*_REFUSALS):
+            self.function(text)
+
+
+def note(text, **more):
+    return Note(memory="", file="memories/plan.md", topic="plan", text=text, **more)
+
+
+def entry(text, **more):
+    return Entry(memory="", file="entries/user.md", id=_ID, track="user", text=text, **more)
+
+
+def _keyword_snippet(text):
+    # The words that are wanted also occur earlier, as parts of a longer word.
+    half = text[: len(text) // 2]
+    text = f"z{text} {half}"
+    weights = dict.fromkeys(tokens.terms_of(half), 1.0)
+    snippets.snippet(text, tokens.occurrences(text, frozenset(weights)), weights, 160)
+
+
+def _scan_snippet(text):
+    # The query grows with the text, and differs from it only at the end.
+    needles = scan.needles_of(text[: len(text) // 8] + "z")
+    scan.scan(needles, (), [note(text)], 10)
+    snippets.snippet(text, scan.occurrences(text, needles), needles, 160)
+
+
+def _screen(text):
+    screening.hidden_character(text)
+    screening.redact(text)
+    screening.check_credentials(text, "the text")
+
+
+def _validate(text):
+    checks = [validation.address, validation.body, validation.summary, validation.note_tags]
+    for check in *checks, validation.entry_text, fields.clean_entry_body, fields.parse_time:
+        with suppress(MemdError):
+            check(text)
+    validation.entry_tags(text.split(" "))
+
+
+def _index(text):
+    index.render_index(index.header_of(text, "", _CONFIG), index.parse_index(text, "").values())
+
+
+def _bullets(text):
+    bullets.render_bullets(bullets.parse_bullets(text, "", "entries/user.md"))
+
+
+def _adapt(adapter_id, payload_of=str):
+    adapter = _REGISTRY.get(adapter_id)
+    return lambda text: adapter.adapt(payloads.normalised(payload_of(text)), "MEMORY.md")
+
+
+def _entity(text):
+    facts = ["fact"] * (len(text) // 64)
+    return {"type": "entity", "name": "oven", "entityType": text, "observations": facts}
+
+
+def _export(text):
+    record = {"id": _ID, "kind": "entry", "track": "user", "archived": False, "tags": [text]}
+    record |= {"text": text, "topic": "plan", "summary": text, "body": text}
+    for adapter in _REGISTRY:
+        with suppress(MemdError):
+            adapter.export([record])
+
+
+def _digest(role):
+    return lambda text: candidates.propose([Message(role, text)], None, 4000)
+
+
+def _prompt(text):
+    tiny = [entry(text[at : at + 16]) for at in range(0, len(text), 16)]
+    records = [entry(text, tags=(text,)), note("body", summary=text), *tiny]
+    prompt.render_prompt(records, 0, prompt.Cap(1000 + len(text) // 2, None), "en", _CONFIG)
+
+
+def _purge(text):
+    block = prompt.render_prompt([entry(text)], 0, prompt.Cap(None, None), "en", _CONFIG).text
+    prompt.item_pattern([entry(text[: len(text) // 16]), note("body")]).sub("", block)
+
+
+def _edited(text, every, mark):
+    lines = text.split("\n")
+    return "\n".join(line if n % every else f"{mark}\n{line}" for n, line in enumerate(lines))
+
+
+def _diff(text):
+    before = note(text)
+    change = Change("write", [Edit(before.ref, before, note(_edited(text, 3, "new")))])
+    describing.as_text(change, _CONFIG)
+    describing.as_diff(change, _CONFIG)
+
+
+def _frame(text):
+    data, lines = text.encode() + b"\n", framing.Lines(framing.Allowance())
+    for at in range(0, len(data), 64):
+        for line in lines.feed(data[at : at + 64]):
+            with suppress(MemdError):
+                framing.id_of(line)
+                for call in framing.split_batch(line) or [line]:
+                    framing.parse_call(call)
+
+
+def _log(text):
+    list(messages_in(io.BufferedReader(io.BytesIO(text.encode())), "log", lambda warning: None))
+
+
+def _settings(editor):
+    def edit(text):
+        with suppress(ValueError):
+            editor.remove(editor.add(text, ["/bin/memctl", "mcp"]))
+
+    return edit
+
+
+_edit_yaml = _settings(YamlPatch("memd", "config: {{command: {command}, args: {args}}}\n"))
+_PROSE = ["Don't run parseHTTPReply_v2 on 10.0.1, it's C++ 部署 café.\nNext line."]
+_MARKDOWN = [
+    "---\nname: a\n---\n# T\n\n## Never:\n\nDo these:\n- one\n  - two\n1. three\n",
+    "> quote\nlazy\n\n```sh\ncode\n```\n\n<!-- hidden -->\n\n    code\n\nTitle\n===\n",
+    '[a]: <b> "c"\n\n| a | b |\n|---|---|\n| c | d |\n\n<div>\nx\n</div>\n',
+]
+_HARD_MARKDOWN = (Input("", "> # a\nb\n"), Input("", "[a]: b\n"), Input("Do:\n", "- a\n"))
+_FRONT_MATTER = ["---\nname: a #b\ntags: [a, {b: 'c'}]\nmetadata:\n  type: user\n---\nBody\n"]
+_TALK = [
+    "User: No, from now on never push. Remember: a\nmm://local/plan: b\nSummary: 3 tests passed\n",
+    "## Heading\ntext\n```\ncode\n```\nAlways use:\n- a\n",
+    "<system-reminder>b</system-reminder>以后都用",
+]
+_JSON = [
+    '{"results": [{"memory": "a", "categories": ["b"]}], "relations": [{"source": "c"}]}\n',
+    '{"type": "entity", "name": "a", "entityType": "b", "observations": ["c"]}\n',
+    '{"schema": "memory-export-v1", "entries": [{"text": "a"}], "files": {"a": "b"}}',
+]
+_JSONC = ['// a\n{\n  "mcpServers": {"b": [1, "c"], /* d */ },\n  "hooks": {"Stop": [{}]}\n}\n']
+_SECRETS = [
+    f"a {FAKE_TOKEN} b://c:d@e KEY=f Bearer g \u202e",
+    "aglpat-a ask-ant-a eyJa.eyJa.a -----BEGIN PRIVATE " + "KEY-----\na\n-----END a",
+]
+_LINES = ["a\nb\n\nc\na\n"]
+_MARKS = "\u0301\u0316"
+
+READERS = {
+    "terms": Reader(tokens.terms_of, _PROSE, (Input("a", _MARKS),)),
+    "keyword snippet": Reader(_keyword_snippet, _PROSE),
+    "scan snippet": Reader(_scan_snippet, _PROSE),
+    "match": Reader(lambda text: list(matching.containing(f"{text[::8]}z", [entry(text)])), _PROSE),
+    "screening": Reader(_screen, _SECRETS, (Input("", "aglpat-"), Input("", "aghp_"))),
+    "validation": Reader(_validate, ["mm://local/plan", "a, b; c", "2024-01-01T00:00:00.0Z"]),
+    "topic": Reader(layout.topic_from, _PROSE),
+    "index": Reader(_index, [index.render_index("> mm-version: 1\n", [note("a", summary="b")])]),
+    "note file": Reader(
+        lambda text: detail.parse_detail(text, note("", archived=True)),
+        [detail.render_detail(note("a", archived=True, entry_body="b"), "local")],
+    ),
+    "entries file": Reader(_bullets, [bullets.render_bullets(["```", "```", entry("a\nb ")])]),
+    "workspace file": Reader(places.parse_places, [places.render_places([places.Place("/a")])]),
+    "decoding": Reader(lambda text: decode(text.encode() + b"\xff"), _PROSE),
+    "detect": Reader(lambda text: _REGISTRY.detect(text, None), _JSON + _FRONT_MATTER),
+    "instructions": Reader(_adapt("claude-code-memory-md"), _MARKDOWN, _HARD_MARKDOWN),
+    "hermes": Reader(_adapt("hermes-memory-md"), ["a\n§\nb\n"]),
+    "auto-memory file": Reader(
+        _adapt("claude-auto-memory", lambda text: {"files": {"a.md": text}}), _FRONT_MATTER
+    ),
+    "auto-memory index": Reader(
+        _adapt("claude-auto-memory", lambda text: {"files": {"MEMORY.md": text, "a.md": text}}),
+        ["# Index\n- [A](./a.md) — b\n"],
+    ),
+    "mem0": Reader(_adapt("mem0"), _JSON[:1]),
+    "mcp-memory": Reader(_adapt("mcp-memory"), _JSON[1:2]),
+    "mcp-memory entity": Reader(_adapt("mcp-memory", _entity), _PROSE),
+    "envelope": Reader(_adapt("memory-export-v1"), _JSON[2:]),
+    "export": Reader(_export, ["oven: hot\n§\n#"]),
+    "digest a document": Reader(_digest("document"), _TALK),
+    "digest a message": Reader(_digest("user"), _TALK),
+    "already said": Reader(lambda text: candidates.says(text, f"{text[::8]}z"), _PROSE),
+    "prompt": Reader(_prompt, ["a\r\n</ memd-memory >"]),
+    "purge": Reader(_purge, ["a\n- mm://local/plan: b\n"]),
+    "merge": Reader(
+        lambda text: merging.merge_lines(text, _edited(text, 3, "us"), _edited(text, 5, "them")),
+        _LINES,
+    ),
+    "inbox diff": Reader(_diff, _LINES),
+    "framing": Reader(_frame, ['[{"jsonrpc":"2.0","id":1,"method":"a","params":{"b":["\\""]}}]']),
+    "log": Reader(
+        _log,
+        [json.dumps({"role": "user", "content": "a"}) + "\n", '[ { "a": [ {\n', "# a\n```\nb\n"],
+    ),
+    "json settings": Reader(_settings(JsonServer({})), _JSONC),
+    "json hooks": Reader(_settings(JsonHooks({"Stop": 5})), _JSONC),
+    # Only memd's part of the work: tomllib itself is quadratic in the parts of one dotted key.
+    "toml settings": Reader(
+        lambda text: cut_block(toml_editors._OUR_TABLE, text),
+        ['# a\n[mcp_servers.memd.env]\nb = "c"\n\n# d\n[e]\n'],
+    ),
+    # PyYAML takes a second to refuse a thousand open brackets, however long the rest is.
+    "yaml settings": Reader(
+        lambda text: _edit_yaml(text.replace("[", "").replace("{", "")),
+        ["# a\n- insert:\n    - id: b\n      name: 'c'\n"],
+    ),
+    "git remote": Reader(workspace.normalise_remote, ["ssh://a@b:22/c.git?d", "a@b:c/d.git"]),
+    "git config": Reader(workspace._origin, ['[remote "origin"]\n\turl = "a@b:c"\n']),
+    "terminal": Reader(terminal.one_line, _PROSE),
+}
