@@ -97,7 +97,9 @@ class View:
         version = self.tables.versions.latest(ref, self.rev if rev is None else rev)
         found = Resolved(version.record if version else None, version)
         if self._pending_of is not None:
-            _apply_pending(self.tables.pending.newest_first(self._pending_of, ref), found)
+            _apply_pending(
+                self.tables, self.tables.pending.newest_first(self._pending_of, ref), found
+            )
         if found.record and not self.caller.may_see(found.record):
             found.record = None
         return found
@@ -220,7 +222,7 @@ def records_meant(
     )
 
 
-def _apply_pending(newest_first: Iterator[Staged], found: Resolved) -> None:
+def _apply_pending(tables: Tables, newest_first: Iterator[Staged], found: Resolved) -> None:
     """Put a session's pending edits of one record on top of its published version."""
     newest = found.pending = next(newest_first, None)
     if newest is None:
@@ -229,7 +231,25 @@ def _apply_pending(newest_first: Iterator[Staged], found: Resolved) -> None:
         # Nothing has been published since the last edit was staged, so its result still stands.
         found.record = newest.edit.after
         return
-    for staged in reversed([newest, *newest_first]):
+    if combined := _as_one_append(tables, newest):
+        edits = [combined]
+    else:
+        edits = [staged.edit for staged in reversed([newest, *newest_first])]
+    for edit in edits:
         # An overlapping edit is bound for the inbox, so it is no part of what will be.
         with suppress(merging.Overlap):
-            found.record = merging.apply(staged.edit, found.record)
+            found.record = merging.apply(edit, found.record)
+
+
+def _as_one_append(tables: Tables, newest: Staged) -> Edit | None:
+    """Return all of a note's pending edits as one append, if that is what they come to.
+
+    Agents that share a log keep moving the head, and each would otherwise replay its whole queue.
+    """
+    edit = newest.edit
+    onto = tables.versions.by_id(newest.onto) if edit.appended else None
+    if onto and onto.record and edit.after:
+        start = f"{onto.record.text}\n"
+        if edit.after.text.startswith(start):
+            return Edit(edit.ref, onto.record, edit.after, edit.after.text.removeprefix(start))
+    return None

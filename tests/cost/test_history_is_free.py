@@ -23,10 +23,10 @@ class Work:
     def step(self):
         self.steps += 1
 
-    async def of(self, call):
+    async def of(self, call, times=5):
         """The least over a few calls, since background tasks may add to any one of them."""
         counts = []
-        for _ in range(5):
+        for _ in range(times):
             before = self.steps
             with suppress(errors.NoteNotFound):
                 await call()
@@ -84,6 +84,24 @@ async def test_a_write_costs_the_same_however_much_is_pending(idle_memd, work, w
                 await write(session, n)
             costs.append(await work.of(partial(write, session, 0)))
     assert costs[1] < 1.2 * costs[0]
+
+
+async def test_an_append_costs_the_same_while_others_publish_to_the_note(idle_memd, work):
+    async with running(idle_memd) as owner, owner.session("a") as mine, owner.session("b") as other:
+        costs = []
+        for count in 10, 150:
+            for n in range(count):
+                await append(mine, n)
+            steps = []
+            for _ in range(3):
+                await other.write("log", "theirs", append=True)
+                await other.commit()
+                steps.append(await work.of(partial(append, mine, 0), times=1))
+            costs.append(min(steps))
+        live = (await mine.read("log", view="live")).note.body
+        await mine.commit()
+        assert (await owner.read("log")).note.body == live
+    assert costs[1] < 1.5 * costs[0]
 
 
 async def test_a_notes_old_versions_cost_a_lookup_nothing(idle_memd, work):

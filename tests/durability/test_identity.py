@@ -166,16 +166,17 @@ def test_an_older_journal_still_publishes_what_never_was(memd, home):
     assert memd.body("log").split() == ["one", "theirs", "mine"]
 
 
-def test_a_search_index_from_another_history_is_not_believed(memd, home):
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_search_index_from_another_history_is_not_believed(memd, home, order):
     for folder in "bakery", "clinic":
         (home / folder).mkdir()
     memd.add("the first")
     back_up_the_journal(memd, home)
-    for folder, text in ("clinic", "walrus diet"), ("bakery", "oven timer"):
+    for folder, text in [("clinic", "walrus diet"), ("bakery", "oven timer")][::order]:
         with memd.session(workspace=home / folder) as session:
             session.add_entry("agent", "workspace", text)
     memd.owner.search("walrus")
-    # The restored journal reads the bakery first, so the two versions get each other's ids.
+    # In one of the orders, the restored journal gives the two versions each other's ids.
     restore_the_journal(memd, home)
     clinic = memd.session(workspace=home / "clinic")
     assert [match.snippet for match in clinic.search("walrus", "fts5").matches] == ["walrus diet"]
@@ -212,7 +213,9 @@ def test_a_second_clone_is_healthy_after_only_a_look(memd, home):
         (home / clone / ".git/config").write_text('[remote "origin"]\nurl = git@forge:a/b\n')
     memctl("entry", "add", "a fact", "--track", "agent", cwd=home / "one")
     memctl("budget", cwd=home / "two")
+    memd.owner.audit()
     assert memctl_json("doctor")["ok"]
+    assert memd.files_holding(str(home / "two")).count("workspace.json") == 1
 
 
 def test_an_open_sessions_id_is_for_that_session_and_the_owner(memd):

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import signal
-import threading
 
 import pytest
 from harness import Daemon, memctl, memctl_json, refused, run
@@ -98,13 +97,11 @@ def test_a_new_client_waits_for_the_old_daemon_to_stop(memd, home, monkeypatch, 
     if change == "replaced":
         run("cp", "-a", home / "moved", memd.root)
     new = Daemon(home, memd.root if change == "replaced" else home / "moved")
-    (ending := threading.Timer(1, memd.process.kill)).start()
     try:
         assert new.owner.status().pid != memd.process.pid
-        assert new.body("plan") == "text"
+        assert new.body("plan") == "text" and memd.process.wait(10) == 0
         assert "already running" not in (new.root / ".memd/daemon.log").read_text()
     finally:
-        ending.join()
         new.close()
 
 
