@@ -26,7 +26,8 @@ def test_a_pattern_takes_linear_time(use):
 @pytest.mark.parametrize("name", READERS)
 def test_a_reader_takes_linear_time(name):
     reader = READERS[name]
-    candidates = [*reader.hard, *inputs(name, reader.samples, 400 if SOAK else 30)]
+    assert first_superlinear(reader, reader.hard, 4 * LENGTH) is None
+    candidates = inputs(name, reader.samples, 400 if SOAK else 30)
     assert first_superlinear(reader, candidates, LENGTH) is None
 
 
