@@ -30,7 +30,9 @@ _OWN_NAMES = {"memory.md", WORKSPACE_FILE, "entries", "archive", "workspaces", "
 
 def topic_from(text: str, room: int = 64) -> str:
     """Make a topic of up to `room` characters from a text's ASCII words. It may be empty."""
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    # One character at a time, because normalising a long run of combining marks is quadratic.
+    decomposed = "".join(unicodedata.normalize("NFKD", character) for character in text)
+    plain = decomposed.encode("ascii", "ignore").decode()
     return "-".join(re.findall(r"[a-z0-9]+", plain.lower()))[:room].rstrip("-")
 
 

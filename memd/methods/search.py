@@ -1,5 +1,7 @@
 """The `search` method."""
 
+import trio
+
 from memd.ranking.snippets import snippet
 from memd.records import Note, Record, scope_of, updated_at
 from memd.rpc.peer import Peer
@@ -11,6 +13,9 @@ from memd.transactions.context import Context
 from memd_client.wire import requests, results
 from memd_client.wire.shapes import Match
 
+# Snippets for more text than this are cut on a worker thread.
+_QUICK_CHARS = 2**15
+
 
 async def search(service: Service, peer: Peer, request: requests.Search) -> results.Found:
     """Find the notes and entries that best match a query, each with a snippet."""
@@ -21,8 +26,15 @@ async def search(service: Service, peer: Peer, request: requests.Search) -> resu
     limit = limits.page_size(request.limit, settings.limit)
     hits = await service.engines.search(caller, request, limit, request.mode or settings.mode)
     service.reads.record_search(caller, request.query, hits.total)
-    matches = [_match(service.context, hits, score, record) for score, record in hits.best]
+    if sum(len(record.text) for _, record in hits.best) > _QUICK_CHARS:
+        matches = await trio.to_thread.run_sync(_matches, service.context, hits)
+    else:
+        matches = _matches(service.context, hits)
     return results.Found(hits.engine, hits.total, hits.total > limit, matches)
+
+
+def _matches(context: Context, hits: Hits) -> list[Match]:
+    return [_match(context, hits, score, record) for score, record in hits.best]
 
 
 def _match(context: Context, hits: Hits, score: float, record: Record) -> Match:

@@ -5,6 +5,7 @@ being applied, and "theirs" is what the record has become since the base.
 """
 
 from collections.abc import Iterator
+from operator import ne
 from typing import Any
 
 from msgspec.structs import asdict, replace
@@ -14,6 +15,8 @@ from memd.rules.diffing import Hunk, common_start, hunks
 
 # Bookkeeping fields. Any write may touch them, so a difference in them is never a conflict.
 _STAMPS = {"updated", "updated_at", "version", "session_id", "write_budget"}
+# A hunk that changes more lines than this stays whole, which bounds a merge's work.
+_MOST_LINES_SPLIT = 5000
 
 
 class Overlap(Exception):
@@ -129,7 +132,8 @@ def merge_lines(base: str, ours: str, theirs: str) -> str:
 
 def _hunks(base: list[str], side: list[str]) -> Iterator[Hunk]:
     for hunk in hunks(base, side):
-        if len(hunk.lines) == hunk.end - hunk.start:
+        old = base[hunk.start : hunk.end]
+        if len(hunk.lines) == len(old) and sum(map(ne, old, hunk.lines)) <= _MOST_LINES_SPLIT:
             # Give each line its own hunk, so that a change which both sides made compares equal.
             lines = enumerate(hunk.lines, hunk.start)
             yield from (Hunk(n, n + 1, (line,)) for n, line in lines if line != base[n])
