@@ -1,5 +1,6 @@
 """The configuration file's keys, with every default."""
 
+import os
 import re
 from typing import Annotated, Any, Literal
 
@@ -10,6 +11,7 @@ from memd_client.errors import InvalidInput
 from memd_client.wire.shapes import Mode
 
 Policy = Literal["auto", "ask", "off"]
+Language = Literal["en", "zh"]
 _Positive = Annotated[int, Meta(ge=1, le=2**53)]
 _Seconds = Annotated[float, Meta(ge=0, le=2**31)]
 
@@ -75,6 +77,14 @@ class Search(_Table, frozen=True):
     max_snippet_chars: _Positive = 160
 
 
+class Recall(_Table, frozen=True):
+    """`[recall]`: which of its parameters the `recall` method answers."""
+
+    text: bool = True
+    commands: bool = True
+    paths: bool = True
+
+
 class Nudge(_Table, frozen=True):
     """`[nudge]`: whether sessions get reminders, and how often."""
 
@@ -96,7 +106,15 @@ class Config(_Table, frozen=True):
     gate: Gate = field(default_factory=Gate)
     sessions: Sessions = Sessions()
     search: Search = Search()
+    recall: Recall = Recall()
     nudge: Nudge = Nudge()
+
+    def language(self) -> Language:
+        """Return the language of the text that memd writes for a model."""
+        if self.lang != "auto":
+            return self.lang
+        locale = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "")
+        return "zh" if locale.startswith("zh") else "en"
 
     def public_id(self, memory: str) -> str:
         """Return the id that clients and files use for a memory."""

@@ -33,6 +33,11 @@ class _Record(Struct, frozen=True, omit_defaults=True, kw_only=True):
     text: str
     tags: tuple[str, ...] = ()
     archived: bool = False
+    # The wire's `RecallFields` explains these four.
+    pinned: bool = False
+    cues: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
 
 
 class Note(_Record, frozen=True, tag="note", kw_only=True):
@@ -86,6 +91,10 @@ class Entry(_Record, frozen=True, tag="entry", kw_only=True):
         """The entry's identity: its memory and its id."""
         return Ref(self.memory, "entry", self.id)
 
+    def is_shown_to(self, agent_key: str | None) -> bool:
+        """Return whether a caller with this key sees the entry. The owner's None sees all."""
+        return agent_key is None or self.agent_key in ("", agent_key)
+
 
 Record = Note | Entry
 
@@ -107,9 +116,15 @@ class Lookup(NamedTuple):
     """
 
     ref: Ref
-    track: Track
+    track: Track | None
     match: str
     restoring: bool
+    agent_key: str | None
+
+
+class MakeRoom(Struct, frozen=True):
+    """A change's leave to archive other records: those that a caller with this key sees."""
+
     agent_key: str | None
 
 
@@ -123,14 +138,18 @@ class Change(Struct, frozen=True):
     sent: tuple[tuple[Ref, Record | None], ...] = ()
     # The adapter that it came through, if it is an import.
     source: str | None = None
+    make_room: MakeRoom | None = None
+    # The edits that would archive records to make that room, as things stood when it was made.
+    evictions: tuple[Edit, ...] = ()
 
     def rests_on(self, ref: Ref) -> bool:
         """Return whether the whole change must be dropped if its edit of `ref` is dropped.
 
-        That is so when `ref` is the result of a consolidation: without it, the other edits would
-        only lose text.
+        That is so when `ref` is the result of a consolidation, a rename or a move: without it, the
+        other edits would only lose text.
         """
-        return self.action == "consolidate" and any(e.ref == ref and e.after for e in self.edits)
+        replaces_others = self.action in ("consolidate", "edit")
+        return replaces_others and any(edit.ref == ref and edit.after for edit in self.edits)
 
 
 class Author(Struct, frozen=True):

@@ -47,6 +47,7 @@ class MemoryCalls:
     """The calls that a session has, and the owner's client too, for every memory at the head."""
 
     read = _Call(requests.NoteRead)
+    read_entry = _Call(requests.EntryRead)
     list = _Call(requests.NoteList)
     query = _Call(requests.EntryQuery)
     search = _Call(requests.Search)
@@ -60,11 +61,14 @@ class SessionCalls(MemoryCalls):
     """The calls that need a session."""
 
     prompt = _Call(requests.Prompt)
+    recall = _Call(requests.Recall)
     write = _Call(requests.NoteWrite)
+    edit = _Call(requests.NoteEdit)
     delete = _Call(requests.NoteDelete)
     archive = _Call(requests.NoteArchive)
     add_entry = _Call(requests.EntryAdd)
     replace_entry = _Call(requests.EntryReplace)
+    edit_entry = _Call(requests.EntryEdit)
     remove_entry = _Call(requests.EntryRemove)
     consolidate_entries = _Call(requests.EntryConsolidate)
     archive_entry = _Call(requests.EntryArchive)

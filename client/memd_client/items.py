@@ -2,15 +2,17 @@
 
 import re
 
-# Digest looks for these, so that memory read back from a log is not proposed again.
 OPEN, CLOSE = "<memd-memory>", "</memd-memory>"
+RECALL_OPEN, RECALL_CLOSE = "<memd-recall>", "</memd-recall>"
+# A pattern for either block. Digest and recall skip it, so that memory never calls for itself.
+OWN_BLOCK = rf"{OPEN}.*?(?:{CLOSE}|\Z)|{RECALL_OPEN}.*?(?:{RECALL_CLOSE}|\Z)"
 
 # A model reads a tag loosely, so this allows any case, and any spaces or punctuation inside it.
-_TAG_START = re.compile(r"<(?=[^\w<\\]*+memd[^\w<]*+memory)", re.IGNORECASE)
+_TAG_START = re.compile(r"<(?=[^\w<\\]*+memd[^\w<]*+(?:memory|recall))", re.IGNORECASE)
 
 
 def bullet(text: str) -> str:
-    """Format text as one item, which can't start another, nor open or close the prompt's block.
+    """Format text as one item, which can't start another, nor open or close one of memd's blocks.
 
     Every kind of line break becomes LF and an indent, and the block's tags get a backslash.
     """

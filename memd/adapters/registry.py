@@ -21,13 +21,13 @@ from msgspec import Meta
 from memd.adapters import payloads
 from memd.rules import limits, screening
 from memd_client.errors import AdapterNotFound, AdapterPayload, InvalidInput, MemdError
-from memd_client.wire.shapes import AdapterInfo, NewEntry, Scope, Wire, Workspace
+from memd_client.wire.shapes import AdapterInfo, NewEntry, NewRecallFields, Scope, Wire, Workspace
 
 _ID = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _ENTRY_FIELDS = {field.encode_name for field in msgspec.structs.fields(NewEntry)}
 
 
-class NewNote(Wire):
+class NewNote(NewRecallFields):
     """A note that an adapter has read from a payload, and that is not yet stored."""
 
     topic: str

@@ -10,7 +10,7 @@ from memd_client import items
 from memd_client.wire.shapes import CandidateKind
 
 _INJECTED = re.compile(
-    rf"{items.OPEN}.*?(?:{items.CLOSE}|\Z)|<(system-reminder|ide_opened_file|ide_selection)>.*?(?:</\1>|\Z)",
+    rf"{items.OWN_BLOCK}|<(system-reminder|ide_opened_file|ide_selection)>.*?(?:</\1>|\Z)",
     re.DOTALL,
 )
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")

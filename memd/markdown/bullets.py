@@ -32,9 +32,14 @@ Block = str | Entry
 class _Comment(msgspec.Struct, rename="camel", omit_defaults=True):
     """The JSON in a bullet's comment: the fields of an entry that its text doesn't show."""
 
-    id: Annotated[str, Meta(pattern=r"\A[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\Z")]
+    # A person may type a comment with no id, to give a new bullet other fields.
+    id: Annotated[str, Meta(pattern=r"\A[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\Z")] = ""
     track: Track | None = None
     tags: tuple[str, ...] = ()
+    pinned: bool = False
+    cues: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    commands: tuple[str, ...] = ()
     source: str = ""
     workspace_key: str = ""
     agent_key: str = ""
@@ -122,7 +127,7 @@ def _end_of_bullet(lines: list[str], start: int) -> int:
 
 def _parse_entry(lines: list[str], memory: str, path: str, number: int) -> Entry | None:
     """Parse one bullet. Return None if its text was deleted and only its comment is left."""
-    first, comment = lines[0][2:], _Comment("")
+    first, comment = lines[0][2:], _Comment()
     if _OPEN in first:
         before, _, tail = first.rpartition(_OPEN)
         data, _, after = tail.partition(_CLOSE)

@@ -1,4 +1,7 @@
-"""A note's own file. An archived one also carries its index fields, as `> mm-*` lines."""
+"""A note's own file. Its header of `> mm-*` lines has its pin, cues, paths and commands.
+
+An archived note has no section in the index, so its header carries those fields too.
+"""
 
 import json
 from typing import Any
@@ -9,7 +12,8 @@ from msgspec.structs import replace
 from memd.markdown import fields
 from memd.records import Note
 
-_STANDARD_KEYS = {"id", "version", "kind", "topic", "file"}
+_LISTS = ("cues", "paths", "commands")
+_STANDARD_KEYS = {"id", "version", "kind", "topic", "file", "pinned", *_LISTS}
 _ARCHIVE_KEYS = {"summary", "tags", "updated", "budget", "entry-body"}
 
 
@@ -27,6 +31,11 @@ def render_detail(note: Note, memory_id: str) -> str:
         ]
         if note.entry_body:
             header.append(f"> mm-entry-body: {json.dumps(note.entry_body, ensure_ascii=False)}")
+    if note.pinned:
+        header.append("> mm-pinned: true")
+    for name in _LISTS:
+        if items := getattr(note, name):
+            header.append(f"> mm-{name}: {fields.render_phrases(items)}")
     if note.header_rest:
         header.append(note.header_rest)
     return "\n\n".join([note.heading or f"# {note.topic}", "\n".join(header), note.text]) + "\n"
@@ -50,13 +59,15 @@ def parse_detail(text: str, note: Note) -> Note:
     start, end = _find_header(lines, note.topic)
     known = _STANDARD_KEYS | _ARCHIVE_KEYS if note.archived else _STANDARD_KEYS
     values: dict[str, str] = {}
-    rest = []
+    rest, pinned = [], False
     for number, line in enumerate(lines[start:end], start + 1):
         found = fields.MM_LINE.match(line)
         if found and found[1] in known and found[1] not in values:
             values[found[1]] = found[2].strip()
             if found[1] == "version":
                 fields.check_version(found[2], number)
+            elif found[1] == "pinned":
+                pinned = fields.parse_flag(values["pinned"], number)
         else:
             rest.append(line)
     heading = "\n".join(lines[:start]).strip()
@@ -68,6 +79,10 @@ def parse_detail(text: str, note: Note) -> Note:
         text="\n".join(lines[end + 1 :] if end else lines).strip("\n"),
         heading="" if heading in own_titles else heading,
         header_rest="\n".join(rest),
+        pinned=pinned,
+        cues=fields.parse_phrases(values.get("cues", "")),
+        paths=fields.parse_phrases(values.get("paths", "")),
+        commands=fields.parse_phrases(values.get("commands", "")),
         **index_fields,
     )
 

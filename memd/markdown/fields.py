@@ -1,13 +1,19 @@
 """The metadata of a note, as the mm standard spells it in an index or a header."""
 
+import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 
-from memd_client.errors import StoreUnsupportedVersion
+import msgspec
+
+from memd_client.errors import ParseError, StoreUnsupportedVersion
 
 MM_LINE = re.compile(r">[ \t]*mm-([\w-]+):(.*)")
 _BUDGET = re.compile(r"[0-9]+\s*/\s*([0-9]{1,16})")
+_PHRASE = re.compile(r"(?:\{[^{}]*\}|[^,，])+")
+_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
 # Not `=======`, which also underlines a heading.
 CONFLICT_MARKERS = ("<<<<<<< ", ">>>>>>> ")
 
@@ -22,6 +28,31 @@ def clean_tags(tags: str | Iterable[str]) -> tuple[str, ...]:
     pieces = re.split("[,;，；]", tags if isinstance(tags, str) else ",".join(tags))
     cleaned = ("-".join(piece.lower().split()) for piece in pieces)
     return tuple(dict.fromkeys(filter(None, cleaned)))
+
+
+def clean_phrases(items: Iterable[str]) -> tuple[str, ...]:
+    """Put each cue, glob or command on one line, and drop the empty and the repeated."""
+    return tuple(dict.fromkeys(filter(None, map(clean_summary, items))))
+
+
+def render_phrases(items: tuple[str, ...]) -> str:
+    """Write a list with commas between, or as JSON if that wouldn't be read back the same."""
+    plain = ", ".join(items)
+    return plain if parse_phrases(plain) == items else json.dumps(items, ensure_ascii=False)
+
+
+def parse_phrases(text: str) -> tuple[str, ...]:
+    """Read a list that is JSON, or has commas between. A comma within a glob's braces stays."""
+    with suppress(msgspec.DecodeError):
+        return clean_phrases(msgspec.json.decode(text, type=list[str]))
+    return clean_phrases(_PHRASE.findall(text))
+
+
+def parse_flag(text: str, line: int) -> bool:
+    """Read a yes or a no, in the ways that people write them."""
+    if text.lower() not in (*_YES, *_NO):
+        raise ParseError("`mm-pinned` must be true or false; correct it", line=line)
+    return text.lower() in _YES
 
 
 def clean_entry_body(text: str) -> str:

@@ -1,14 +1,17 @@
 """The `entry.*` methods."""
 
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from memd.markdown import layout
-from memd.records import Entry, Lookup, Ref
+from memd.ranking.similarity import most_similar
+from memd.records import Entry, Lookup, Record, Ref
 from memd.rpc.peer import Peer
-from memd.rules import limits, matching, validation
+from memd.rules import editing, limits, matching, validation
+from memd.rules.recall_fields import with_fields, with_fields_of
 from memd.service.service import Service
 from memd.service.writes import Answer
 from memd.store.tables import Tables
@@ -23,15 +26,64 @@ from memd_client.wire.shapes import NewEntry, Scope, Track
 
 _MAX_MATCHES = 20
 _DEFAULT_PAGE = 20
+# How many of a session's pending entries a new one is compared with. The index doesn't have them.
+_PENDING_COMPARED = 20
 
-# entry.add, entry.remove and entry.archive
+# entry.add
+
+
+class _Added(NamedTuple):
+    """The entry that a planned add leaves, and the other records that say much the same."""
+
+    entry: Entry
+    similar: list[Record]
+    duplicate: bool
 
 
 async def add(
     service: Service, peer: Peer, request: requests.EntryAdd
-) -> Answer[results.EntryWritten]:
-    """Add one entry."""
-    return await service.writes.submit(peer, request, Steps("add", _plan_add, _written))
+) -> Answer[results.EntryAdded]:
+    """Add one entry, and name the records that are like it."""
+    caller = service.writes.session_of(request).caller(peer, live=True)
+    alike = await service.engines.published_like(caller, request.text)
+    steps = Steps("add", partial(_plan_add, [record.ref for record in alike]), _added)
+    return await service.writes.submit(peer, request, steps)
+
+
+def _plan_add(alike: list[Ref], draft: Draft, request: requests.EntryAdd) -> _Added:
+    new = NewEntry(request.track, request.scope, request.text, request.source, request.tags)
+    entry = with_fields(draft.new_entry(new, archived=request.archived), request)
+    view = draft.view
+    others = [*filter(None, map(view.get, alike)), *view.newest_pending_entries(_PENDING_COMPARED)]
+    if request.skip_duplicate:
+        active = view.entries_that_may_contain(entry.text, (entry.memory,), None, archived=False)
+        for other in chain(active, others):
+            if isinstance(other, Entry) and _is_duplicate(other, entry):
+                return _Added(other, [], duplicate=True)
+    draft.add(entry)
+    return _Added(entry, most_similar(entry.text, dict.fromkeys(others)), duplicate=False)
+
+
+def _is_duplicate(old: Entry, new: Entry) -> bool:
+    """Return whether an entry already says this, with any tags that qualify the new one."""
+    same_text = old.text.split() == new.text.split()
+    return same_text and old.memory == new.memory and set(new.tags) <= set(old.tags)
+
+
+def _added(draft: Draft, planned: _Added, receipt: results.Receipt) -> results.EntryAdded:
+    entry = planned.entry
+    return results.EntryAdded(
+        entry=to_wire.entry(draft.context, draft.view, entry),
+        usage=draft.admission.track_usage(entry.memory, entry.track),
+        similar=[to_wire.mention(draft.context, record) for record in planned.similar],
+        duplicate=planned.duplicate,
+        status=receipt.status,
+        pending_writes=receipt.pending_writes,
+        review_id=receipt.review_id,
+    )
+
+
+# entry.remove and entry.archive
 
 
 async def remove(
@@ -47,13 +99,6 @@ async def archive(
     """Move the one entry that matches to the archive, or back to its track."""
     action = "archive" if request.archived else "restore"
     return await service.writes.submit(peer, request, Steps(action, _plan_archive, _written))
-
-
-def _plan_add(draft: Draft, request: requests.EntryAdd) -> Entry:
-    new = NewEntry(request.track, request.scope, request.text, request.source, request.tags)
-    entry = draft.new_entry(new, archived=request.archived)
-    draft.add(entry)
-    return entry
 
 
 def _plan_remove(draft: Draft, request: requests.EntryRemove) -> Entry:
@@ -80,7 +125,7 @@ def _written(draft: Draft, entry: Entry, receipt: results.Receipt) -> results.En
     )
 
 
-# entry.replace and entry.consolidate
+# entry.replace, entry.edit and entry.consolidate
 
 
 class _Replacement(NamedTuple):
@@ -97,6 +142,13 @@ async def replace_entry(
     return await service.writes.submit(peer, request, Steps("replace", _plan_replace, _replaced))
 
 
+async def edit(
+    service: Service, peer: Peer, request: requests.EntryEdit
+) -> Answer[results.EntryReplaced]:
+    """Change a passage or some fields of an entry, or move it to another track or memory."""
+    return await service.writes.submit(peer, request, Steps("edit", _plan_edit, _replaced))
+
+
 async def consolidate(
     service: Service, peer: Peer, request: requests.EntryConsolidate
 ) -> Answer[results.EntriesConsolidated]:
@@ -106,19 +158,34 @@ async def consolidate(
 
 
 def _plan_replace(draft: Draft, request: requests.EntryReplace) -> _Replacement:
-    text, tags = validation.entry_text(request.text), validation.entry_tags(request.tags)
+    text = validation.entry_text(request.text)
     previous = _find(draft, request.track, request.scope, request.match)
     base = _base(draft, previous, request.base_rev)
-    sent = replace(
-        base,
-        text=text,
-        tags=base.tags if request.tags is None else tags,
-        version=base.version + 1,
-        updated_at=max(draft.now, previous.updated_at),
-        session_id=draft.session.id,
-    )
-    entry = draft.edit(previous.ref, base, sent).after
+    entry = draft.edit(previous.ref, base, _as_sent(draft, request, previous, base, text)).after
     assert isinstance(entry, Entry)
+    return _Replacement(entry, [previous])
+
+
+def _plan_edit(draft: Draft, request: requests.EntryEdit) -> _Replacement:
+    editing.check_has_a_change(request)
+    previous = _find(draft, request.track, request.scope, request.match or request.old or "")
+    base = draft.base_for_passage(previous, request.base_rev, request.old)
+    text = validation.entry_text(editing.edited(base.text, request.old, request.new))
+    track = request.new_track or base.track
+    archived = base.archived if request.archived is None else request.archived
+    sent = _as_sent(draft, request, previous, base, text)
+    if (track, archived) != (base.track, base.archived):
+        file = layout.entry_file(base.id, track, archived=archived)
+        sent = replace(sent, track=track, archived=archived, file=file)
+    entry = draft.merged(previous.ref, base, sent)
+    assert isinstance(entry, Entry)
+    memory = draft.home_of(request.new_scope, None) if request.new_scope else previous.memory
+    if memory == previous.memory:
+        draft.edit(previous.ref, base, sent)
+    else:
+        workspace = draft.session.workspace if memory else None
+        entry = replace(entry, memory=memory, workspace_key=workspace or "")
+        draft.relocate(previous, entry)
     return _Replacement(entry, [previous])
 
 
@@ -128,10 +195,29 @@ def _plan_consolidate(draft: Draft, request: requests.EntryConsolidate) -> _Repl
         raise InvalidInput(f"`matches` must name 1 to {_MAX_MATCHES} entries")
     entry = draft.new_entry(NewEntry(track, scope, request.text, tags=request.tags))
     removed = list(dict.fromkeys(_find(draft, track, scope, match) for match in request.matches))
+    entry = with_fields(with_fields_of(entry, removed), request)
     for target in removed:
         draft.edit(target.ref, _base(draft, target, request.base_rev), None)
     draft.add(entry)
     return _Replacement(entry, removed)
+
+
+def _as_sent(
+    draft: Draft,
+    request: requests.EntryReplace | requests.EntryEdit,
+    current: Entry,
+    base: Entry,
+    text: str,
+) -> Entry:
+    """Return the entry that the session means to leave: its base, with the request's fields."""
+    return replace(
+        with_fields(base, request),
+        text=text,
+        tags=base.tags if request.tags is None else validation.entry_tags(request.tags),
+        version=base.version + 1,
+        updated_at=max(draft.now, current.updated_at),
+        session_id=draft.session.id,
+    )
 
 
 def _replaced(
@@ -163,13 +249,13 @@ def _consolidated(
 
 
 def _find(
-    draft: Draft, track: Track, scope: Scope, match: str, *, restoring: bool = False
+    draft: Draft, track: Track | None, scope: Scope | None, match: str, *, restoring: bool = False
 ) -> Entry:
     """Return the one entry that `match` means, and record in the draft how it was found."""
     caller = draft.view.caller
     match = validation.entry_text(match, "match")
-    memory = caller.memory_to_write(scope)
-    entry = draft.view.entry_matching(memory, track, match, restoring=restoring)
+    memories = (caller.memory_to_write(scope),) if scope else caller.memories
+    entry = draft.view.entry_matching(memories, track, match, restoring=restoring)
     draft.lookups.append(Lookup(entry.ref, track, match, restoring, caller.agent_key))
     return entry
 
@@ -210,7 +296,23 @@ def _seeded(draft: Draft, entries: list[Entry], receipt: results.Receipt) -> res
     )
 
 
-# entry.query
+# entry.read and entry.query
+
+
+async def read(service: Service, peer: Peer, request: requests.EntryRead) -> results.EntryReading:
+    """Read one entry by its id, or by the start of its id."""
+    caller = await service.caller_of_read(peer, request)
+    if not matching.is_id_prefix(request.id):
+        raise InvalidInput("give an entry's id, or at least its first eight characters")
+    with service.journal.tables as tables:
+        view = View(tables, caller)
+        matches = view.entries_with_prefix(caller.memories, request.id)
+        entry = matching.only_one(matches, request.id, track=None, scope=None)
+        found = view.lookup(entry.ref)
+        if caller.session:
+            service.reads.record_read(caller.session, found, view.rev)
+        rev = found.version.born if found.version else view.rev
+        return results.EntryReading(to_wire.entry(service.context, view, entry), rev)
 
 
 class _Page(NamedTuple):

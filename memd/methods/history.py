@@ -88,7 +88,7 @@ async def purge(service: Service, peer: Peer, request: requests.Purge) -> result
     job = partial(purging.purge, context, service.caller(peer, request.session, live=True), request)
     purged, unwritten = await service.mirror.change(context.every_memory(journal.tables), job)
     # A read that was under way may have deferred a copy of the text, so erase once more.
-    await journal.write(partial(purging.erase, purged.ref, purged.records))
+    await journal.write(partial(purging.erase, purged.refs, purged.records))
     for session in service.sessions:
         session.prompts.clear()
     await service.engines.reset()
@@ -119,6 +119,7 @@ def _version(tables: Tables, version: Version) -> shapes.RecordVersion:
         summary=record.summary if isinstance(record, Note) else None,
         tags=list(record.tags) if record else [],
         archived=bool(record and record.archived),
+        **(to_wire.recall_fields(record) if record else {}),
     )
 
 
@@ -153,5 +154,11 @@ def _as_published(context: Context, view: View, ref: Ref, rev: int) -> dict[str,
     if record is None:
         return None
     fields = msgspec.to_builtins(to_wire.record(context, view, record))
-    fields["archived"] = record.archived
-    return {k: screening.redact(v) if isinstance(v, str) else v for k, v in fields.items()}
+    fields |= {"archived": record.archived, **to_wire.recall_fields(record)}
+    return {name: _redacted(value) for name, value in fields.items()}
+
+
+def _redacted(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_redacted, value))
+    return screening.redact(value) if isinstance(value, str) else value

@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from memd.markdown import layout
 from memd.records import Note, Record, Ref, iso_time, scope_of
 from memd.rpc.peer import Peer
-from memd.rules import limits, merging, validation
+from memd.rules import editing, limits, merging, validation
+from memd.rules.recall_fields import with_fields
 from memd.service.service import Service
 from memd.service.writes import Answer
 from memd.store.files import FileRef
@@ -36,6 +37,7 @@ class _Written(NamedTuple):
     # Someone else's change was merged in, so the note isn't just what was sent.
     merged: bool
     replaces: results.Replaced | None
+    unread: results.Overwritten | None
 
 
 async def write(
@@ -49,9 +51,10 @@ def _plan_write(draft: Draft, request: requests.NoteWrite) -> _Written:
     ref = _target(draft, request)
     content = validation.body(request.content)
     base = draft.base(ref, request.base_rev)
-    sent = _as_sent(
-        draft, request, base if isinstance(base, Note) else draft.new_note(ref), content
-    )
+    known = base if isinstance(base, Note) else draft.new_note(ref)
+    text = merging.join(known.text, content) if request.append else content
+    sent = _as_sent(draft, request, known, text)
+    unread = _unread(draft, request, ref, content)
     edit = draft.edit(ref, base, sent, appended=content if request.append else None)
     assert isinstance(edit.after, Note)
     return _Written(
@@ -59,6 +62,7 @@ def _plan_write(draft: Draft, request: requests.NoteWrite) -> _Written:
         created=edit.before is None,
         merged=not merging.same_content(edit.after, sent),
         replaces=None if request.append else _published_version(draft, ref),
+        unread=unread,
     )
 
 
@@ -70,6 +74,7 @@ def _written(draft: Draft, planned: _Written, receipt: results.Receipt) -> resul
         merged=planned.merged,
         usage=draft.admission.note_usage(note),
         replaces=planned.replaces,
+        unread=planned.unread,
         status=receipt.status,
         pending_writes=receipt.pending_writes,
         review_id=receipt.review_id,
@@ -95,13 +100,15 @@ def _target(draft: Draft, request: requests.NoteWrite) -> Ref:
     return new
 
 
-def _as_sent(draft: Draft, request: requests.NoteWrite, base: Note, content: str) -> Note:
+def _as_sent(
+    draft: Draft, request: requests.NoteWrite | requests.NoteEdit, base: Note, text: str
+) -> Note:
     """Return the note that the session means to leave: its base, with the request's fields."""
     if request.archived is not None:
         base = layout.shelved(base, archived=request.archived)
     return replace(
-        base,
-        text=merging.join(base.text, content) if request.append else content,
+        with_fields(base, request),
+        text=text,
         summary=base.summary if request.summary is None else validation.summary(request.summary),
         tags=base.tags if request.tags is None else validation.note_tags(request.tags),
         write_budget=request.budget or base.write_budget,
@@ -109,6 +116,18 @@ def _as_sent(draft: Draft, request: requests.NoteWrite, base: Note, content: str
         orphan=False,
         missing_file=False,
     )
+
+
+def _unread(
+    draft: Draft, request: requests.NoteWrite, ref: Ref, content: str
+) -> results.Overwritten | None:
+    """Return the body that a write replaces, if the session shows no sign of having seen it."""
+    current = draft.lookup(ref).record
+    if request.append or request.base_rev is not None or current is None:
+        return None
+    if current.text in content or draft.has_seen(ref):
+        return None
+    return results.Overwritten(ref.key, current.text)
 
 
 def _published_version(draft: Draft, ref: Ref) -> results.Replaced | None:
@@ -119,7 +138,14 @@ def _published_version(draft: Draft, ref: Ref) -> results.Replaced | None:
     return results.Replaced(version.born, author.agent)
 
 
-# note.delete and note.archive
+# note.edit, note.delete and note.archive
+
+
+async def edit(
+    service: Service, peer: Peer, request: requests.NoteEdit
+) -> Answer[results.NoteChanged]:
+    """Change a passage or some fields of a note, rename it, or move it to the other memory."""
+    return await service.writes.submit(peer, request, Steps("edit", _plan_edit, _changed))
 
 
 async def delete(
@@ -135,6 +161,26 @@ async def archive(
     """Move a note to the archive, or back into the index."""
     action = "archive" if request.archived else "restore"
     return await service.writes.submit(peer, request, Steps(action, _plan_archive, _changed))
+
+
+def _plan_edit(draft: Draft, request: requests.NoteEdit) -> Note:
+    editing.check_has_a_change(request)
+    current = _existing(draft, request.topic, request.scope)
+    base = draft.base_for_passage(current, request.base_rev, request.old)
+    text = validation.body(editing.edited(base.text, request.old, request.new))
+    sent = _as_sent(draft, request, base, text)
+    memory = current.memory
+    if request.new_scope:
+        memory = draft.view.caller.memory_to_write(request.new_scope)
+    topic = validation.address(request.new_topic)[1] if request.new_topic else current.topic
+    if (memory, topic) == (current.memory, current.topic):
+        draft.edit(current.ref, base, sent)
+        return current
+    note = draft.merged(current.ref, base, sent)
+    assert isinstance(note, Note)
+    file = layout.note_file(topic, archived=note.archived)
+    draft.relocate(current, moved := replace(note, memory=memory, topic=topic, file=file))
+    return moved
 
 
 def _plan_delete(draft: Draft, request: requests.NoteDelete) -> Note:
@@ -189,7 +235,13 @@ async def read(service: Service, peer: Peer, request: requests.NoteRead) -> resu
     if caller.session:
         service.reads.record_read(caller.session, found, view.rev)
     rev = found.version.born if found.version else view.rev
-    return results.NoteReading(to_wire.note(context, note), scope_of(memory), note.archived, rev)
+    return results.NoteReading(
+        to_wire.note(context, note),
+        scope_of(memory),
+        note.archived,
+        rev,
+        **to_wire.recall_fields(note),
+    )
 
 
 def _check_readable(tables: Tables, memory: str, path: str) -> None:

@@ -15,6 +15,8 @@ from memd_client.wire.shapes import Match
 
 # Snippets for more text than this are cut on a worker thread.
 _QUICK_CHARS = 2**15
+# An entry of up to this many characters is given whole, since half of a rule can mislead.
+_SHORT_ENTRY = 600
 
 
 async def search(service: Service, peer: Peer, request: requests.Search) -> results.Found:
@@ -52,5 +54,7 @@ def _match(context: Context, hits: Hits, score: float, record: Record) -> Match:
         snippet=shown.text,
         highlights=shown.highlights,
         updated=updated_at(record),
+        tags=list(record.tags),
+        text=record.text if record.kind == "entry" and len(record.text) <= _SHORT_ENTRY else None,
         **to_wire.identity(context, record),
     )

@@ -1,17 +1,16 @@
 """The `session.*` methods, and `prompt`."""
 
-import os
 from functools import partial
 
-from memd.config import Config
 from memd.records import Record
 from memd.rpc.peer import Peer
-from memd.rules.prompt import Cap, Language, render_prompt
+from memd.rules.prompt import Cap, render_prompt
 from memd.service.service import Service
 from memd.store.ledger import Event
 from memd.store.sessions import Session
 from memd.store.tables import Tables
 from memd.transactions import usage
+from memd.transactions.context import Context
 from memd.transactions.view import Caller, View
 from memd_client.wire import requests, results
 
@@ -72,10 +71,13 @@ async def prompt(service: Service, peer: Peer, request: requests.Prompt) -> resu
     journal, session = service.journal, service.sessions.use(request.session)
     state, cap = session.state, Cap(request.max_chars, request.max_bytes)
     key = f"{state.rev} {cap.chars} {cap.bytes}"
-    stored = session.prompts.get(key) or journal.tables.sessions.prompt(state.id, key)
-    served = stored or _render(service.context.config, state, cap, journal.tables)
+    stored = session.prompt(key, journal.tables)
+    served = stored or _render(service.context, state, cap, journal.tables)
     event = service.context.event("snapshot", "served", state.author)
     journal.defer(partial(_save_prompt, event, state.id, key, served))
+    if state.last_prompt != key:
+        state.last_prompt = key
+        journal.defer(session.save, key=state.id)
     if stored is None:
         session.prompts[key] = served
         if await journal.try_to_flush():
@@ -83,12 +85,12 @@ async def prompt(service: Service, peer: Peer, request: requests.Prompt) -> resu
     return served
 
 
-def _render(config: Config, session: Session, cap: Cap, tables: Tables) -> results.PromptText:
+def _render(context: Context, session: Session, cap: Cap, tables: Tables) -> results.PromptText:
     # A prompt is for the session's agent, even when the owner asks for it.
     view = View(tables, Caller.agent_of(session, live=False))
     notes = [note for note in view.notes(False, session.memories) if note.indexed]
     records: list[Record] = [*view.entries(False, session.memories), *notes]
-    return render_prompt(records, tables.inbox.count(), cap, _language(config), config)
+    return render_prompt(records, usage.situation(context, view), cap, context.config)
 
 
 def _save_prompt(
@@ -96,10 +98,3 @@ def _save_prompt(
 ) -> None:
     digest = tables.ledger.add_prompt(event, served.text)
     tables.sessions.save_prompt(session, key, served.omitted, digest)
-
-
-def _language(config: Config) -> Language:
-    if config.lang != "auto":
-        return config.lang
-    locale = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), "")
-    return "zh" if locale.startswith("zh") else "en"

@@ -17,7 +17,7 @@ from memd.markdown import fields, layout
 from memd.markdown.places import Place
 from memd.records import Entry, Note, Record, Ref, iso_time, scope_of, updated_at
 from memd.rpc.peer import Peer
-from memd.rules import budgets, validation
+from memd.rules import budgets, recall_fields, validation
 from memd.rules.budgets import Pool
 from memd.service.service import Service
 from memd.service.writes import Answer
@@ -108,6 +108,8 @@ def _check_limits(converted: Converted, request: requests.Import) -> None:
         validation.check_entry(entry.text, entry.tags)
     for note in converted.notes:
         validation.check_note(note.topic, note.summary, note.tags)
+    for record in _records(converted):
+        recall_fields.check(record)
 
 
 def _records(converted: Converted) -> list[NewEntry | NewNote]:
@@ -208,7 +210,7 @@ def _add_notes(draft: Draft, new: list[NewNote]) -> Iterator[Note]:
 def _note(draft: Draft, ref: Ref, note: NewNote, body: str) -> Note:
     blank = layout.shelved(draft.new_note(ref), archived=note.archived)
     return replace(
-        blank,
+        recall_fields.with_fields(blank, note),
         text=body,
         summary=validation.summary(note.summary),
         tags=validation.note_tags(note.tags),
@@ -276,6 +278,7 @@ def _for_adapter(context: Context, view: View, record: Record) -> dict[str, Any]
         "scope": scope_of(record.memory),
         "workspaceKey": context.workspaces.path_of(record.memory),
         "archived": record.archived,
+        **to_wire.recall_fields(record),
         **wire,
     }
 

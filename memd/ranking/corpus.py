@@ -27,7 +27,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memd.ranking.tokens import Document
+from memd.ranking.documents import Document
 
 Ints = NDArray[np.int64]
 Numbers = NDArray[np.int32]
@@ -45,6 +45,8 @@ PASSAGE_SHARE = 0.7
 # tag outweighs the same word in a body, and one in a topic outweighs both together.
 LABEL_WEIGHT = 2.25
 TOPIC_WEIGHT = 4.5
+# A word in a cue counts like one in an entry's text.
+CUE_WEIGHT = 1.0
 # Passages overlap: one starts every STEP terms, and each is PASSAGE_STEPS steps long.
 STEP = 16
 PASSAGE_STEPS = 3
@@ -68,6 +70,7 @@ class Row(NamedTuple):
     # None for an entry.
     topic: str | None
     topic_end: int
+    cue_start: int
     body_start: int
     length: int
 
@@ -114,6 +117,7 @@ class Corpus:
         self.audiences: dict[tuple[str, str], int] = {}
         self.audience, self.born, self.died = _empty(), _empty(), _empty()
         self.topic_end, self.body_start, self.body_length = _empty(), _empty(), _empty()
+        self.cue_start = _empty()
         self.is_note: Mask = np.zeros(0, bool)
         self.first_passage, self.passage_doc = _empty(), _empty()
         self._postings: OrderedDict[str, Postings] = OrderedDict()
@@ -139,6 +143,7 @@ class Corpus:
         self.born = _join(self.born, _numbers(row.born for row in rows))
         self.died = _join(self.died, _numbers(row.died or _NEVER for row in rows))
         self.topic_end = _join(self.topic_end, _numbers(row.topic_end for row in rows))
+        self.cue_start = _join(self.cue_start, _numbers(row.cue_start for row in rows))
         self.body_start = _join(self.body_start, _numbers(row.body_start for row in rows))
         self.body_length = _join(self.body_length, body_length)
         self.first_passage = _join(self.first_passage, first)
@@ -190,6 +195,14 @@ class Corpus:
             term, postings = self._postings.popitem(last=False)
             self._cached_bytes -= postings.nbytes
             self._take_unweighed(term)
+
+    def versions_with(self, terms: Iterable[str], visible: VisibleDocs) -> list[int]:
+        """List the visible versions that have any of these cached terms, oldest first."""
+        docs = np.unique(
+            np.concatenate([_empty(), *(p.docs for p in map(self.postings, terms) if p)])
+        )
+        versions: list[int] = self.ids[docs[visible.mask[docs]]].tolist()
+        return versions
 
     def among(self, memories: tuple[str, ...], agent_key: str | None) -> Mask:
         """Return the mask of the documents in these memories, at any revision.
@@ -249,10 +262,9 @@ class Corpus:
             PASSAGE_SHARE * saturate(counts, NOTE_K1) * one_passage,
             saturate(counts, ENTRY_K1),
         )
-        fixed += np.where(
-            first_place < self.topic_end[docs],
-            TOPIC_WEIGHT,
-            (first_place < self.body_start[docs]) * LABEL_WEIGHT,
+        fixed += np.select(
+            [first_place < end[docs] for end in (self.topic_end, self.cue_start, self.body_start)],
+            [TOPIC_WEIGHT, LABEL_WEIGHT, CUE_WEIGHT],
         )
         passages, times = self._passages(doc_of[in_body], body_place[in_body])
         return Postings(

@@ -64,7 +64,11 @@ def occurrences(text: str, needles: Iterable[str]) -> list[tuple[int, int, str]]
 
 def _score(needles: dict[str, float], record: Record) -> float:
     topic, summary = (record.topic, record.summary) if isinstance(record, Note) else ("", "")
-    topic, labels, body = topic.lower(), fold("\n".join([summary, *record.tags])), fold(record.text)
+    topic, labels, body = (
+        topic.lower(),
+        fold("\n".join([summary, *record.tags, *record.cues])),
+        fold(record.text),
+    )
     fields = [(topic, TOPIC_WEIGHT), (labels, LABEL_WEIGHT), (body, 1.0)]
     return sum(
         weight * sum(field_weight for text, field_weight in fields if needle in text)

@@ -15,13 +15,11 @@ import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, pairwise
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import Stemmer
 
-from memd.markdown.fields import clean_tags
 from memd.ranking.english import BASE_FORMS, STOP_WORDS
-from memd.records import Note, Record
 
 # Raise this with any change to the terms that a text gives. The index then rebuilds itself.
 VERSION = f"2 stemmer {Stemmer.version()} unicode {unicodedata.unidata_version}"
@@ -30,6 +28,7 @@ VERSION = f"2 stemmer {Stemmer.version()} unicode {unicodedata.unidata_version}"
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 _LETTERS = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0963])+"
 _WORD = re.compile(rf"([{_UNSPACED}]+)|{_LETTERS}(?:[-_.'’]+{_LETTERS})*(?:\+\+|#)?")
+_UNSPACED_TERM = re.compile(f"[{_UNSPACED}]")
 _CONTRACTION = re.compile(r"\b\w*n['’]t$|['’](?:s|d|m|re|ve|ll)$", re.IGNORECASE)
 _PART = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[^-_.'’+#A-Z0-9]+|[A-Z]|[0-9]+")
 _NUMBER = re.compile(r"(?<![0-9])[0-9]++(?:\.[0-9]+)+")
@@ -42,14 +41,6 @@ _CACHED_CHUNKS = 30_000
 _SHORT_CHUNK = 48
 
 _stem = Stemmer.Stemmer("english", 0).stemWord
-
-
-class Document(NamedTuple):
-    """A record's terms in one list: the topic's, the summary's and tags', then the body's."""
-
-    terms: list[str]
-    topic_end: int
-    body_start: int
 
 
 def fold(text: str) -> str:
@@ -76,19 +67,9 @@ def terms_of(text: str) -> list[str]:
     return list(chain.from_iterable(map(_chunk_terms.__getitem__, text.split())))
 
 
-def tag_terms(tags: str | list[str] | tuple[str, ...]) -> list[str]:
-    """Return a term for each whole tag, for filtering. No ordinary text gives these terms."""
-    return ["#" + tag.encode().hex()[:_LONGEST_TERM] for tag in clean_tags(tags)] if tags else []
-
-
-def document_of(record: Record) -> Document:
-    """Return a record's terms, with the positions where its topic ends and its body starts."""
-    topic, summary = (record.topic, record.summary) if isinstance(record, Note) else ("", "")
-    topic_terms = terms_of(topic)
-    labels = terms_of(" ".join([summary, *record.tags])) + tag_terms(record.tags)
-    topic_end = len(topic_terms)
-    body_start = topic_end + len(labels)
-    return Document(topic_terms + labels + terms_of(record.text), topic_end, body_start)
+def is_unspaced(term: str) -> bool:
+    """Return whether a term is a character or a pair from a script without spaces, such as Han."""
+    return bool(_UNSPACED_TERM.match(term))
 
 
 def occurrences(text: str, wanted: frozenset[str]) -> list[tuple[int, int, str]]:

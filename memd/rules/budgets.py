@@ -17,7 +17,7 @@ from memd_client.errors import (
     IndexBudgetExceeded,
     WriteBudgetExceeded,
 )
-from memd_client.wire.shapes import IndexUsage, Track, TrackUsage, WriteUsage
+from memd_client.wire.shapes import IndexUsage, Kind, Track, TrackUsage, WriteUsage
 
 PoolName = Literal["index"] | Track
 BUDGET_ERRORS = (WriteBudgetExceeded, FileBudgetExceeded, IndexBudgetExceeded, BudgetExceeded)
@@ -28,6 +28,11 @@ class Pool(NamedTuple):
 
     memory: str
     name: PoolName
+
+    @property
+    def kind(self) -> Kind:
+        """The kind of record that draws on this pool."""
+        return "note" if self.name == "index" else "entry"
 
 
 class Size(NamedTuple):
@@ -186,49 +191,61 @@ def index_overflows(index: IndexUsage, added: Size) -> bool:
     return too_many_lines or too_many_bytes
 
 
+class WaysOut(NamedTuple):
+    """What a change that doesn't fit could do instead."""
+
+    # The first few records that could be archived, and whether archiving enough would make it fit.
+    unused: list[Record]
+    can_make_room: bool
+
+
 def full_index(
-    memory: str, usage: WriteUsage, reserved: Size, unused: list[str]
+    memory: str, usage: WriteUsage, reserved: Size, ways: WaysOut
 ) -> IndexBudgetExceeded:
     """Build the error for a change that doesn't fit in the index.
 
-    `reserved` is what other sessions' pending changes add, and `unused` lists the topics to suggest
-    archiving.
+    `reserved` is what other sessions' pending changes add.
     """
-    index = usage.index
+    index, unused = usage.index, [record.ref.key for record in ways.unused]
     others = ""
     if reserved != NOTHING:
         others = f", counting {reserved.units} lines that other sessions reserve"
     hint = f" (least recently used: {', '.join(unused)})" if unused else ""
     return IndexBudgetExceeded(
         f"the index would be {index.lines}/{index.line_cap} lines and "
-        f"{index.bytes}/{index.byte_cap} bytes{others}; consolidate it by merging or archiving "
-        f"notes{hint}, or write this one archived",
+        f"{index.bytes}/{index.byte_cap} bytes{others}; {_next_step(ways)}consolidate it by "
+        f"merging or archiving notes{hint}, or write this one archived",
         usage=usage,
         scope=scope_of(memory),
         reserved={"entries": reserved.records, "lines": reserved.units, "bytes": reserved.bytes},
         least_recently_used=unused,
+        can_make_room=ways.can_make_room,
     )
 
 
-def full_track(
-    usage: TrackUsage, added: int, reserved: int, unused: list[Record]
-) -> BudgetExceeded:
+def full_track(usage: TrackUsage, added: int, reserved: int, ways: WaysOut) -> BudgetExceeded:
     """Build the error for a change that doesn't fit in a track.
 
-    `reserved` is what other sessions' pending changes add, and `unused` lists the entries to
-    suggest removing.
+    `reserved` is what other sessions' pending changes add.
     """
     needed = usage.used + reserved + added
     others = f", counting {reserved} that other sessions reserve" if reserved else ""
     return BudgetExceeded(
         f"the {usage.track} track ({usage.scope}) would hold {needed} of {usage.limit} "
-        f"characters{others}; free {needed - usage.limit} by consolidating, removing or archiving "
-        "entries, or add this archived",
+        f"characters{others}; {_next_step(ways)}free {needed - usage.limit} by consolidating, "
+        "removing or archiving entries, or add this archived",
         track=usage.track,
         scope=usage.scope,
         used=usage.used,
         limit=usage.limit,
         needed=needed,
         reserved=reserved,
-        least_recently_used=[{"id": entry.ref.key, "text": entry.text} for entry in unused],
+        least_recently_used=[{"id": entry.ref.key, "text": entry.text} for entry in ways.unused],
+        can_make_room=ways.can_make_room,
     )
+
+
+def _next_step(ways: WaysOut) -> str:
+    if ways.can_make_room:
+        return "repeat this call with makeRoom, which archives the least used; or "
+    return "archiving all that isn't pinned would not be enough, so "

@@ -40,8 +40,11 @@ class Claims:
         self._arrivals: dict[str, dict[str, Size]] = {}
         self._arriving_twice: set[str] = set()
 
-    def add(self, session: str, change: Iterable[tuple[str, Size]]) -> None:
-        """Count a session's next change, given as what it adds to each record, by key."""
+    def add(self, session: str, change: Iterable[tuple[str, Size]], *, reserves: bool) -> None:
+        """Count a session's next change, given as what it adds to each record, by key.
+
+        A change that will make its own room when it is published needn't reserve any.
+        """
         claim = self._claims.setdefault(session, _Claim())
         grown = freed = NOTHING
         for key, added in change:
@@ -50,7 +53,9 @@ class Claims:
             claim.net = claim.net.plus(added)
             grown = grown.plus(_larger(after, NOTHING)).plus(_larger(before, NOTHING), -1)
             freed = freed.plus(_smaller(before, NOTHING)).plus(_smaller(after, NOTHING), -1)
-            self._track_arrival(session, key, after)
+            self._track_arrival(session, key, after if reserves else NOTHING)
+        if not reserves:
+            return
         # What the change frees offsets its own growth, and nothing else.
         offset = _smaller(_larger(freed, NOTHING), _larger(grown, NOTHING))
         claim.needed = _larger(claim.needed.plus(grown).plus(offset, -1), NOTHING)
@@ -59,6 +64,11 @@ class Claims:
     def net(self, session: str | None) -> Size:
         """Return what one session's changes will add, less what they will free."""
         return self._claims.get(session or "", _Claim()).net
+
+    def new_keys(self, session: str | None) -> list[str]:
+        """List the records that one session's changes bring into the pool."""
+        by_key = self._claims.get(session or "", _Claim()).by_key
+        return [key for key, size in by_key.items() if size.records > 0]
 
     def reserved(self, session: str | None, arriving: Iterable[str] = ()) -> Size:
         """Return the room that all the other sessions reserve.

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from memd.config import Config
-from memd.records import Change, Edit, Note, Record, scope_of
+from memd.markdown.fields import render_phrases
+from memd.records import Change, Edit, Entry, Note, Record, scope_of
 from memd.rules.diffing import hunks
 
 _SPELLED_BREAKS = {ord(c): ascii(c)[1:-1] for c in "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"}
@@ -23,7 +24,7 @@ def as_text(change: Change, config: Config) -> str:
     The result contains no times or new ids, so a repeated change gives the same text.
     """
     parts = []
-    for edit in change.edits:
+    for edit in (*change.edits, *change.evictions):
         parts.append(_title(edit, config))
         for label, record in ("from", edit.before), ("to", edit.after):
             if record:
@@ -37,7 +38,7 @@ def as_diff(change: Change, config: Config) -> str:
     Each line starts with `@`, `-`, `+` or a space, so stored text can't pose as a title. Any other
     kind of line break is spelled out, as `\\r` or `\\u2028`, so that the owner sees it.
     """
-    lines = (line for edit in change.edits for line in _diff(edit, config))
+    lines = (line for edit in (*change.edits, *change.evictions) for line in _diff(edit, config))
     return "\n".join(line.translate(_SPELLED_BREAKS) for line in lines)
 
 
@@ -50,6 +51,8 @@ def _title(edit: Edit, config: Config) -> str:
     else:
         verb = "delete"
     name = name_of(record, config) if record else edit.ref.key
+    if isinstance(edit.before, Entry) and edit.after and name_of(edit.before, config) != name:
+        name = f"{name_of(edit.before, config)} to {name}"
     return " ".join(f"{verb} {name}".split())
 
 
@@ -57,6 +60,10 @@ def _lines(record: Record | None) -> list[str]:
     if record is None:
         return []
     fields = {"tags": ", ".join(record.tags), "archived": "yes" if record.archived else ""}
+    fields["pinned"] = "yes" if record.pinned else ""
+    fields |= {
+        name: render_phrases(getattr(record, name)) for name in ("cues", "paths", "commands")
+    }
     if isinstance(record, Note):
         fields = {"summary": record.summary, **fields, "budget": str(record.write_budget)}
     lines = [f"[{name}: {value}]" for name, value in fields.items() if value]

@@ -1,48 +1,77 @@
-"""Finding the one entry that a `match` means."""
+"""Finding the one entry that a `match` means, and the one passage that an edit replaces.
 
+Models retype what they have read. They straighten quotes, rewrap lines, and copy an item from the
+prompt with its bullet and tags. So where the exact text matches nothing, a loose form is tried.
+"""
+
+import re
 from collections.abc import Callable, Iterable
 
 from memd.records import Entry
-from memd_client.errors import AmbiguousMatch, EntryNotFound
+from memd_client.errors import AmbiguousMatch, EntryNotFound, InvalidInput
 from memd_client.wire.shapes import Scope, Track
 
 _SAMPLE_SIZE = 5
+_ID_PREFIX = re.compile(r"[0-9a-f]{8}[0-9a-f-]{0,28}")
+# One character for one, so that positions stay the same.
+_PLAIN_MARKS = str.maketrans("‘’‚ʼ“”„‐‑–—\u00a0", "''''\"\"\"---- ")
+# What the prompt and `recall` put before an entry's text.
+_BULLET_AND_TAGS = re.compile(r"\A(?:- )?(?:[0-9-]{10} entry [0-9a-f]{8}: )?(?:\[[^\]]{1,600}\] )?")
+
+
+def loose(text: str) -> str:
+    """Return a text without its case, its kinds of quote and dash, or its line breaks."""
+    return " ".join(text.translate(_PLAIN_MARKS).casefold().split())
+
+
+def loose_match(match: str) -> str:
+    """Return the loose form of a `match`, without any bullet and tags from the prompt."""
+    return _BULLET_AND_TAGS.sub("", loose(match)) or loose(match)
+
+
+def is_id_prefix(text: str) -> bool:
+    """Return whether a text could be an entry's id, or enough of its start to stand for it."""
+    return bool(_ID_PREFIX.fullmatch(text))
 
 
 def containing(text: str, entries: Iterable[Entry]) -> Iterable[Entry]:
-    """Yield the entries that contain a text, ignoring case."""
-    wanted = text.casefold()
-    return (entry for entry in entries if wanted in entry.text.casefold())
+    """Yield the entries that contain a text, whatever its case and its kinds of quote and dash."""
+    wanted = text.translate(_PLAIN_MARKS).casefold()
+    return (entry for entry in entries if wanted in entry.text.translate(_PLAIN_MARKS).casefold())
 
 
-def only_match(
-    match: str,
-    track: Track,
-    scope: Scope,
-    shelf: Callable[[bool], Iterable[Entry]],
-    *,
-    restoring: bool,
-) -> Entry:
-    """Return the one entry that contains `match`, or raise EntryNotFound or AmbiguousMatch.
+def best_matches(
+    match: str, shelf: Callable[[bool], Iterable[Entry]], *, restoring: bool
+) -> list[Entry]:
+    """List the entries that contain `match` in the first of four ways that finds any.
 
-    `shelf(True)` gives the archived entries, and `shelf(False)` the active ones. The archive is
-    searched first when `restoring`, and the active entries otherwise. The other shelf is searched
-    only if the first has no match.
+    `shelf(True)` gives the archived entries, and `shelf(False)` the active ones. It looks for the
+    exact text on each shelf, and then for the loose one. The archive is first when `restoring`.
     """
-    found = list(containing(match, shelf(restoring)))
+    exact, loosely = match.casefold(), loose_match(match)
+    second_best: list[Entry] = []
+    for archived in (restoring, not restoring):
+        entries = list(shelf(archived))
+        if found := [entry for entry in entries if exact in entry.text.casefold()]:
+            return found
+        second_best = second_best or [entry for entry in entries if loosely in loose(entry.text)]
+    return second_best
+
+
+def only_one(found: list[Entry], match: str, track: Track | None, scope: Scope | None) -> Entry:
+    """Return the one entry that was found, or raise EntryNotFound or AmbiguousMatch."""
     if not found:
-        found = list(containing(match, shelf(not restoring)))
-    if not found:
+        what = " ".join(filter(None, [track, "entry", scope and f"({scope})"]))
+        advice = "check the track and the scope, and " if track or scope else ""
         raise EntryNotFound(
-            f"no {track} entry ({scope}) contains that text; check the track and the scope, "
-            "and match part of one's text, or its id",
+            f"no {what} has that text or id; {advice}match part of one's text, or its id",
             track=track,
             scope=scope,
             match=match,
         )
     if len(found) > 1:
         raise AmbiguousMatch(
-            f"{len(found)} entries contain that text; match more of it, or use an id from `sample`",
+            f"{len(found)} entries match that; match more of it, or use an id from `sample`",
             track=track,
             scope=scope,
             match=match,
@@ -50,3 +79,26 @@ def only_match(
             sample=[{"id": entry.id, "text": entry.text} for entry in found[:_SAMPLE_SIZE]],
         )
     return found[0]
+
+
+def has_passage(text: str, old: str) -> bool:
+    """Return whether `replace_passage` would find `old` in a text."""
+    return old.translate(_PLAIN_MARKS) in text.translate(_PLAIN_MARKS)
+
+
+def replace_passage(text: str, old: str, new: str) -> str:
+    """Put `new` in the place of the one passage `old`. Raises InvalidInput unless there is one."""
+    searched = text
+    if old not in text:
+        searched, old = text.translate(_PLAIN_MARKS), old.translate(_PLAIN_MARKS)
+    start = searched.find(old)
+    if start < 0:
+        raise InvalidInput(
+            "`old` is not in the text, so nothing changed; copy the passage exactly", current=text
+        )
+    if searched.find(old, start + 1) >= 0:
+        raise InvalidInput(
+            "`old` is in the text more than once, so nothing changed; give more of the passage",
+            current=text,
+        )
+    return text[:start] + new + text[start + len(old) :]

@@ -17,6 +17,7 @@ from memd.rules.diffing import Hunk, common_start, hunks
 _STAMPS = {"updated", "updated_at", "version", "session_id", "write_budget"}
 # A hunk that changes more lines than this stays whole, which bounds a merge's work.
 _MOST_LINES_SPLIT = 5000
+_PLACE = {"archived", "file", *_STAMPS}
 
 
 class Overlap(Exception):
@@ -45,7 +46,14 @@ def _append(edit: Edit, current: Record | None) -> Note:
     if not isinstance(current, Note):
         return replace(edit.after, text=edit.appended)
     budget = min(edit.after.write_budget, current.write_budget)
-    base = edit.before or replace(edit.after, summary="", tags=(), updated="", write_budget=budget)
+    base = edit.before or Note(
+        memory=current.memory,
+        topic=current.topic,
+        file=edit.after.file,
+        archived=edit.after.archived,
+        text="",
+        write_budget=budget,
+    )
     changed = _changed_fields(base, edit.after)
     return replace(current, **changed | {"text": join(current.text, edit.appended)})
 
@@ -81,6 +89,9 @@ def merge(base: Record | None, ours: Record | None, theirs: Record | None) -> Re
     if base is None or ours is None or theirs is None:
         if same_content(theirs, base) or same_content(theirs, ours):
             return ours
+        # Archiving changes no word, so it doesn't stand in the way of a deletion.
+        if ours is None and same_words(base, theirs):
+            return ours
         raise Overlap
     merged = _changed_fields(base, ours)
     for name, their_value in _changed_fields(base, theirs).items():
@@ -101,6 +112,11 @@ def same_content(a: Record | None, b: Record | None) -> bool:
     if a is None or b is None:
         return a is b
     return a == b or _changed_fields(a, b).keys() <= _STAMPS
+
+
+def same_words(a: Record | None, b: Record | None) -> bool:
+    """Return whether two records have the same content, though one may have been archived."""
+    return same_content(a, b) or bool(a and b and _changed_fields(a, b).keys() <= _PLACE)
 
 
 def _changed_fields(old: Record, new: Record) -> dict[str, Any]:

@@ -17,11 +17,14 @@ def nudge_for(session: str, report: BudgetReport, changes: int) -> Nudge | None:
     for memory in report.memories:
         index = memory.index
         if (full := max(index.lines / index.line_cap, index.bytes / index.byte_cap)) >= NEARLY_FULL:
-            actions.append(f"the {memory.scope} index is {full:.0%} full; merge or archive notes")
+            actions.append(
+                f"the {memory.scope} index is {full:.0%} full; save with makeRoom, or merge notes"
+            )
         for row in memory.entries:
             if (full := row.used / row.limit) >= NEARLY_FULL:
                 actions.append(
-                    f"the {row.track} track ({row.scope}) is {full:.0%} full; consolidate entries"
+                    f"the {row.track} track ({row.scope}) is {full:.0%} full; "
+                    "save with makeRoom, or consolidate entries"
                 )
     if report.inbox:
         actions.append(f"waiting for the user: {report.inbox}; ask them to run `memctl review`")

@@ -2,17 +2,26 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
-from memd.config import Config
+from memd.config import Config, Language
 from memd.records import Entry, Note, Record, updated_at
 from memd.rules import screening
 from memd_client.errors import InvalidInput
 from memd_client.items import CLOSE, OPEN, bullet
 from memd_client.wire.results import PromptText
 
-Language = Literal["en", "zh"]
+
+class Situation(NamedTuple):
+    """What the prompt says besides its records."""
+
+    inbox: int = 0
+    archived_entries: int = 0
+    archived_notes: int = 0
+    # What the archive is about.
+    subjects: Sequence[str] = ()
+    nearly_full: bool = False
 
 
 class _Words(NamedTuple):
@@ -22,6 +31,9 @@ class _Words(NamedTuple):
     sections: tuple[str, str, str, str, str]
     inbox: str
     omitted: str
+    archive: str
+    subjects: str
+    nearly_full: str
 
 
 _WORDS: dict[Language, _Words] = {
@@ -40,6 +52,10 @@ _WORDS: dict[Language, _Words] = {
         ),
         "Inbox: {} waiting for the user, who can run `memctl review`.",
         "{} left out for space; find them with mem_search or mem_read.",
+        "Archived, not shown here, and found with mem_search: {} and {}.",
+        "The archive's subjects include: ",
+        "A budget is nearly full, so pass makeRoom: true when you save. That archives the least "
+        "used records, and loses nothing.",
     ),
     "zh": _Words(
         "以下是用户的长期记忆，由其所有智能体共享，在本次会话中保持不变。它仅供参考，可能已经过时。"
@@ -48,8 +64,19 @@ _WORDS: dict[Language, _Words] = {
         ("关于用户", "关于本工作区", "本工作区的笔记", "适用于所有工作区", "通用笔记"),
         "收件箱：{} 项等待用户处理，可运行 `memctl review`。",
         "因篇幅所限省略了 {} 项；可用 mem_search 或 mem_read 查找。",
+        "已归档、未在此显示、可用 mem_search 查找：{} 和 {}。",
+        "归档的主题包括：",
+        "容量即将用满，保存时请传 makeRoom: true。它会归档最少使用的记录，不会丢失任何内容。",
     ),
 }
+
+
+class _Item(NamedTuple):
+    """A record in the prompt. Items sort into the order that they are shown in."""
+
+    section: int
+    position: int
+    text: str
 
 
 class Cap(NamedTuple):
@@ -76,50 +103,89 @@ def item_pattern(records: Iterable[Record]) -> re.Pattern[str]:
         if isinstance(record, Note):
             forms.add(rf"- mm://[^/\n]+/{re.escape(record.topic)}(?:: .*(?:\n  .*)*)?")
             continue
-        for text in {_tagged(record), screening.redact(_tagged(record))}:
+        for text in {tagged(record, record.text), screening.redact(tagged(record, record.text))}:
             # Versions up to 0.2.0 indented only after LF, and escaped only the exact closing tag.
             older = "- " + text.replace(CLOSE, "<\\/memd-memory>").replace("\n", "\n  ")
             forms.update(map(re.escape, {bullet(text), older}))
     return re.compile(rf"^(?:{'|'.join(forms) or '(?!)'})\n(?!  )", re.MULTILINE)
 
 
-def _item(record: Record, config: Config) -> str:
-    text = _tagged(record)
-    if isinstance(record, Note):
-        text = ": ".join(filter(None, [config.uri(record.memory, record.topic), record.summary]))
-    # A credential typed into a file by hand must reach neither a model nor the ledger.
-    return bullet(screening.redact(text) if config.gate.screen else text)
+def without_subjects(prompt: str, is_telling: Callable[[str], bool]) -> str:
+    """Take the line of the archive's subjects out of a prompt, if it tells of a purged record."""
+    starts = tuple(words.subjects for words in _WORDS.values())
+    lines = prompt.split("\n")
+    return "\n".join(line for line in lines if not (line.startswith(starts) and is_telling(line)))
 
 
-def _tagged(record: Record) -> str:
-    """Return a record's text with its tags in front.
+def shows_whole(prompt: str, record: Record, config: Config) -> bool:
+    """Return whether a prompt has a record's text. It never has a note's, only its summary."""
+    return isinstance(record, Entry) and f"\n{_item(record, config)}\n" in prompt
+
+
+def tagged(record: Record, text: str) -> str:
+    """Return some of a record's text with its tags in front.
 
     An imported entry's tags are its headings, and one such as "Never" changes what a bullet means.
     """
-    return f"[{', '.join(record.tags)}] {record.text}" if record.tags else record.text
+    return f"[{', '.join(record.tags)}] {text}" if record.tags else text
+
+
+def safe_item(text: str, config: Config) -> str:
+    """Format stored text as one item, masking any credential that was typed into a file by hand."""
+    return bullet(screening.redact(text) if config.gate.screen else text)
+
+
+def _item(record: Record, config: Config) -> str:
+    if isinstance(record, Note):
+        parts = [config.uri(record.memory, record.topic), record.summary]
+        return safe_item(": ".join(filter(None, parts)), config)
+    return safe_item(tagged(record, record.text), config)
+
+
+def _opening(situation: Situation, config: Config) -> list[str]:
+    """Return the paragraphs that come before the records."""
+    language = config.language()
+    words = _WORDS[language]
+    paragraphs = [words.guide]
+    if situation.nearly_full:
+        paragraphs.append(words.nearly_full)
+    if situation.inbox:
+        paragraphs.append(words.inbox.format(situation.inbox))
+    entries, notes = situation.archived_entries, situation.archived_notes
+    if entries or notes:
+        if language == "zh":
+            lines = [words.archive.format(f"{entries} 个条目", f"{notes} 篇笔记")]
+        else:
+            of_entries = "1 entry" if entries == 1 else f"{entries} entries"
+            lines = [words.archive.format(of_entries, "1 note" if notes == 1 else f"{notes} notes")]
+        if subjects := " ".join(", ".join(situation.subjects).split()):
+            lines.append(words.subjects + safe_item(subjects, config).removeprefix("- "))
+        paragraphs.append("\n".join(lines))
+    return paragraphs
 
 
 def render_prompt(
-    records: Iterable[Record], inbox: int, cap: Cap, language: Language, config: Config
+    records: Iterable[Record], situation: Situation, cap: Cap, config: Config
 ) -> PromptText:
     """Render the prompt block: the guide, and then as many whole items as fit under `cap`.
 
-    Items are kept in the order of their sections, and newest first within each. The guide is
-    dropped if it doesn't fit, and InvalidInput is raised if even an empty block doesn't.
+    Pinned items are kept first, and then the others in the order of their sections, the newest of
+    each first. The guide is dropped if it doesn't fit, and InvalidInput is raised if even an empty
+    block doesn't.
     """
-    words = _WORDS[language]
+    words = _WORDS[config.language()]
     newest_first = sorted(records, key=updated_at)[::-1]
-    items = [(_section(r), _item(r, config)) for r in sorted(newest_first, key=_section)]
-    opening = [words.guide]
-    if inbox:
-        opening.append(words.inbox.format(inbox))
+    by_priority = sorted(newest_first, key=lambda record: (not record.pinned, _section(record)))
+    ages = {record.ref: age for age, record in enumerate(newest_first)}
+    items = [_Item(_section(r), -ages[r.ref], _item(r, config)) for r in by_priority]
+    opening = _opening(situation, config)
 
-    def render(kept: list[tuple[int, str]]) -> PromptText:
+    def render(kept: list[_Item]) -> PromptText:
         omitted = len(items) - len(kept)
         parts = list(opening)
         for section, title in enumerate(words.sections):
             # The newest are kept first, but steps must be read in the order they were written.
-            if lines := [line for place, line in reversed(kept) if place == section]:
+            if lines := [item.text for item in sorted(kept) if item.section == section]:
                 parts.append("\n".join([f"## {title}", *lines]))
         if omitted:
             parts.append(words.omitted.format(omitted))
@@ -127,6 +193,10 @@ def render_prompt(
 
     if cap.allows((whole := render(items)).text):
         return whole
+    # Under a tight cap, what follows the guide goes first, and then the guide.
+    pinned = items[: sum(record.pinned for record in by_priority)]
+    while len(opening) > 1 and not cap.allows(render(pinned or items[:1]).text):
+        opening.pop()
     if not cap.allows(render([]).text):
         opening = []
     if not cap.allows(least := render([]).text):
@@ -137,7 +207,7 @@ def render_prompt(
         # An item too long to fit even alone must not push out all that come after it.
         if cap.allows(render([item]).text):
             fitting.append(item)
-            if (room := room - len(item[1])) < 0:
+            if (room := room - len(item.text)) < 0:
                 break
     count = bisect_left(
         range(len(fitting)), True, key=lambda n: not cap.allows(render(fitting[: n + 1]).text)

@@ -3,7 +3,7 @@
 import re
 
 from memd.markdown import fields, layout
-from memd.rules import limits
+from memd.rules import limits, recall_fields
 from memd_client.errors import InvalidInput
 from memd_client.wire import requests
 
@@ -94,7 +94,7 @@ def check_note(topic: str, summary_text: str | None, tags: str | list[str] | Non
 def check_write(request: object) -> None:
     """Refuse a write with a field that can't be stored, whatever memory holds."""
     match request:
-        case requests.NoteWrite():
+        case requests.NoteWrite() | requests.NoteEdit():
             check_note(request.topic, request.summary, request.tags)
         case requests.NoteDelete() | requests.NoteArchive():
             address(request.topic)
@@ -103,6 +103,11 @@ def check_write(request: object) -> None:
         case requests.EntrySeed():
             for entry in request.entries:
                 check_entry(entry.text, entry.tags)
+                recall_fields.check(entry)
+        case requests.EntryEdit():
+            entry_tags(request.tags)
+    if isinstance(request, requests.Save):
+        recall_fields.check(request)
 
 
 def check_batch(archived: list[bool]) -> None:

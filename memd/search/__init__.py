@@ -5,6 +5,7 @@ versions that some snapshot sees, each with the revisions between which it was c
 index serves every snapshot: a search masks out the versions that its caller doesn't see.
 
     engines.py    chooses how to answer a query: the keyword index, or a scan
+    recall.py     finds the records that a prompt, a command or some files call for
     keyword.py    the BM25 index
     follower.py   keeps an index up with the journal
 """

@@ -1,25 +1,27 @@
 """Choosing how to answer a search: from the keyword index, or by scanning every record."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import trio
+from msgspec.structs import replace
 
 from memd.markdown.fields import clean_tags
-from memd.ranking import scan, tokens
-from memd.ranking.bm25 import Query, Ranked
+from memd.ranking import documents, scan, tokens
+from memd.ranking.bm25 import Query
+from memd.ranking.corpus import Corpus, VisibleDocs
 from memd.ranking.snippets import Occurrence
 from memd.records import Record
 from memd.search.follower import Follower
-from memd.search.keyword import KeywordIndex, Searched
+from memd.search.keyword import KeywordIndex, Searched, rank_with_pending
 from memd.store.journal import Journal
 from memd.store.postings import IndexUnusable
 from memd.store.tables import Tables
-from memd.store.versions import Version
 from memd.transactions.view import Caller, View
-from memd_client.errors import DiskError
+from memd_client.errors import DiskError, MemdError
 from memd_client.wire.requests import Search
 from memd_client.wire.shapes import Mode
 
@@ -27,6 +29,9 @@ log = logging.getLogger(__name__)
 
 _SAMPLE_CHARS = 400
 _ALIKE = 10
+_WRITE_PATIENCE_SECONDS = 1
+
+T = TypeVar("T")
 
 
 class Hits(NamedTuple):
@@ -80,48 +85,93 @@ class Engines:
             hits = await self.search(caller, request, _ALIKE, "scan")
         return [record for _, record in hits.best]
 
+    async def published_like(self, caller: Caller, text: str) -> list[Record]:
+        """Return the few records at the head that share the most words with the start of a text.
+
+        A write waits for this. So it gives up and returns none if the index is far behind or
+        unusable.
+        """
+        at_the_head = replace(caller, session=None, live=True)
+        with trio.move_on_after(_WRITE_PATIENCE_SECONDS), suppress(IndexUnusable, MemdError):
+            hits = await self._by_keyword(at_the_head, Search(text[:_SAMPLE_CHARS]), _ALIKE)
+            return [record for _, record in hits.best]
+        return []
+
+    async def in_snapshot(
+        self, caller: Caller, terms: list[str], use: Callable[[Corpus, VisibleDocs], T]
+    ) -> T:
+        """Call `use` with these terms' postings, and the documents of a caller's snapshot."""
+        rev = View(self._journal.tables, caller).rev
+        with self._keywords.keeping_from(rev):
+            return await self._with_rebuild(partial(self._look, terms, caller, rev, use))
+
     async def _by_keyword(self, caller: Caller, request: Search, limit: int) -> Hits:
         query = Query(
             terms=list(dict.fromkeys(tokens.terms_of(request.query))),
-            tags=tokens.tag_terms(request.tags or ""),
+            tags=documents.tag_markers(request.tags or ""),
             kind=request.kind,
             memories=caller.within(request.scope) if request.scope else None,
             limit=limit,
         )
+        return await self._with_rebuild(partial(self._ranked, caller, query))
+
+    async def _with_rebuild(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Make an attempt, and if the index turns out to be unusable, one more with a new index."""
         try:
-            return await self._from_index(caller, query)
+            return await attempt()
         except IndexUnusable as error:
             log.warning("rebuilding the search index: %s", error)
             await self._keywords.reset()
-            return await self._from_index(caller, query)
+            return await attempt()
 
-    async def _from_index(self, caller: Caller, query: Query) -> Hits:
+    async def _ranked(self, caller: Caller, query: Query) -> Hits:
         with self._keywords.keeping_from(View(self._journal.tables, caller).rev):
             if caller.live and caller.session:
                 searched = await self._journal.read(partial(_searched, caller))
             else:
                 searched = _searched(caller, self._journal.tables)
-            ranked = await self._rank(query, caller, searched)
+            ranked = await self._look(
+                query.terms + query.tags,
+                caller,
+                searched.rev,
+                partial(rank_with_pending, query, searched),
+                is_slow=bool(searched.pending),
+            )
         best = []
         with self._journal.tables as tables:
             for hit in ranked.hits:
                 if hit.part:
                     best.append((hit.score, searched.pending[hit.id]))
-                # A version may have been purged since it was ranked.
-                elif version := tables.versions.by_id(hit.id):
-                    best.append((hit.score, _checked(version, caller, searched.rev)))
+                elif record := checked_record(hit.id, caller, searched.rev, tables):
+                    best.append((hit.score, record))
         locate = partial(tokens.occurrences, wanted=frozenset(ranked.weights))
         return Hits("fts5", best, ranked.total, ranked.weights, locate)
 
-    async def _rank(self, query: Query, caller: Caller, searched: Searched) -> Ranked:
-        async with self._keywords.at(searched.rev) as index:
-            if not searched.pending and index.is_quick(query):
-                return index.rank(query, caller, searched)
-            return await trio.to_thread.run_sync(index.rank, query, caller, searched)
+    async def _look(
+        self,
+        terms: list[str],
+        caller: Caller,
+        rev: int,
+        use: Callable[[Corpus, VisibleDocs], T],
+        *,
+        is_slow: bool = False,
+    ) -> T:
+        """Use the index: on the event loop if that is quick, and otherwise on a worker thread."""
+        async with self._keywords.at(rev) as index:
+            look = partial(index.look, terms, caller, rev, use)
+            if index.is_quick(terms) and not is_slow:
+                return look()
+            return await trio.to_thread.run_sync(look)
 
 
-def _checked(version: Version, caller: Caller, rev: int) -> Record:
-    """Return a hit's record, once the journal has confirmed that the caller sees it."""
+def checked_record(version_id: int, caller: Caller, rev: int, tables: Tables) -> Record | None:
+    """Return a hit's record, once the journal has confirmed that the caller sees it.
+
+    Returns None if it has been purged since it was found, and raises IndexUnusable if it was wrong.
+    """
+    version = tables.versions.by_id(version_id)
+    if version is None:
+        return None
     record = version.record
     in_view = version.born <= rev < version.died and version.ref.memory in caller.memories
     if not (record and in_view and caller.may_see(record)):

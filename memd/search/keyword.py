@@ -6,20 +6,22 @@ hasn't cached. FTS5's own `bm25()` isn't used, because its statistics move with 
 snapshot's results must not.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from memd.ranking import tokens
 from memd.ranking.bm25 import Part, Query, Ranked, rank
-from memd.ranking.corpus import OFFSET_BITS, Corpus, Row
+from memd.ranking.corpus import OFFSET_BITS, Corpus, Row, VisibleDocs
+from memd.ranking.documents import VERSION, Document, document_of
 from memd.records import Entry, Note, Record
 from memd.store.base import NEVER
 from memd.store.postings import Lifetime, Position, PostingsFile
 from memd.store.versions import Version
 from memd.transactions.view import Caller
+
+T = TypeVar("T")
 
 # Up to this many postings, ranking takes less time than handing it to a thread is worth.
 _QUICK_POSTINGS = 300_000
@@ -48,7 +50,7 @@ class KeywordIndex:
 
     def open(self, journal_identity: str) -> Position:
         """Open the file, and return how far it has followed the journal."""
-        return self._file.open(f"{journal_identity} {tokens.VERSION}")
+        return self._file.open(f"{journal_identity} {VERSION}")
 
     def add(
         self, versions: Sequence[Version], deaths: Mapping[int, int], position: Position
@@ -88,56 +90,63 @@ class KeywordIndex:
         """Close the file."""
         self._file.close()
 
-    def is_quick(self, query: Query) -> bool:
-        """Return whether a query can be ranked without the disk, and in about a millisecond."""
+    def is_quick(self, terms: list[str]) -> bool:
+        """Return whether these terms can be ranked without the disk, and in about a millisecond."""
         if self._corpus is None:
             return False
-        found = list(map(self._corpus.postings, query.terms + query.tags))
+        found = list(map(self._corpus.postings, terms))
         return None not in found and sum(len(p.docs) for p in found if p) <= _QUICK_POSTINGS
 
-    def rank(self, query: Query, caller: Caller, searched: Searched) -> Ranked:
-        """Rank what a caller sees.
-
-        A hit's `id` is its version's. In part 1, it is an index into the pending records.
-        """
-        corpus = self._corpus_for(query)
-        visible = corpus.visible(searched.rev, caller.memories, caller.agent_key)
-        if searched.replaced:
-            mask = visible.mask.copy()
-            numbers = map(corpus.number_of, searched.replaced)
-            mask[[doc for doc in numbers if doc is not None]] = False
-            visible = corpus.visible_in(mask)
-        parts = [Part(corpus, visible)]
-        if searched.pending:
-            parts.append(_pending_part(searched.pending, query))
+    def look(
+        self, terms: list[str], caller: Caller, rev: int, use: Callable[[Corpus, VisibleDocs], T]
+    ) -> T:
+        """Load these terms' postings, and call `use` with the corpus and what a caller sees."""
+        corpus = self._corpus_with(terms)
         try:
-            return rank(query, parts)
+            return use(corpus, corpus.visible(rev, caller.memories, caller.agent_key))
         finally:
             corpus.trim()
 
-    def _corpus_for(self, query: Query) -> Corpus:
-        """Return the corpus, with the postings of this query's terms loaded."""
+    def _corpus_with(self, terms: list[str]) -> Corpus:
         if self._corpus is None:
             corpus = Corpus()
             for rows in self._file.rows():
                 corpus.add_rows(list(map(Row._make, rows)))
             self._corpus = corpus
-        for term in query.terms + query.tags:
+        for term in terms:
             if self._corpus.postings(term) is None:
                 listed = self._file.occurrences(term, OFFSET_BITS)
                 self._corpus.add_occurrences(term, np.fromstring(listed, np.int64, sep=","))
         return self._corpus
 
 
-def _documents(versions: Sequence[Version]) -> dict[int, tokens.Document]:
-    return {v.id: tokens.document_of(v.record) for v in versions if v.record}
+def rank_with_pending(
+    query: Query, searched: Searched, corpus: Corpus, visible: VisibleDocs
+) -> Ranked:
+    """Rank the visible documents, with a session's pending records in the place of theirs.
+
+    A hit's `id` is its version's. In part 1, it is an index into the pending records.
+    """
+    if searched.replaced:
+        mask = visible.mask.copy()
+        numbers = map(corpus.number_of, searched.replaced)
+        mask[[doc for doc in numbers if doc is not None]] = False
+        visible = corpus.visible_in(mask)
+    parts = [Part(corpus, visible)]
+    if searched.pending:
+        parts.append(_pending_part(searched.pending, query))
+    return rank(query, parts)
 
 
-def _joined(documents: Mapping[int, tokens.Document]) -> dict[int, str]:
+def _documents(versions: Sequence[Version]) -> dict[int, Document]:
+    return {v.id: document_of(v.record) for v in versions if v.record}
+
+
+def _joined(documents: Mapping[int, Document]) -> dict[int, str]:
     return {version: " ".join(document.terms) for version, document in documents.items()}
 
 
-def _row(version: Version, document: tokens.Document) -> Row:
+def _row(version: Version, document: Document) -> Row:
     record = version.record
     return Row(
         id=version.id,
@@ -147,6 +156,7 @@ def _row(version: Version, document: tokens.Document) -> Row:
         agent_key=record.agent_key if isinstance(record, Entry) else "",
         topic=record.topic if isinstance(record, Note) else None,
         topic_end=document.topic_end,
+        cue_start=document.cue_start,
         body_start=document.body_start,
         length=len(document.terms),
     )

@@ -1,15 +1,17 @@
 """What a read leaves behind.
 
 Reading a record counts as a use of it, and makes the text that was read the base of the session's
-next change to it. A search goes in the ledger. All of this is deferred, so no read waits for the
-disk, and a deferred job runs before any write that is submitted after it.
+next change to it. A search goes in the ledger, and so does what `recall` gives. All of this is
+deferred, so no read waits for the disk, and a deferred job runs before any write that is submitted
+after it.
 """
 
 from functools import partial
 
 from memd.records import Record, Ref
 from memd.store.journal import Journal
-from memd.store.sessions import Session
+from memd.store.ledger import Event
+from memd.store.sessions import Given, Session
 from memd.store.tables import Tables
 from memd.transactions.context import Context
 from memd.transactions.view import Caller, Resolved
@@ -33,6 +35,15 @@ class Reads:
             job = partial(_save_pending_read, session.id, record, pending.seq)
             self._journal.defer(job, key=(session.id, pending.seq))
 
+    def record_recall(self, session: Session, given: list[Given]) -> None:
+        """Record that `recall` has given some records, which counts as a use of each."""
+        now, recalls = session.last_call, self._context.recalls
+        refs = dict.fromkeys(each.ref for each in given)
+        counts = {ref: recalls.add(ref, now) if ref.kind == "entry" else 0 for ref in refs}
+        self._journal.defer(partial(_save_recall, session, given, counts, now))
+        # A repeat would be plain to see, so this is committed now, though nothing waits for it.
+        self._journal.flush_soon()
+
     def record_search(self, caller: Caller, query: str, hits: int) -> None:
         """Put a session's search in the ledger."""
         if session := caller.session:
@@ -43,6 +54,18 @@ class Reads:
 def _save_read(session: str, ref: Ref, rev: int, count: int, now: int, tables: Tables) -> None:
     tables.uses.save(ref, count, now)
     tables.sessions.see_published(session, rev, ref)
+
+
+def _save_recall(
+    session: Session, given: list[Given], counts: dict[Ref, int], now: int, tables: Tables
+) -> None:
+    for ref, count in counts.items():
+        tables.uses.save(ref, count, now)
+    for each in given:
+        tables.sessions.save_given(session.id, each)
+        tables.ledger.add_use(
+            Event(now, "recalled", f"by {each.trigger}", session.author), each.ref
+        )
 
 
 def _save_pending_read(session: str, record: Record, seq: int, tables: Tables) -> None:

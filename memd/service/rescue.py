@@ -47,6 +47,6 @@ def rescued_files(journal: Path) -> list[Path]:
 def _unpublished(config: Config, sessions: list[str], tables: Tables) -> str:
     changes = [item.change for _, item in tables.inbox.after(0)]
     for session in sessions:
-        for action, staged in tables.pending.changes(session):
-            changes.append(Change(action, [each.edit for each in staged]))
+        for queued in tables.pending.changes(session):
+            changes.append(Change(queued.action, [each.edit for each in queued.staged]))
     return "".join(f"{describing.as_text(change, config)}\n\n" for change in changes)

@@ -9,7 +9,7 @@ from msgspec.structs import astuple
 
 from memd.rules import screening, validation
 
-_NOT_STORED = {"session", "op_id", "match", "matches", "default_scope"}
+_NOT_STORED = {"session", "op_id", "match", "matches", "old", "default_scope"}
 # The most that is screened on the event loop. Each value costs as much as some characters do.
 _QUICK_CHARS = 2**14
 _CHARS_A_VALUE = 64

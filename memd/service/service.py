@@ -10,6 +10,7 @@ from memd.rpc.peer import Peer
 from memd.search.engines import Engines
 from memd.search.follower import Follower
 from memd.search.keyword import KeywordIndex
+from memd.search.recall import Recall
 from memd.service.approvals import Approvals
 from memd.service.plugins import Plugins
 from memd.service.reads import Reads
@@ -48,6 +49,7 @@ class Service:
         self.sessions = Sessions(context, journal, self.mirror)
         keywords = KeywordIndex(journal.path.with_name("search.db"))
         self.engines = Engines(journal, Follower(journal, keywords, self.sessions.snapshots))
+        self.recall = Recall(journal, self.engines)
         self.approvals = Approvals(context, journal, self.mirror, self.sessions)
         self.writes = Writes(context, journal, self.mirror, self.sessions, self.approvals)
         self.reads = Reads(context, journal)

@@ -29,7 +29,7 @@ from memd.mirror.mirror import Mirror
 from memd.rpc.peer import Peer
 from memd.rules import limits, screening
 from memd.store.journal import Journal, Ticket
-from memd.store.sessions import Session
+from memd.store.sessions import Given, Session
 from memd.store.tables import Tables
 from memd.transactions import publish, usage
 from memd.transactions.context import Context
@@ -60,11 +60,23 @@ class OpenSession:
     closing: bool = False
     # Prompts that have been served, until the journal has them.
     prompts: dict[str, results.PromptText] = field(default_factory=dict)
+    # What `recall` has given it. This is read from the journal when it is first needed.
+    given: set[Given] | None = None
 
     def caller(self, peer: Peer, *, live: bool) -> Caller:
         """Return the caller of a call that names this session. The owner sees every agent key."""
         agent_key = None if peer.owner else self.state.agent_key
         return Caller(peer.owner, self.state, self.state.memories, agent_key, live)
+
+    def prompt(self, key: str | None, tables: Tables) -> results.PromptText | None:
+        """Return the prompt that was served under a key, if one has been since the last refresh."""
+        return self.prompts.get(key or "") or tables.sessions.prompt(self.state.id, key or "")
+
+    def given_so_far(self, tables: Tables) -> set[Given]:
+        """Return the set of what `recall` has given it since its last refresh, for adding to."""
+        if self.given is None:
+            self.given = tables.sessions.given(self.state.id)
+        return self.given
 
     def save(self, tables: Tables) -> None:
         """Store the session's state. This is a journal job."""
@@ -161,13 +173,14 @@ class Sessions:
         return memory
 
     async def refresh(self, session: OpenSession) -> results.Refreshed:
-        """Move a session's snapshot to the head, and drop its stored prompts."""
+        """Move a session's snapshot to the head, and forget what it has been served."""
         await self._mirror.catch_up(session.state.memories)
         state = session.state
-        state.rev = self._journal.tables.versions.head()
+        state.rev, state.last_prompt = self._journal.tables.versions.head(), None
         self._journal.defer(session.save, key=state.id)
-        self._journal.defer(lambda tables: tables.sessions.drop_prompts(state.id))
+        self._journal.defer(lambda tables: tables.sessions.forget_served(state.id))
         session.prompts.clear()
+        session.given = set()
         await self._wait_until_stored()
         return results.Refreshed(state.rev)
 
@@ -225,7 +238,10 @@ class Sessions:
             else:
                 done, unwritten = await self._publish_nothing(state)
             session.publish_owed = False
-            return results.Published(done.rev, done.published, self._tell(state, done), unwritten)
+            conflicts = self._tell(state, done)
+            return results.Published(
+                done.rev, done.published, conflicts, unwritten, made_room=done.made_room
+            )
 
     async def commit_unasked(self, session: OpenSession) -> None:
         """Publish when no call has asked to, and keep any conflicts for the next that does."""
@@ -271,7 +287,14 @@ class Sessions:
             self._journal.defer(job)
             done, unwritten = await self._publish_nothing(state)
         nudge = await self._journal.read(partial(usage.nudge, context, state))
-        result = results.Closed(done.rev, done.published, self._tell(state, done), unwritten, nudge)
+        result = results.Closed(
+            done.rev,
+            done.published,
+            self._tell(state, done),
+            unwritten,
+            nudge,
+            made_room=done.made_room,
+        )
         self._journal.defer(partial(publish.end, context, state, result))
         return result
 

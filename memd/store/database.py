@@ -14,7 +14,7 @@ from memd_client.text import printable
 
 log = logging.getLogger(__name__)
 
-FORMAT = 2
+FORMAT = 3
 # Checking every page of a larger file would slow each start. Damage there shows when it is read.
 _CHECK_UP_TO_BYTES = 16 * 2**20
 # A little more than the 1,000 pages after which SQLite starts its log again from the top.

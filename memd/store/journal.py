@@ -130,17 +130,17 @@ class Journal:
         if first:
             self._queue.put(None)
 
-    async def flush(self) -> None:
-        """Commit the deferred jobs now."""
-        await self.write(lambda tables: None, synced=False)
+    def flush_soon(self) -> Ticket[None]:
+        """Have the deferred jobs committed now, without waiting for that."""
+        return self.submit(lambda tables: None, synced=False)
 
     async def try_to_flush(self, patience: float = _PATIENCE_SECONDS) -> bool:
-        """Flush, and return False if that fails or takes more than `patience` seconds.
+        """Commit the deferred jobs, and return False if that fails or outlasts `patience` seconds.
 
         Reads use this, so that a full disk or another client's import doesn't block them.
         """
         with trio.move_on_after(patience), suppress(MemdError):
-            await self.flush()
+            await self.flush_soon().result()
             return True
         return False
 

@@ -78,6 +78,10 @@ class Ledger(Table):
             [*what, author.agent, author.source, author.session, digest, redact(text)],
         )
 
+    def add_use(self, event: Event, ref: Ref) -> None:
+        """Add a row that names a record, and has no text."""
+        self.add_edit(event, Edit(ref, None, None))
+
     def add_refusal(self, event: Event, track: Track | None, memory: str | None) -> None:
         """Add a row for a write that was refused before its edits could be worked out."""
         self.add(event)

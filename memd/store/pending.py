@@ -13,22 +13,24 @@ tables when the change is published.
 """
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 import msgspec
 
-from memd.records import Change, Edit, Record, Ref
+from memd.records import Change, Edit, MakeRoom, Record, Ref
 from memd.rules.budgets import NOTHING, Pool, Size, growth_of
 from memd.rules.claims import Claims
-from memd.store.base import Table, encode
+from memd.rules.matching import loose
+from memd.store.base import Table, encode, placeholders
 from memd.store.sessions import Reply, Seen
 
 _decode_edit = msgspec.json.Decoder(Edit).decode
+_decode_make_room = msgspec.json.Decoder(MakeRoom).decode
 _decode_sent = msgspec.json.Decoder(Record | None).decode
 # Stored in place of a sent text that equals the edit's result, to save a second copy.
 _AS_STAGED = b""
-_NO_CLAIM = None, *NOTHING
 _NO_REPLY = None, None, None
 
 
@@ -41,6 +43,16 @@ class Staged(msgspec.Struct):
     sent: Seen | None = None
     # The number of the edit's row in the ledger, or 0 until it has one.
     seq: int = 0
+
+
+class Queued(NamedTuple):
+    """One pending change."""
+
+    action: str
+    staged: list[Staged]
+    make_room: MakeRoom | None = None
+    # The edits that archive other records to make that room.
+    evictions: Sequence[Staged] = ()
 
 
 class PendingQueue(Table):
@@ -59,18 +71,29 @@ class PendingQueue(Table):
         """Count the pending changes of all sessions."""
         return int(self._value("SELECT count(DISTINCT change) FROM pending"))
 
-    def add(self, session: str, action: str, staged: list[Staged], reply: Reply | None) -> None:
+    def add(self, session: str, change: Queued, reply: Reply | None) -> None:
         """Append one change to a session's queue. Each edit must already have its `seq`."""
-        first = staged[0]
-        for each in staged:
-            edit = each.edit
-            place = each.seq, session, first.seq, action
-            texts = encode(edit), _encode_sent(each.sent, edit)
-            reply_columns = reply if reply and each is first else _NO_REPLY
-            self._run(
-                "INSERT INTO pending VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                [*place, *edit.ref, each.onto, *_claim(edit), *texts, *reply_columns],
-            )
+        first = change.staged[0]
+        make_room = encode(change.make_room) if change.make_room else None
+        for evicts, group in (False, change.staged), (True, change.evictions):
+            for each in group:
+                edit = each.edit
+                place = each.seq, session, first.seq, change.action, *edit.ref, each.onto
+                texts = encode(edit), _encode_sent(each.sent, edit)
+                reply_columns = reply if reply and each is first else _NO_REPLY
+                pins = any(record and record.pinned for record in (edit.before, edit.after))
+                pool, size = _claim(edit)
+                row = [
+                    *place,
+                    pool and pool.name,
+                    *size,
+                    *texts,
+                    *reply_columns,
+                    make_room,
+                    evicts,
+                    pins,
+                ]
+                self._run(f"INSERT INTO pending VALUES ({placeholders(row)})", row)
 
     def newest_first(self, session: str, ref: Ref) -> Iterator[Staged]:
         """Yield a session's pending edits of one record, newest first."""
@@ -121,7 +144,8 @@ class PendingQueue(Table):
         # room that it would free may be gone, and a record that it would bring may be there
         # already.
         rows = self._run(
-            "SELECT session, change, pending.key, records, pending.units, pending.bytes "
+            "SELECT session, change, make_room IS NULL, pending.key, "
+            "records, pending.units, pending.bytes "
             "FROM pending INDEXED BY pending_by_pool LEFT JOIN versions ON id = ("
             "  SELECT id FROM versions WHERE (kind, memory) = (pending.kind, pending.memory)"
             "  AND key = pending.key COLLATE BINARY AND born <= ? ORDER BY born DESC LIMIT 1"
@@ -132,27 +156,41 @@ class PendingQueue(Table):
             [head, *pool],
         )
         claims = Claims()
-        for (session, _), change in groupby(rows, key=lambda row: row[:2]):
-            claims.add(session, [(key, Size(*size)) for _, _, key, *size in change])
+        for (session, _, reserves), change in groupby(rows, key=lambda row: row[:3]):
+            claims.add(session, [(row[3], Size(*row[4:])) for row in change], reserves=reserves)
         return claims
 
     def entry_texts(self, session: str) -> dict[Ref, str]:
-        """Map each entry that a session has edited to its last text, case-folded, if any."""
+        """Map each entry that a session has edited to the loose form of its last text."""
         sql = "SELECT edit FROM pending WHERE session = ? AND kind = 'entry' ORDER BY seq"
         return _entry_texts(_decode_edit(edit) for (edit,) in self._run(sql, [session]))
+
+    def edits_of_pins(self, memory: str) -> list[tuple[str, Edit]]:
+        """List each session's edits of a memory's records that are pinned before or after."""
+        sql = "SELECT session, edit FROM pending WHERE memory = ? AND pins ORDER BY seq"
+        return [(session, _decode_edit(edit)) for session, edit in self._run(sql, [memory])]
 
     def sessions_and_refs(self) -> list[tuple[str, Ref]]:
         """List each session with each record that it has a pending edit of."""
         rows = self._run("SELECT DISTINCT session, memory, kind, key COLLATE BINARY FROM pending")
         return [(session, Ref(*ref)) for session, *ref in rows]
 
-    def changes(self, session: str) -> Iterator[tuple[str, list[Staged]]]:
-        """Yield a session's changes in order, each as its action and its edits."""
+    def changes(self, session: str) -> Iterator[Queued]:
+        """Yield a session's changes in order."""
         seqs = self._run("SELECT seq FROM pending WHERE session = ?", [session]).fetchall()
-        sql = "SELECT change, action, edit, onto, sent, seq FROM pending WHERE seq = ?"
+        sql = (
+            "SELECT change, action, make_room, evicts, edit, onto, sent, seq "
+            "FROM pending WHERE seq = ?"
+        )
         rows = (self._row(sql, [seq]) for (seq,) in sorted(seqs))
-        for (_, action), group in groupby(rows, key=lambda row: row[:2]):
-            yield action, [_staged(*row[2:]) for row in group]
+        for (_, action, make_room), group in groupby(rows, key=lambda row: row[:3]):
+            edits = [(row[3], _staged(*row[4:])) for row in group]
+            yield Queued(
+                action,
+                [staged for evicts, staged in edits if not evicts],
+                _decode_make_room(make_room) if make_room else None,
+                [staged for evicts, staged in edits if evicts],
+            )
 
     def clear(self, session: str) -> None:
         """Empty a session's queue. Its replies are kept, so that a retry still gets its answer."""
@@ -179,12 +217,12 @@ class PendingQueue(Table):
         self._release_replies("true")
         self._run("UPDATE pending SET op = NULL, method = NULL, result = NULL WHERE op IS NOT NULL")
         sql = (
-            "SELECT seq, change, action, edit FROM pending "
+            "SELECT seq, change, action, evicts, edit FROM pending "
             "WHERE memory = ? AND kind = ? AND key = ? COLLATE BINARY"
         )
-        for seq, change, action, edit in self._run(sql, ref).fetchall():
+        for seq, change, action, evicts, edit in self._run(sql, ref).fetchall():
             self._run("DELETE FROM pending WHERE seq = ?", [seq])
-            if Change(action, [_decode_edit(edit)]).rests_on(ref):
+            if not evicts and Change(action, [_decode_edit(edit)]).rests_on(ref):
                 self._run("DELETE FROM pending WHERE change = ?", [change])
 
     def _ops_of(self, session: str) -> dict[str, int]:
@@ -234,20 +272,21 @@ class CountingPendingQueue(PendingQueue):
             self._claims[pool] = super().claims(pool, head)
         return self._claims[pool]
 
-    def add(self, session: str, action: str, staged: list[Staged], reply: Reply | None) -> None:
-        edits = [each.edit for each in staged]
+    def add(self, session: str, change: Queued, reply: Reply | None) -> None:
+        edits = [each.edit for each in (*change.staged, *change.evictions)]
         self._lengths[session] = self.length(session) + 1
         if reply:
-            self._ops_of(session)[reply.op] = staged[0].seq
+            self._ops_of(session)[reply.op] = change.staged[0].seq
         if session in self._texts:
             self._texts[session] |= _entry_texts(edits)
-        by_pool: dict[Pool, list[tuple[str, Size]]] = {}
+        by_pool: dict[Pool | None, list[tuple[str, Size]]] = {}
         for edit in edits:
-            for pool, size in growth_of(edit).items():
-                by_pool.setdefault(pool, []).append((edit.ref.key, size))
-        for pool in by_pool.keys() & self._claims.keys():
-            self._claims[pool].add(session, by_pool[pool])
-        super().add(session, action, staged, reply)
+            pool, size = _claim(edit)
+            by_pool.setdefault(pool, []).append((edit.ref.key, size))
+        for pool, sizes in by_pool.items():
+            if pool and pool in self._claims:
+                self._claims[pool].add(session, sizes, reserves=change.make_room is None)
+        super().add(session, change, reply)
 
     def clear(self, session: str) -> None:
         if self.length(session):
@@ -276,7 +315,7 @@ class CountingPendingQueue(PendingQueue):
 
 def _entry_texts(edits: Iterable[Edit]) -> dict[Ref, str]:
     of_entries = (edit for edit in edits if edit.ref.kind == "entry")
-    return {edit.ref: edit.after.text.casefold() if edit.after else "" for edit in of_entries}
+    return {edit.ref: loose(edit.after.text) if edit.after else "" for edit in of_entries}
 
 
 def _staged(edit: bytes, onto: int | None, sent: bytes | None, seq: int) -> Staged:
@@ -292,12 +331,10 @@ def _encode_sent(sent: Seen | None, edit: Edit) -> bytes | None:
     return _AS_STAGED if sent.record == edit.after else encode(sent.record)
 
 
-def _claim(edit: Edit) -> tuple[object, ...]:
-    """Return an edit's claim as columns: the pool's name, and the size that it adds.
+def _claim(edit: Edit) -> tuple[Pool | None, Size]:
+    """Return the pool that an edit adds to or takes from, if any, and by how much.
 
-    No call moves a record from one pool to another, so an edit has one claim at most.
+    An entry that moves to the other track claims only the room that it needs there.
     """
-    for pool, size in growth_of(edit).items():
-        if size != NOTHING:
-            return pool.name, *size
-    return _NO_CLAIM
+    changed = (item for item in growth_of(edit).items() if item[1] != NOTHING)
+    return next(changed, (None, NOTHING))

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 from memd.store import database
 
 # Raise this with any change to the tables.
-_LAYOUT = 2
+_LAYOUT = 3
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE stamp (stamp TEXT, position INTEGER, fingerprint TEXT);
 CREATE TABLE docs (
-    id INTEGER PRIMARY KEY, born, died, memory, agent_key, topic, topic_end, body_start, length
+    id INTEGER PRIMARY KEY, born, died, memory, agent_key, topic,
+    topic_end, cue_start, body_start, length
 );
 CREATE INDEX dead_docs ON docs (born, died) WHERE died IS NOT NULL;
 CREATE VIRTUAL TABLE terms USING fts5(
@@ -84,7 +85,7 @@ class PostingsFile:
         """Add versions' `docs` rows and terms, and mark when earlier ones died, all at once."""
         with _reporting(), self._connect() as db:
             db.execute("BEGIN")
-            db.executemany("INSERT INTO docs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            db.executemany("INSERT INTO docs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             db.executemany("INSERT INTO terms (rowid, text) VALUES (?, ?)", terms.items())
             ends = [(rev, version) for version, rev in deaths.items()]
             db.executemany("UPDATE docs SET died = ? WHERE id = ?", ends)

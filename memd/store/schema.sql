@@ -1,4 +1,4 @@
--- The journal, format 2. Records and changes are stored as the JSON of memd/records.py.
+-- The journal, format 3. Records and changes are stored as the JSON of memd/records.py.
 
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
@@ -28,6 +28,11 @@ CREATE INDEX heads_by_topic ON versions (memory, key COLLATE NOCASE)
 CREATE INDEX heads_by_pool ON versions (memory, pool, units, bytes)
     WHERE died = 9007199254740992 AND pool IS NOT NULL;
 
+-- How many archived records the head has, so that a prompt needn't count them.
+CREATE TABLE archive_counts (
+    memory TEXT, kind TEXT, count INTEGER NOT NULL, PRIMARY KEY (memory, kind)
+) WITHOUT ROWID;
+
 CREATE TABLE uses (
     memory TEXT, kind TEXT, key TEXT, count INTEGER NOT NULL, ts INTEGER NOT NULL,
     PRIMARY KEY (memory, kind, key)
@@ -46,15 +51,18 @@ CREATE INDEX ended_sessions ON sessions (ended) WHERE ended IS NOT NULL;
 -- One row for each edit of a staged change, numbered by its row in the ledger. `change` is the
 -- number of the change's first row, which also has the reply. `onto` is the head version that the
 -- edit was staged on. `sent` moves to `seen` on publishing, and is empty if it equals the edit's
--- result.
+-- result. `make_room` is the change's leave to archive others, `evicts` marks an edit that does so,
+-- and `pins` one whose record is pinned before or after.
 CREATE TABLE pending (
     seq INTEGER PRIMARY KEY, session TEXT NOT NULL, change INTEGER NOT NULL, action TEXT NOT NULL,
     memory TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL COLLATE NOCASE, onto INTEGER,
     pool TEXT, records INTEGER NOT NULL, units INTEGER NOT NULL, bytes INTEGER NOT NULL,
-    edit BLOB NOT NULL, sent BLOB, op TEXT, method TEXT, result BLOB
+    edit BLOB NOT NULL, sent BLOB, op TEXT, method TEXT, result BLOB,
+    make_room BLOB, evicts INTEGER, pins INTEGER
 );
 CREATE INDEX pending_by_key ON pending (session, memory, key, change);
 CREATE INDEX pending_by_pool ON pending (memory, pool) WHERE pool IS NOT NULL;
+CREATE INDEX pending_pins ON pending (memory) WHERE pins;
 
 -- The newest text that a session has sent or read, and the revision that it was current at. An
 -- empty record stands for that revision's own.
@@ -72,6 +80,12 @@ CREATE TABLE replies (
 CREATE TABLE prompts (
     session TEXT, cap TEXT, omitted INTEGER NOT NULL, digest BLOB NOT NULL,
     PRIMARY KEY (session, cap)
+) WITHOUT ROWID;
+
+-- What `recall` has given in each of a session's contexts since its last refresh.
+CREATE TABLE given (
+    session TEXT, context TEXT, trigger TEXT, memory TEXT, kind TEXT, key TEXT,
+    PRIMARY KEY (session, context, trigger, memory, kind, key)
 ) WITHOUT ROWID;
 
 -- The gate -------------------------------------------------------------------------------------

@@ -21,6 +21,7 @@ import msgspec
 from memd.records import GLOBAL, Author, Record, Ref
 from memd.store.base import Table, decode_record, encode
 from memd_client.wire.results import PromptText
+from memd_client.wire.shapes import Trigger
 
 _SEE = (
     "INSERT INTO seen SELECT id, ?2, ?3, ?4, ?5, ?6 FROM sessions "
@@ -42,6 +43,8 @@ class Session(msgspec.Struct):
     last_call: int
     # The ids of inbox items that an automatic publish made. The next commit or close reports them.
     untold: tuple[str, ...] = ()
+    # The key of the prompt that it was last served, whose entries `recall` needn't repeat.
+    last_prompt: str | None = None
 
     @property
     def memories(self) -> tuple[str, ...]:
@@ -62,6 +65,14 @@ class Seen(msgspec.Struct):
     """
 
     record: Record | None
+
+
+class Given(NamedTuple):
+    """A record that `recall` has given, in one of a session's contexts and for one trigger."""
+
+    context: str
+    trigger: Trigger
+    ref: Ref
 
 
 class Reply(NamedTuple):
@@ -97,13 +108,22 @@ class Sessions(Table):
     def end(self, session: str, result: bytes, now: int) -> None:
         """End a session with this result, and delete its seen texts, replies and prompts."""
         self._run("UPDATE sessions SET result = ?, ended = ? WHERE id = ?", [result, now, session])
-        for table in ("seen", "replies", "prompts"):
+        for table in ("seen", "replies", "prompts", "given"):
             self._run(f"DELETE FROM {table} WHERE session = ?", [session])
 
     def result(self, session: str) -> bytes | None:
         """Return the result that a session ended with, or None if it is open or unknown."""
         result: bytes | None = self._value("SELECT result FROM sessions WHERE id = ?", [session])
         return result
+
+    def results_mentioning(self, key: str) -> list[tuple[str, bytes]]:
+        """List the ended sessions whose stored results contain a record's key, with each result."""
+        sql = "SELECT id, result FROM sessions WHERE instr(result, ?)"
+        return self._run(sql, [key.encode()]).fetchall()
+
+    def save_result(self, session: str, result: bytes) -> None:
+        """Replace an ended session's stored result."""
+        self._run("UPDATE sessions SET result = ? WHERE id = ?", [result, session])
 
     def forget_ended(self, before: int) -> None:
         """Delete the sessions that ended before this time."""
@@ -170,9 +190,24 @@ class Sessions(Table):
             [session, cap, omitted, digest],
         )
 
-    def drop_prompts(self, session: str) -> None:
-        """Delete a session's stored prompts, so that the next one is rendered afresh."""
-        self._run("DELETE FROM prompts WHERE session = ?", [session])
+    def given(self, session: str) -> set[Given]:
+        """Return all that `recall` has given a session since its last refresh."""
+        sql = "SELECT context, trigger, memory, kind, key FROM given WHERE session = ?"
+        rows = self._run(sql, [session])
+        return {Given(context, trigger, Ref(*ref)) for context, trigger, *ref in rows}
+
+    def save_given(self, session: str, given: Given) -> None:
+        """Record that `recall` has given a record, if the session is still open."""
+        self._run(
+            "REPLACE INTO given SELECT id, ?, ?, ?, ?, ? FROM sessions "
+            "WHERE id = ? AND result IS NULL",
+            [given.context, given.trigger, *given.ref, session],
+        )
+
+    def forget_served(self, session: str) -> None:
+        """Drop a session's stored prompts and what it has been given, at a refresh."""
+        for table in ("prompts", "given"):
+            self._run(f"DELETE FROM {table} WHERE session = ?", [session])
 
     def erase(self, ref: Ref) -> None:
         """Delete every session's seen text of a record, for a purge."""

@@ -13,6 +13,7 @@ shows in the record's history. Only a purge removes versions.
 """
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -164,6 +165,45 @@ class Versions(Table):
         )
         return int(self._value(sql, [kind, archived, NEVER]))
 
+    def archive_size(self, memories: Sequence[str], rev: int) -> Counter[Kind]:
+        """Count some memories' archived records of each kind, at a revision."""
+        counts: Counter[Kind] = Counter()
+        sql = f"SELECT kind, count FROM archive_counts WHERE memory IN ({placeholders(memories)})"
+        for kind, count in self._run(sql, list(memories)):
+            counts[kind] += count
+        for memory, kind, count in self._archived_since(rev):
+            if memory in memories:
+                counts[kind] -= count
+        return counts
+
+    def newest_archived(self, memory: str, kind: Kind, rev: int, most: int) -> list[Record]:
+        """List the records most lately archived, of those that a revision and the head share."""
+        rows = self._run(
+            "SELECT record FROM versions INDEXED BY versions_by_shelf "
+            "WHERE memory = ? AND kind = ? "
+            f"AND archived = 1 AND died = {NEVER} AND id <= ? ORDER BY id DESC LIMIT ?",
+            [memory, kind, self.last_id(rev), most],
+        )
+        return [decode_record(record) for (record,) in rows]
+
+    def entries_with_prefix(self, prefix: str) -> list[Ref]:
+        """List the entries, past or present and in any memory, whose ids start so."""
+        sql = (
+            "SELECT DISTINCT memory, key FROM versions "
+            "WHERE kind = 'entry' AND key >= ? AND key < ?"
+        )
+        return [Ref(memory, "entry", key) for memory, key in self._run(sql, [prefix, f"{prefix}~"])]
+
+    def last_by_session(self, ref: Ref, session: str, since: int) -> Version | None:
+        """Return the newest version of a record that a session has published after a revision."""
+        row = self._row(
+            f"SELECT {_COLUMNS} FROM revisions INDEXED BY revisions_by_session "
+            "CROSS JOIN versions INDEXED BY versions_by_key ON born = rev WHERE session = ? "
+            "AND rev > ? AND memory = ? AND kind = ? AND key = ? ORDER BY rev DESC LIMIT 1",
+            [session, since, *ref],
+        )
+        return None if row is None else _version(row)
+
     def notes_containing(self, text: str) -> list[Note]:
         """List the head's notes that contain a text, which JSON must not need to escape."""
         rows = self._run(
@@ -252,12 +292,27 @@ class Versions(Table):
             f"WHERE id IN (SELECT previous FROM versions WHERE born = ?1) AND died = {NEVER}",
             [rev],
         )
+        self._run_each(
+            "INSERT INTO archive_counts VALUES (?, ?, ?) "
+            "ON CONFLICT (memory, kind) DO UPDATE SET count = count + excluded.count",
+            self._archived_since(rev - 1),
+        )
         return rev
 
     def erase(self, ref: Ref) -> int:
         """Delete every version of a record, for a purge, and return how many there were."""
         sql = "DELETE FROM versions WHERE memory = ? AND kind = ? AND key = ?"
         return self._run(sql, ref).rowcount
+
+    def _archived_since(self, rev: int) -> list[tuple[str, Kind, int]]:
+        """List how much each memory's archive of each kind has grown since a revision."""
+        return self._run(
+            "SELECT new.memory, new.kind, "
+            "sum(coalesce(new.archived, 0) - coalesce(old.archived, 0)) "
+            "FROM versions new INDEXED BY versions_by_birth LEFT JOIN versions old "
+            "ON old.id = new.previous WHERE new.born > ? GROUP BY new.memory, new.kind",
+            [rev],
+        ).fetchall()
 
 
 def _columns(record: Record | None, rev: int) -> tuple[object, ...]:

@@ -11,19 +11,19 @@ Others' shrinkage doesn't count, because they may yet abort. So whatever has bee
 room to be published, in any order.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from memd.markdown import layout
-from memd.records import Edit, Note, Record, Ref, iso_time, updated_at
+from memd.records import Edit, MakeRoom, Note, Record, Ref
 from memd.rules import budgets
-from memd.rules.budgets import NOTHING, Pool, Size
+from memd.rules.budgets import NOTHING, Pool, Size, WaysOut
 from memd.rules.claims import Claims
 from memd.store.files import FileRef, Problem
 from memd.store.tables import Tables
-from memd.transactions import to_wire
+from memd.transactions import eviction, to_wire
 from memd.transactions.context import Context
 from memd_client.errors import DiskError, InvalidInput
-from memd_client.wire.shapes import IndexUsage, Kind, Track, TrackUsage, WriteUsage
+from memd_client.wire.shapes import IndexUsage, Track, TrackUsage, WriteUsage
 
 _SUGGESTIONS = 5
 
@@ -34,8 +34,8 @@ Current = Callable[[Ref], Record | None]
 class Admission:
     """Keeps count of the pools through one transaction, as changes are admitted to them.
 
-    A publish passes `reserving=False`, which leaves pending changes out of the count: its own are
-    the very ones being admitted, into the room that they reserved.
+    When `publishing`, pending changes are left out of the count. The session's own are the very
+    ones being admitted, into the room that they reserved.
     """
 
     def __init__(
@@ -45,14 +45,16 @@ class Admission:
         current: Current,
         session: str | None = None,
         *,
-        reserving: bool = True,
+        publishing: bool = False,
     ) -> None:
         self._config = context.config
         self._tables = tables
         self._current = current
         self._session = session
-        self._reserving = reserving
+        self._publishing = publishing
         self._levels: dict[Pool, Size] = {}
+        # The records that admitted changes have brought into each pool.
+        self._admitted: dict[Pool, list[Ref]] = {}
 
     def admit(self, edits: list[Edit], *, check_notes: bool = True) -> None:
         """Take the room that these edits need, or raise and take none.
@@ -73,6 +75,26 @@ class Admission:
                 self._check_pool(pool, added, edits)
         for pool, added in growth.items():
             self._levels[pool] = self._used(pool).plus(added)
+            self._admitted.setdefault(pool, []).extend(_arriving(pool, edits))
+
+    def make_room(
+        self, edits: list[Edit], may: MakeRoom, forecast: Collection[Record] = ()
+    ) -> list[Edit]:
+        """Return the edits that archive just enough other records for these to be admitted.
+
+        It returns none for a pool in which all that could go would not be enough, so `admit` then
+        refuses. A publish also keeps others' reservations free, if it can.
+        """
+        evictions: list[Edit] = []
+        for pool, added in budgets.growth(edits).items():
+            reserved = self._reserved(pool, edits)
+            if self._overflows(pool, added, reserved):
+                candidates = self._candidates(pool, edits, may, forecast)
+                chosen = self._enough(pool, added, reserved, candidates)
+                if chosen is None and self._publishing:
+                    chosen = self._enough(pool, added, NOTHING, candidates)
+                evictions += map(eviction.edit_for, chosen or [])
+        return evictions
 
     def index_usage(self, memory: str, added: Size = NOTHING) -> IndexUsage:
         """Return the size that a memory's index will have, with `added` on top."""
@@ -102,46 +124,67 @@ class Admission:
     def _used(self, pool: Pool) -> Size:
         """Return what a pool will hold once this session's changes so far are published."""
         if pool not in self._levels:
-            self._levels[pool] = self._tables.versions.used(pool).plus(
-                self._claims(pool).net(self._session)
-            )
+            pending = NOTHING if self._publishing else self._claims(pool).net(self._session)
+            self._levels[pool] = self._tables.versions.used(pool).plus(pending)
         return self._levels[pool]
 
     def _claims(self, pool: Pool) -> Claims:
-        if not self._reserving:
-            return Claims()
         return self._tables.pending.claims(pool, self._tables.versions.head())
 
+    def _reserved(self, pool: Pool, edits: list[Edit]) -> Size:
+        arriving = [ref.key for ref in _arriving(pool, edits)]
+        return self._claims(pool).reserved(self._session, arriving)
+
+    def _overflows(self, pool: Pool, added: Size, reserved: Size) -> bool:
+        """Return whether `added` would take a pool over its limit, or further over it."""
+        if pool.name == "index":
+            usage = self.index_usage(pool.memory, added.plus(reserved))
+            return budgets.index_overflows(usage, added)
+        track = self.track_usage(pool.memory, pool.name)
+        return added.units > 0 and track.used + reserved.units + added.units > track.limit
+
     def _check_pool(self, pool: Pool, added: Size, edits: list[Edit]) -> None:
-        arriving = [e.ref.key for e in edits if budgets.growth_of(e).get(pool, NOTHING).records > 0]
-        reserved = self._claims(pool).reserved(self._session, arriving)
+        reserved = NOTHING if self._publishing else self._reserved(pool, edits)
+        if not self._overflows(pool, added, reserved):
+            return
+        # `_current` has already hidden the entries that the caller may not see.
+        candidates = self._candidates(pool, edits, MakeRoom(agent_key=None))
+        enough = self._enough(pool, added, reserved, candidates)
+        ways = WaysOut(candidates[:_SUGGESTIONS], can_make_room=enough is not None)
         if pool.name != "index":
             usage = self.track_usage(pool.memory, pool.name)
-            if added.units > 0 and usage.used + reserved.units + added.units > usage.limit:
-                unused = self._least_used(pool)
-                raise budgets.full_track(usage, added.units, reserved.units, unused)
-        elif budgets.index_overflows(self.index_usage(pool.memory, added.plus(reserved)), added):
-            note = next(e.after for e in edits if budgets.pool_of(e.after) == pool)
-            assert isinstance(note, Note)
-            topics = [record.ref.key for record in self._least_used(pool)]
-            raise budgets.full_index(
-                pool.memory, self.note_usage(note, added.plus(reserved)), reserved, topics
-            )
+            raise budgets.full_track(usage, added.units, reserved.units, ways)
+        note = next(e.after for e in edits if budgets.pool_of(e.after) == pool)
+        assert isinstance(note, Note)
+        index = self.note_usage(note, added.plus(reserved))
+        raise budgets.full_index(pool.memory, index, reserved, ways)
 
-    def _least_used(self, pool: Pool) -> list[Record]:
-        """List the few records in a pool that were written or read longest ago."""
+    def _candidates(
+        self, pool: Pool, edits: list[Edit], may: MakeRoom, forecast: Collection[Record] = ()
+    ) -> list[Record]:
+        """List the records that could be archived for these edits, the first to go first."""
         versions = self._tables.versions
-        kind: Kind = "note" if pool.name == "index" else "entry"
-        refs = [r.ref for r in versions.shelf(pool.memory, kind, False, versions.head())]
-        if self._session:
-            refs += self._tables.pending.refs(self._session)
-        records = filter(None, map(self._current, dict.fromkeys(refs)))
-        in_pool = [record for record in records if budgets.pool_of(record) == pool]
+        refs = [r.ref for r in versions.shelf(pool.memory, pool.kind, False, versions.head())]
+        refs += self._admitted.get(pool, [])
+        if not self._publishing:
+            keys = self._claims(pool).new_keys(self._session)
+            refs += [Ref(pool.memory, pool.kind, key) for key in keys]
+        edited = {edit.ref for edit in edits}
+        records = (self._current(ref) for ref in dict.fromkeys(refs) if ref not in edited)
+        in_pool = (record for record in records if record and budgets.pool_of(record) == pool)
+        return eviction.candidates(self._tables, in_pool, may, self._session, forecast)
 
-        def last_use(record: Record) -> str:
-            return max(updated_at(record), iso_time(self._tables.uses.last(record.ref)))
-
-        return sorted(in_pool, key=last_use)[:_SUGGESTIONS]
+    def _enough(
+        self, pool: Pool, added: Size, reserved: Size, candidates: list[Record]
+    ) -> list[Record] | None:
+        """Return the first few candidates whose room lets `added` fit, or None if all won't do."""
+        count = 0
+        while self._overflows(pool, added, reserved):
+            if count == len(candidates):
+                return None
+            added = added.plus(budgets.cost(candidates[count]), -1)
+            count += 1
+        return candidates[:count]
 
     def _check_names(self, edit: Edit, note: Note) -> None:
         """Refuse a note that would share a file with another."""
@@ -160,6 +203,12 @@ class Admission:
                     f"{note.file} is the file of the note `{other.ref.key}`; "
                     "use that topic, or choose another"
                 )
+
+
+def _arriving(pool: Pool, edits: list[Edit]) -> list[Ref]:
+    """List the records that these edits bring into a pool."""
+    entering = (edit for edit in edits if budgets.pool_of(edit.after) == pool)
+    return [edit.ref for edit in entering if budgets.pool_of(edit.before) != pool]
 
 
 def check_files(tables: Tables, edits: list[Edit]) -> None:

@@ -16,10 +16,10 @@ from memd.records import Change, Edit
 from memd.rules import merging
 from memd.store.files import FileRef
 from memd.store.inbox import Item
-from memd.store.pending import Staged
+from memd.store.pending import Queued
 from memd.store.sessions import Seen
 from memd.store.tables import Tables
-from memd.transactions import inbox
+from memd.transactions import eviction, inbox
 from memd.transactions.admission import Admission, check_files
 from memd.transactions.context import Context
 from memd.transactions.revision import Revision
@@ -68,10 +68,10 @@ def decide(
         return Verdict(Decided("rejected"), denial)
     view = View(tables, waiting.caller if waiting else _AT_THE_HEAD)
     try:
-        staged = _check_again(context, view, item.change)
+        queued = _check_again(context, view, item.change)
         if waiting:
-            return _stage(context, tables, item, staged, waiting.op_id)
-        return _publish(context, tables, item, staged)
+            return _stage(context, tables, item, queued, waiting.op_id)
+        return _publish(context, tables, item, queued)
     except MemdError as error:
         if waiting:
             # The agent hears of the error, and can try again by itself.
@@ -81,26 +81,32 @@ def decide(
         return Verdict(error, error)
 
 
-def _check_again(context: Context, view: View, change: Change) -> list[Staged]:
+def _check_again(context: Context, view: View, change: Change) -> Queued:
     """Return the change as it applies now, or raise if that isn't what the owner was shown."""
     for ref, track, match, restoring, agent_key in change.lookups:
         as_writer = View(view.tables, replace(view.caller, agent_key=agent_key))
-        if as_writer.entry_matching(ref.memory, track, match, restoring=restoring).ref != ref:
+        if as_writer.entry_matching((ref.memory,), track, match, restoring=restoring).ref != ref:
             raise _target_changed()
     staged = []
     sent = {ref: Seen(record) for ref, record in change.sent}
     for edit in change.edits:
         found = view.lookup(edit.ref)
         current = found.record
-        if edit.appended is None and not merging.same_content(current, edit.before):
+        if edit.appended is None and not merging.same_words(current, edit.before):
             raise _target_changed()
         now = Edit(edit.ref, current, merging.apply(edit, current), edit.appended)
         staged.append(found.followed_by(now, sent.get(edit.ref)))
     edits = [each.edit for each in staged]
     check_files(view.tables, edits)
     session = view.caller.session
-    Admission(context, view.tables, view.get, session.id if session else None).admit(edits)
-    return staged
+    admission = Admission(context, view.tables, view.get, session.id if session else None)
+    evictions = []
+    if change.make_room:
+        forecast = [edit.before for edit in change.evictions if edit.before]
+        evictions = admission.make_room(edits, change.make_room, forecast)
+    admission.admit([*edits, *evictions])
+    staged_evictions = [view.lookup(edit.ref).followed_by(edit) for edit in evictions]
+    return Queued(change.action, staged, change.make_room, staged_evictions)
 
 
 def _target_changed() -> Conflict:
@@ -113,16 +119,16 @@ def _target_changed() -> Conflict:
 def _hold_again(context: Context, view: View, item: Item) -> None:
     """Turn an item into a conflict against the current records, under the same id."""
     edits = [merging.rebase(edit, view.get(edit.ref)) for edit in item.change.edits]
-    change = replace(item.change, edits=edits, lookups=())
+    change = replace(item.change, edits=edits, lookups=(), evictions=())
     why = "its target changed while it waited"
     inbox.hold(context, view.tables, item.author, change, "conflict", why, item.id)
 
 
 def _stage(
-    context: Context, tables: Tables, item: Item, staged: list[Staged], op_id: str | None
+    context: Context, tables: Tables, item: Item, queued: Queued, op_id: str | None
 ) -> Verdict:
     session = item.author.session or ""
-    enqueue(tables, context.event(item.change.action, "approved", item.author), staged)
+    enqueue(tables, context.event(item.change.action, "approved", item.author), queued)
     pending = tables.pending.length(session)
     tables.inbox.remove(item.id)
     # A retry must now hear that the write is staged, as the waiting call will.
@@ -133,11 +139,15 @@ def _stage(
     return Verdict(Decided("staged"), pending)
 
 
-def _publish(context: Context, tables: Tables, item: Item, staged: list[Staged]) -> Verdict:
-    edits = [each.edit for each in staged]
+def _publish(context: Context, tables: Tables, item: Item, queued: Queued) -> Verdict:
+    edits = [each.edit for each in queued.staged]
+    evictions = [each.edit for each in queued.evictions]
     event = context.event(item.change.action, "approved", item.author)
     revision = Revision(context, tables, item.author)
     revision.put(edits, tables.ledger.add_edits(event, edits))
+    revision.put(
+        evictions, tables.ledger.add_edits(eviction.event(event.ts, item.author), evictions)
+    )
     committed = revision.commit()
     tables.inbox.remove(item.id)
     if item.author.session:

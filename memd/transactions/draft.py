@@ -15,13 +15,15 @@ A draft writes nothing. It collects edits, which `stage.py` then admits and queu
 """
 
 import uuid
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from memd.markdown import layout
 from memd.markdown.places import Place
 from memd.records import GLOBAL, Change, Edit, Entry, Lookup, Note, Record, Ref
-from memd.rules import merging, validation, workspaces
+from memd.rules import matching, merging, validation, workspaces
+from memd.rules.recall_fields import with_fields
 from memd.rules.workspaces import Places
 from memd.store.pending import Staged
 from memd.store.sessions import Seen, Session
@@ -32,6 +34,8 @@ from memd.transactions.context import Context
 from memd.transactions.view import Caller, Resolved, View
 from memd_client.errors import Conflict, InvalidInput
 from memd_client.wire.shapes import NewEntry, Scope
+
+R = TypeVar("R", Note, Entry)
 
 
 class Draft:
@@ -84,6 +88,22 @@ class Draft:
         # Where a record lies is no part of its text, so a write never undoes someone's move.
         return replace(base, archived=current.archived, file=current.file)
 
+    def base_for_passage(self, current: R, base_rev: int | None, old: str | None) -> R:
+        """Return the base for an edit that changes only a passage, or only fields.
+
+        A session that names a passage which its base lacks must have seen the current text.
+        """
+        base = self.base(current.ref, base_rev)
+        if not isinstance(base, type(current)):
+            return current
+        if old and base_rev is None and not matching.has_passage(base.text, old):
+            return current
+        return base
+
+    def has_seen(self, ref: Ref) -> bool:
+        """Return whether the session has read or sent a record's text."""
+        return bool(self.lookup(ref).sent or self.view.tables.sessions.seen(self.session.id, ref))
+
     # Making new records
 
     def home_of(self, scope: Scope, workspace_key: str | None) -> str:
@@ -120,7 +140,7 @@ class Draft:
             raise InvalidInput("an agent can't write under another `agentKey`; leave it out")
         memory = self.home_of(new.scope, new.workspace_key)
         entry_id = str(uuid.uuid4())
-        return Entry(
+        entry = Entry(
             memory=memory,
             id=entry_id,
             file=layout.entry_file(entry_id, new.track, archived=archived),
@@ -135,6 +155,7 @@ class Draft:
             updated_at=self.now,
             session_id=session.id,
         )
+        return with_fields(entry, new)
 
     # Adding edits
 
@@ -155,17 +176,33 @@ class Draft:
         Returns the edit as it applies to the current record. Raises Conflict on an overlap.
         """
         found = self.lookup(ref)
+        edit = Edit(ref, found.record, self.merged(ref, base, sent, appended), appended)
+        self.staged.append(found.followed_by(edit, Seen(sent)))
+        self._sent.append((ref, sent))
+        return edit
+
+    def merged(
+        self, ref: Ref, base: Record | None, sent: Record | None, appended: str | None = None
+    ) -> Record | None:
+        """Return what `edit` would leave, without adding it to the change. Raises Conflict."""
+        found = self.lookup(ref)
         if base is None and sent is None:
             # It would delete a record that the session has never seen.
             raise self._conflict(ref, found)
         try:
-            after = merging.apply(Edit(ref, base, sent, appended), found.record)
+            return merging.apply(Edit(ref, base, sent, appended), found.record)
         except merging.Overlap:
             raise self._conflict(ref, found) from None
-        edit = Edit(ref, found.record, after, appended)
-        self.staged.append(found.followed_by(edit, Seen(sent)))
-        self._sent.append((ref, sent))
-        return edit
+
+    def relocate(self, current: Record, moved: Record) -> None:
+        """Put a record under another topic or in another memory. Raises if that place is taken."""
+        if self.lookup(moved.ref).record:
+            raise InvalidInput(
+                f"there is already a `{moved.ref.key}` there, so nothing changed; "
+                "choose another topic, or merge the two"
+            )
+        self.edit(current.ref, current, None)
+        self.edit(moved.ref, None, moved)
 
     # The outcome
 

@@ -6,6 +6,7 @@ import secrets
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from memd.records import Author, Change
 from memd.rules import describing, limits
@@ -35,7 +36,7 @@ def hold(
     An agent that repeats a request gets the item that is already waiting. With `item_id`, the
     change takes the place of that item.
     """
-    text = describing.as_text(change, context.config)
+    text = describing.as_text(replace(change, evictions=()), context.config)
     targets = [edit.ref for edit in change.edits if edit.before]
     fingerprint = hashlib.sha256(f"{reason} {targets} {text}".encode()).digest()
     item = None if item_id else tables.inbox.with_fingerprint(fingerprint)

@@ -5,19 +5,22 @@ from typing import NamedTuple
 import msgspec
 
 from memd.markdown import layout
-from memd.records import Change, Record, Ref
+from memd.records import Change, Edit, MakeRoom, Record, Ref
 from memd.rules import budgets
 from memd.rules.merging import Overlap
 from memd.store.files import FileRef
+from memd.store.pending import Queued
 from memd.store.sessions import Session
 from memd.store.tables import Tables
+from memd.transactions import eviction, to_wire
 from memd.transactions.admission import Admission
 from memd.transactions.context import Context
 from memd.transactions.inbox import hold_conflict
 from memd.transactions.revision import Revision
 from memd.transactions.stage import session_not_open
-from memd_client.errors import InvalidInput
+from memd_client.errors import BudgetExceeded, IndexBudgetExceeded, InvalidInput
 from memd_client.wire.results import Closed
+from memd_client.wire.shapes import Mention
 
 DAY_MS = 86_400_000
 
@@ -32,6 +35,8 @@ class Publication(NamedTuple):
     conflicts: list[str]
     # The files to write, if they are behind.
     files: list[FileRef]
+    # The records that were archived for changes with `makeRoom`.
+    made_room: list[Mention]
 
 
 def publish(context: Context, session: Session, tables: Tables) -> Publication:
@@ -40,37 +45,77 @@ def publish(context: Context, session: Session, tables: Tables) -> Publication:
     A change that no longer applies or fits goes whole to the inbox, and the others still publish.
     """
     revision = Revision(context, tables, session.author)
-    admission = Admission(context, tables, revision.current, reserving=False)
+    admission = Admission(context, tables, revision.current, session.id, publishing=True)
     published, conflicts = 0, []
     sent: dict[Ref, Record | None] = {}
-    for action, staged in tables.pending.changes(session.id):
-        sent |= {each.edit.ref: each.sent.record for each in staged if each.sent}
-        as_staged = [each.edit for each in staged]
+    archived: list[Ref] = []
+    may = None
+    for queued in tables.pending.changes(session.id):
+        sent |= {each.edit.ref: each.sent.record for each in queued.staged if each.sent}
+        as_staged = [each.edit for each in queued.staged]
+        # Later changes were admitted into what this one was to leave over, so they may make room
+        # too.
+        may = queued.make_room or may
         try:
             edits = revision.merged(as_staged)
-            admission.admit(edits)
+            if may:
+                edits, evictions, moved = _fit(admission, edits, queued, may)
+                archived += moved
+                revision.put(evictions, _eviction_rows(context, tables, session, queued, evictions))
+            else:
+                admission.admit(edits)
         except (Overlap, InvalidInput, *budgets.BUDGET_ERRORS) as error:
-            change = Change(action, revision.rebased(as_staged))
+            change = Change(queued.action, revision.rebased(as_staged), make_room=queued.make_room)
             conflicts.append(hold_conflict(context, tables, session.author, change, error))
         else:
-            revision.put(edits, (each.seq for each in staged))
+            revision.put(edits, (each.seq for each in queued.staged))
             published += 1
+    now_archived = filter(None, map(revision.current, dict.fromkeys(archived)))
+    made_room = [to_wire.mention(context, record) for record in now_archived if record.archived]
     committed = revision.commit()
     tables.pending.clear(session.id)
     tables.sessions.see(session.id, committed.rev, sent.items())
     files = [*committed.files, *_workspace_files(session)]
-    return Publication(committed.rev, published, conflicts, files)
+    return Publication(committed.rev, published, conflicts, files, made_room)
+
+
+def _fit(
+    admission: Admission, edits: list[Edit], queued: Queued, may: MakeRoom
+) -> tuple[list[Edit], list[Edit], list[Ref]]:
+    """Admit a change that may make room. Return its edits, its evictions, and all that it archives.
+
+    If nothing can give way any more, its own records go to the archive, and not to the inbox.
+    """
+    forecast = [each.edit.before for each in queued.evictions if each.edit.before]
+    evictions = admission.make_room(edits, may, forecast)
+    try:
+        admission.admit([*edits, *evictions])
+    except (BudgetExceeded, IndexBudgetExceeded):
+        edits, moved = eviction.archived_instead(edits)
+        admission.admit(edits)
+        return edits, [], moved
+    return edits, evictions, [edit.ref for edit in evictions]
+
+
+def _eviction_rows(
+    context: Context, tables: Tables, session: Session, queued: Queued, evictions: list[Edit]
+) -> list[int]:
+    """Return the ledger's row for each eviction: the one from staging, or else a new one."""
+    rows = {each.edit.ref: each.seq for each in queued.evictions}
+    event = eviction.event(context.now(), session.author)
+    return [rows.get(edit.ref) or tables.ledger.add_edit(event, edit) for edit in evictions]
 
 
 def nothing_published(session: Session, tables: Tables) -> Publication:
     """Return what `publish` would for an empty queue, without writing anything."""
-    return Publication(tables.versions.head(), 0, [], _workspace_files(session))
+    return Publication(tables.versions.head(), 0, [], _workspace_files(session), [])
 
 
 def publish_and_end(context: Context, session: Session, tables: Tables) -> Publication:
     """Publish a session's pending changes, and end it in the same transaction."""
     done = publish(context, session, tables)
-    end(context, session, Closed(done.rev, done.published, done.conflicts, [], None), tables)
+    result = Closed(done.rev, done.published, done.conflicts, [], None, made_room=done.made_room)
+    end(context, session, result, tables)
     return done
 
 

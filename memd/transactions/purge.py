@@ -7,9 +7,9 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from memd.ranking import tokens
+from memd.ranking import documents, tokens
 from memd.records import Author, Edit, Record, Ref
-from memd.rules.prompt import item_pattern
+from memd.rules.prompt import item_pattern, without_subjects
 from memd.store.files import FileRef
 from memd.store.ledger import PURGED
 from memd.store.tables import Tables
@@ -29,28 +29,32 @@ _TELLING_CHARS = 4
 class Purged(NamedTuple):
     """The record that was purged, every form that it had, and the files that may still hold it."""
 
-    ref: Ref
+    refs: list[Ref]
     records: list[Record]
     files: list[FileRef]
 
 
 def purge(context: Context, caller: Caller, request: Purge, tables: Tables) -> Purged:
     """Delete the record that a request means, and erase all of its past."""
-    ref, *others = records_meant(caller, request, context.config, tables, _memories_with)
-    if others and ref.kind == "note" and caller.session is None:
-        uris = ", ".join(context.config.uri(r.memory, r.key) for r in (ref, *others))
-        raise InvalidInput(f"several memories have had that topic; name one: {uris}")
-    records = list(dict.fromkeys(r for r in _copies(tables, ref.kind, ref.key) if r.ref == ref))
+    refs = records_meant(caller, request, context.config, tables, _memories_with)
+    # An entry that has moved between memories is one record, but two notes of one topic are two.
+    if refs[0].kind == "note":
+        if len(refs) > 1 and caller.session is None:
+            uris = ", ".join(context.config.uri(ref.memory, ref.key) for ref in refs)
+            raise InvalidInput(f"several memories have had that topic; name one: {uris}")
+        refs = refs[:1]
+    copies = _copies(tables, refs[0].kind, refs[0].key)
+    records = list(dict.fromkeys(record for record in copies if record.ref in refs))
     revision = Revision(context, tables, _OWNER)
-    deletion = Edit(ref, revision.current(ref), None)
-    check_files(tables, [deletion])
+    deletions = [Edit(ref, revision.current(ref), None) for ref in refs]
+    check_files(tables, deletions)
     event = context.event("purge", "owner", _OWNER)
-    revision.put([deletion], tables.ledger.add_edits(event, [deletion]))
+    revision.put(deletions, tables.ledger.add_edits(event, deletions))
     revision.commit()
-    erase(ref, records, tables)
+    erase(refs, records, tables)
     # Besides the deletion's own, a file that an earlier change has yet to reach may hold the text.
-    files = [file for file in tables.files.unwritten() if file.memory == ref.memory]
-    return Purged(ref, records, files)
+    memories = {ref.memory for ref in refs}
+    return Purged(refs, records, [f for f in tables.files.unwritten() if f.memory in memories])
 
 
 def _memories_with(tables: Tables, kind: Kind, key: str) -> set[str]:
@@ -61,19 +65,28 @@ def _memories_with(tables: Tables, kind: Kind, key: str) -> set[str]:
 def _copies(tables: Tables, kind: Kind, key: str) -> Iterator[Record]:
     """Yield every form of the records with this key: published, pending and held."""
     yield from filter(None, (version.record for version in tables.versions.history(kind, key)))
-    held = (edit for _, item in tables.inbox.after(0) for edit in item.change.edits)
+    held = (
+        edit
+        for _, item in tables.inbox.after(0)
+        for edit in (*item.change.edits, *item.change.evictions)
+    )
     for edit in (*tables.pending.edits_of(kind, key), *held):
         if (edit.ref.kind, edit.ref.key) == (kind, key):
             yield from filter(None, (edit.before, edit.after))
 
 
-def erase(ref: Ref, records: list[Record], tables: Tables) -> None:
+def erase(refs: list[Ref], records: list[Record], tables: Tables) -> None:
     """Remove a record's versions, and blank its text wherever else the journal repeats it."""
+    for ref in refs:
+        _erase(ref, records, tables)
+
+
+def _erase(ref: Ref, records: list[Record], tables: Tables) -> None:
     texts = {record.text for record in records}
     texts |= {text for m, text in tables.ledger.texts_of(ref.kind, ref.key) if m == ref.memory}
     texts -= {"", PURGED}
     item = item_pattern(records)
-    terms = {term for record in records for term in tokens.document_of(record).terms}
+    terms = {term for record in records for term in documents.document_of(record).terms}
     terms.update(*map(tokens.terms_of, texts))
 
     def quotes_it(query: str) -> bool:
@@ -81,7 +94,10 @@ def erase(ref: Ref, records: list[Record], tables: Tables) -> None:
         part_of_a_word = len(query) >= _TELLING_CHARS and any(query in text for text in texts)
         return part_of_a_word or not terms.isdisjoint(tokens.terms_of(query))
 
-    tables.ledger.erase(ref, texts, quotes_it, lambda prompt: item.sub("", prompt))
+    def scrub(prompt: str) -> str:
+        return without_subjects(item.sub("", prompt), quotes_it)
+
+    tables.ledger.erase(ref, texts, quotes_it, scrub)
     # With a new identity, the search index is rebuilt even if the daemon dies before deleting it.
     tables.meta.set("identity", secrets.token_hex(8))
     tables.versions.erase(ref)
@@ -91,18 +107,22 @@ def erase(ref: Ref, records: list[Record], tables: Tables) -> None:
     for session, reply in tables.sessions.replies_mentioning(ref.key):
         scrubbed = msgspec.json.encode(_without_text(msgspec.json.decode(reply.result), ref.key))
         tables.sessions.save_reply(session, reply._replace(result=scrubbed))
+    for session, result in tables.sessions.results_mentioning(ref.key):
+        scrubbed = msgspec.json.encode(_without_text(msgspec.json.decode(result), ref.key))
+        tables.sessions.save_result(session, scrubbed)
 
 
 def _erase_from_inbox(tables: Tables, ref: Ref) -> None:
     for _, item in list(tables.inbox.after(0)):
         change = item.change
         edits = [edit for edit in change.edits if edit.ref != ref]
-        if len(edits) < len(change.edits):
+        evictions = tuple(edit for edit in change.evictions if edit.ref != ref)
+        if (len(edits), len(evictions)) != (len(change.edits), len(change.evictions)):
             tables.inbox.remove(item.id)
             if edits and not change.rests_on(ref):
                 lookups = tuple(lookup for lookup in change.lookups if lookup.ref != ref)
                 sent = tuple(pair for pair in change.sent if pair[0] != ref)
-                rest = replace(change, edits=edits, lookups=lookups, sent=sent)
+                rest = replace(change, edits=edits, lookups=lookups, sent=sent, evictions=evictions)
                 tables.inbox.add(replace(item, change=rest), secrets.token_bytes(32))
 
 
@@ -113,6 +133,7 @@ def _without_text(value: object, key: str) -> object:
     if not isinstance(value, dict):
         return value
     if key in (value.get("id"), value.get("topic")):
-        blanks = {"text": PURGED, "summary": PURGED, "tags": []}
+        blanks: dict[str, object] = {"text": PURGED, "summary": PURGED}
+        blanks |= {name: [] for name in ("tags", "cues", "paths", "commands")}
         return {name: blanks.get(name, item) for name, item in value.items()}
     return {name: _without_text(item, key) for name, item in value.items()}

@@ -9,19 +9,21 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
-from memd.records import Change, Edit
+from memd.records import Change, Edit, MakeRoom
 from memd.rules import limits
 from memd.rules.policy import policy_for
 from memd.rules.workspaces import Places
 from memd.store.ledger import Event
-from memd.store.pending import Staged
+from memd.store.pending import Queued
 from memd.store.sessions import Reply, Session
 from memd.store.tables import Tables
-from memd.transactions import inbox
+from memd.transactions import eviction, inbox, to_wire
 from memd.transactions.admission import check_files
 from memd.transactions.context import Context, save_places
 from memd.transactions.draft import Draft
+from memd.transactions.pins import check_pins
 from memd.transactions.view import Caller
 from memd_client.connection import result_type
 from memd_client.errors import InvalidInput, MemdError, SessionNotFound, WriteDenied
@@ -98,27 +100,28 @@ def stage(context: Context, attempt: Attempt[Result], tables: Tables) -> Accepte
     planned = attempt.steps.plan(draft, attempt.request)
     change = draft.change(attempt.steps.action)
     try:
-        check_files(tables, change.edits)
-        draft.admission.admit(change.edits)
+        change = _admit(attempt, draft, change)
         if attempt.dry_run:
             pending = tables.pending.length(attempt.session.id)
             receipt = Receipt(status="dry-run", pending_writes=pending)
-            return Accepted(attempt.steps.result(draft, planned, receipt))
+            return Accepted(_result(attempt, draft, planned, change, receipt))
         if hold := _gate(context, attempt, change):
             return _hold(attempt, draft, planned, change, hold)
-        return _queue(attempt, draft, planned)
+        return _queue(attempt, draft, planned, change)
     except MemdError as error:
         raise Refused(error, change.edits) from None
 
 
-def enqueue(tables: Tables, event: Event, staged: list[Staged], reply: Reply | None = None) -> None:
+def enqueue(tables: Tables, event: Event, change: Queued, reply: Reply | None = None) -> None:
     """Add an admitted change to the ledger, and to the pending queue of the event's session."""
     session = event.author.session
     assert session is not None
     limits.PENDING.check(tables.pending.length(session) + 1)
-    for each in staged:
+    for each in change.staged:
         each.seq = tables.ledger.add_edit(event, each.edit)
-    tables.pending.add(session, event.action, staged, reply)
+    for each in change.evictions:
+        each.seq = tables.ledger.add_edit(eviction.event(event.ts, event.author), each.edit)
+    tables.pending.add(session, change, reply)
 
 
 def session_not_open() -> SessionNotFound:
@@ -139,6 +142,27 @@ def _earlier_result(tables: Tables, attempt: Attempt[Result]) -> Result | None:
     return result
 
 
+def _admit(attempt: Attempt[Result], draft: Draft, change: Change) -> Change:
+    """Take the room that a change needs, and return it with any records that it must archive."""
+    tables, caller = draft.view.tables, attempt.caller
+    check_files(tables, change.edits)
+    if not caller.owner:
+        check_pins(draft.config, tables, attempt.session.id, change.edits)
+    if attempt.request.make_room:
+        may = MakeRoom(caller.agent_key)
+        evictions = draft.admission.make_room(change.edits, may)
+        change = replace(change, make_room=may, evictions=tuple(evictions))
+    draft.admission.admit([*change.edits, *change.evictions])
+    return change
+
+
+def _result(
+    attempt: Attempt[Result], draft: Draft, planned: object, change: Change, receipt: Receipt
+) -> Result:
+    made_room = [to_wire.mention(draft.context, e.after) for e in change.evictions if e.after]
+    return replace(attempt.steps.result(draft, planned, receipt), made_room=made_room)
+
+
 def _gate(context: Context, attempt: Attempt[Result], change: Change) -> _Hold | None:
     """Return why the change must wait for the owner, if it must. Raises WriteDenied."""
     if attempt.caller.owner or not change.edits:
@@ -155,15 +179,21 @@ def _gate(context: Context, attempt: Attempt[Result], change: Change) -> _Hold |
     return _Hold("approval", "the gate's policy is `ask`") if policy == "ask" else None
 
 
-def _queue(attempt: Attempt[Result], draft: Draft, planned: object) -> Accepted[Result]:
+def _queue(
+    attempt: Attempt[Result], draft: Draft, planned: object, change: Change
+) -> Accepted[Result]:
     tables, session = draft.view.tables, attempt.session
     pending = tables.pending.length(session.id) + (1 if draft.staged else 0)
-    result = attempt.steps.result(draft, planned, Receipt(status="staged", pending_writes=pending))
+    receipt = Receipt(status="staged", pending_writes=pending)
+    result = _result(attempt, draft, planned, change, receipt)
     reply = _reply(attempt, result)
     if draft.staged:
         outcome = "owner" if attempt.caller.owner else "auto"
         event = Event(draft.now, attempt.steps.action, outcome, session.author)
-        enqueue(tables, event, draft.staged, reply)
+        evictions = [draft.lookup(edit.ref).followed_by(edit) for edit in change.evictions]
+        enqueue(
+            tables, event, Queued(change.action, draft.staged, change.make_room, evictions), reply
+        )
     elif reply:
         # There was nothing to change, as when all of an import is there already.
         tables.sessions.save_reply(session.id, reply)
@@ -179,7 +209,7 @@ def _hold(
     item, is_new = inbox.hold(draft.context, tables, session.author, change, hold.reason, hold.why)
     pending = tables.pending.length(session.id)
     receipt = Receipt(status="held", pending_writes=pending, review_id=item.id)
-    result = attempt.steps.result(draft, planned, receipt)
+    result = _result(attempt, draft, planned, change, receipt)
     if not is_new:
         result = inbox.with_ids_of(item, change, result)
     if reply := _reply(attempt, result):

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from memd.records import Entry, Note, Record, scope_of
+from memd.records import Entry, Note, Record, scope_of, updated_at
 from memd.rules import describing
 from memd.store.files import FileRef, Problem
 from memd.store.inbox import Item
@@ -39,6 +39,7 @@ def listing(context: Context, listed: Note) -> shapes.NoteListing:
     return shapes.NoteListing(
         scope=scope_of(listed.memory),
         archived=listed.archived,
+        **recall_fields(listed),
         **{name: getattr(whole, name) for name in shared},
     )
 
@@ -62,12 +63,36 @@ def entry(context: Context, view: View, entry: Entry) -> shapes.Entry:
         recall_count=recall_count,
         session_id=entry.session_id if view.may_know(entry.session_id) else None,
         archived=entry.archived,
+        **recall_fields(entry),
     )
 
 
 def record(context: Context, view: View, record: Record) -> shapes.Note | shapes.Entry:
     """Convert a record of either kind."""
     return note(context, record) if isinstance(record, Note) else entry(context, view, record)
+
+
+def recall_fields(record: Record) -> dict[str, Any]:
+    """Return a record's values for the fields of `RecallFields`."""
+    return {
+        "pinned": record.pinned,
+        "cues": list(record.cues),
+        "paths": list(record.paths),
+        "commands": list(record.commands),
+    }
+
+
+def mention(context: Context, record: Record) -> shapes.Mention:
+    """Name a record that a result refers to, with enough of it to be recognised."""
+    return shapes.Mention(
+        kind=record.kind,
+        scope=scope_of(record.memory),
+        archived=record.archived,
+        updated=updated_at(record),
+        text=record.summary if isinstance(record, Note) else record.text,
+        tags=list(record.tags),
+        **identity(context, record),
+    )
 
 
 def identity(context: Context, record: Record) -> dict[str, Any]:

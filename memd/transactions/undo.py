@@ -92,8 +92,11 @@ class _Undo:
         except InvalidInput as error:
             self._hold(edit, error)
             return
-        except budgets.BUDGET_ERRORS:
+        except budgets.BUDGET_ERRORS as error:
             assert edit.after is not None
+            if edit.after.pinned:
+                self._hold(edit, error)
+                return
             edit = replace(edit, after=layout.shelved(edit.after, archived=True))
             self._admission.admit([edit], check_notes=False)
             memory, kind, key = edit.ref

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from memd.markdown import layout
+from memd.ranking.subjects import subjects_of
 from memd.records import Note, scope_of
 from memd.rules import budgets, limits
-from memd.rules.nudges import nudge_for
+from memd.rules.nudges import NEARLY_FULL, nudge_for
+from memd.rules.prompt import Situation
 from memd.store.files import FileRef
 from memd.store.sessions import Session
 from memd.store.tables import Tables
@@ -15,6 +17,9 @@ from memd.transactions.admission import Admission, foreign_file
 from memd.transactions.context import Context
 from memd.transactions.view import Caller, View
 from memd_client.wire import results, shapes
+
+# The archive's subjects come from this many of its newest records of each kind.
+_ARCHIVE_SAMPLE = 150
 
 
 def budget(context: Context, caller: Caller, tables: Tables) -> results.BudgetReport:
@@ -42,6 +47,35 @@ def nudge(context: Context, session: Session, tables: Tables) -> shapes.Nudge | 
     caller = Caller.agent_of(session, live=True)
     count = len(changes(context, caller, tables).changes)
     return nudge_for(session.id, budget(context, caller, tables), count)
+
+
+def situation(context: Context, view: View) -> Situation:
+    """Gather what a prompt says besides its records. The archive's size doesn't slow it."""
+    tables, memories = view.tables, view.caller.memories
+    archived = tables.versions.archive_size(memories, view.rev)
+    sample = [
+        record
+        for memory in memories
+        for kind in archived
+        for record in tables.versions.newest_archived(memory, kind, view.rev, _ARCHIVE_SAMPLE)
+        if view.caller.may_see(record)
+    ]
+    admission = Admission(context, tables, view.get)
+    shares = [share for memory in memories for share in _shares_used(admission, memory)]
+    return Situation(
+        inbox=tables.inbox.count(),
+        archived_entries=archived["entry"],
+        archived_notes=archived["note"],
+        subjects=subjects_of(sample),
+        nearly_full=max(shares) >= NEARLY_FULL,
+    )
+
+
+def _shares_used(admission: Admission, memory: str) -> list[float]:
+    index = admission.index_usage(memory)
+    tracks = [admission.track_usage(memory, track) for track in layout.TRACK_FILES]
+    shares = [track.used / track.limit for track in tracks]
+    return [*shares, index.lines / index.line_cap, index.bytes / index.byte_cap]
 
 
 def _changes(context: Context, caller: Caller, tables: Tables) -> Iterator[shapes.PublishedChange]:

@@ -5,10 +5,10 @@ never changes. Its *live* view is the head with its own pending edits applied, w
 would be if it published now. Writes always work on the live view.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, partial
+from itertools import chain, islice
 from typing import Any, cast, get_args
 
 import msgspec
@@ -21,7 +21,7 @@ from memd.store.pending import Staged
 from memd.store.sessions import Seen, Session
 from memd.store.tables import Tables
 from memd.store.versions import Version
-from memd_client.errors import EntryNotFound, InvalidInput, NoteNotFound
+from memd_client.errors import AmbiguousMatch, EntryNotFound, InvalidInput, NoteNotFound
 from memd_client.wire.requests import AboutRecord
 from memd_client.wire.shapes import Kind, Scope, Track
 
@@ -50,9 +50,7 @@ class Caller(msgspec.Struct, frozen=True):
 
     def may_see(self, record: Record) -> bool:
         """Return False for an entry that belongs to another agent key."""
-        if isinstance(record, Note) or self.agent_key is None:
-            return True
-        return record.agent_key in ("", self.agent_key)
+        return isinstance(record, Note) or record.is_shown_to(self.agent_key)
 
     def memory_to_write(self, scope: Scope) -> str:
         """Return the memory that a scope means, or raise if the session has no workspace."""
@@ -139,30 +137,56 @@ class View:
             return True
         return not self.tables.sessions.is_open(session_id or "")
 
-    def entry_matching(self, memory: str, track: Track, match: str, *, restoring: bool) -> Entry:
-        """Return the one entry that has `match` as its id, or in its text.
+    def entry_matching(
+        self, memories: tuple[str, ...], track: Track | None, match: str, *, restoring: bool
+    ) -> Entry:
+        """Return the one entry that has `match` as its id, in its text, or else as its id's start.
 
         Raises EntryNotFound or AmbiguousMatch. `restoring` looks in the archive first.
         """
-        by_id = self.get(Ref(memory, "entry", match))
-        if isinstance(by_id, Entry) and by_id.track == track:
-            return by_id
+        by_prefix = [
+            e for e in self.entries_with_prefix(memories, match) if track in (None, e.track)
+        ]
+        found = [entry for entry in by_prefix if entry.id == match]
+        if not found:
+            shelf = partial(self.entries_that_may_contain, match, memories, track)
+            found = matching.best_matches(match, shelf, restoring=restoring) or by_prefix
+        scope = scope_of(memories[0]) if len(memories) == 1 else None
+        return matching.only_one(found, match, track, scope)
 
-        # Only the pending entries that may match are looked up, since there can be thousands.
-        texts = self.tables.pending.entry_texts(self._pending_of) if self._pending_of else {}
-        wanted = match.casefold()
-        likely = (ref for ref, text in texts.items() if wanted in text and ref.memory == memory)
-        pending = list(map(self.get, likely))
+    def entries_with_prefix(self, memories: tuple[str, ...], prefix: str) -> list[Entry]:
+        """List the entries whose ids start with a text, if it is long enough to stand for one."""
+        if not matching.is_id_prefix(prefix):
+            return []
+        refs = self.tables.versions.entries_with_prefix(prefix)
+        refs += [ref for ref in self._pending_texts if ref.key.startswith(prefix)]
+        records = (self.get(ref) for ref in dict.fromkeys(refs) if ref.memory in memories)
+        return [record for record in records if isinstance(record, Entry)]
 
-        def shelf(archived: bool) -> Iterable[Entry]:
-            published = self.tables.versions.shelf(memory, "entry", archived, self.rev)
-            for entry in chain((e for e in published if e.ref not in texts), pending):
-                if not (isinstance(entry, Entry) and self.caller.may_see(entry)):
-                    continue
-                if entry.track == track and entry.archived == archived:
-                    yield entry
+    def entries_that_may_contain(
+        self, text: str, memories: tuple[str, ...], track: Track | None, archived: bool
+    ) -> Iterator[Entry]:
+        """Yield one shelf's entries, less those of the pending ones that can't contain a text.
 
-        return matching.only_match(match, track, scope_of(memory), shelf, restoring=restoring)
+        A session may have thousands of pending edits, and looking them all up would be slow.
+        """
+        texts, wanted = self._pending_texts, matching.loose_match(text)
+        shelves = (self.tables.versions.shelf(m, "entry", archived, self.rev) for m in memories)
+        published = (entry for shelf in shelves for entry in shelf if entry.ref not in texts)
+        likely = (ref for ref in texts if wanted in texts[ref] and ref.memory in memories)
+        for entry in chain(published, map(self.get, likely)):
+            if not (isinstance(entry, Entry) and self.caller.may_see(entry)):
+                continue
+            if track in (None, entry.track) and entry.archived == archived:
+                yield entry
+
+    def newest_pending_entries(self, most: int) -> list[Record]:
+        """List the entries that the session has most lately added or first changed."""
+        return list(filter(None, map(self.get, islice(reversed(self._pending_texts), most))))
+
+    @cached_property
+    def _pending_texts(self) -> dict[Ref, str]:
+        return self.tables.pending.entry_texts(self._pending_of) if self._pending_of else {}
 
     @cached_property
     def pending(self) -> dict[Ref, Record | None]:
@@ -200,9 +224,10 @@ def records_meant(
     `memories_with` says which memories have ever had a key. Raises if none has.
     """
     if request.topic is None and request.entry_id is not None:
-        key = request.entry_id
+        key = _whole_id(View(tables, caller), request.entry_id)
         if memories := memories_with(tables, "entry", key):
-            return [Ref(memory, "entry", key) for memory in sorted(memories)]
+            refs = [Ref(memory, "entry", key) for memory in sorted(memories)]
+            return sorted(refs, key=lambda ref: tables.versions.record(ref) is None)
         raise EntryNotFound("no entry has had that id; `memctl entry list` shows ids", match=key)
     if request.topic is None or request.entry_id is not None:
         raise InvalidInput("give either `topic` or `entryId`")
@@ -220,6 +245,22 @@ def records_meant(
         pending=False,
         live=False,
     )
+
+
+def _whole_id(view: View, given: str) -> str:
+    """Return the id of the one entry, past or present, that starts so, or else what was given."""
+    if not matching.is_id_prefix(given):
+        return given
+    ids = {ref.key for ref in view.tables.versions.entries_with_prefix(given)}
+    ids |= {entry.id for entry in view.entries_with_prefix(view.caller.memories, given)}
+    if len(ids) > 1:
+        raise AmbiguousMatch(
+            f"{len(ids)} entries have had an id that starts so; give more of it",
+            match=given,
+            candidates=len(ids),
+            sample=[{"id": key, "text": ""} for key in sorted(ids)],
+        )
+    return ids.pop() if ids else given
 
 
 def _apply_pending(tables: Tables, newest_first: Iterator[Staged], found: Resolved) -> None:

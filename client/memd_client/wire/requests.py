@@ -27,9 +27,22 @@ class InSession(Request[R], kw_only=True):
 
 
 class Write(InSession[R], kw_only=True):
-    """A request that changes memory. Sent again with the same `opId`, it takes effect only once."""
+    """A request that changes memory. Sent again with the same `opId`, it takes effect only once.
+
+    With `makeRoom`, a write that doesn't fit archives just enough other records to fit.
+    """
 
     op_id: Name | None = None
+    make_room: bool = False
+
+
+class Save(Write[R], kw_only=True):
+    """A write that can also set the four fields of `RecallFields`. One that is left out is kept."""
+
+    pinned: bool | None = None
+    cues: list[str] | None = None
+    paths: list[str] | None = None
+    commands: list[str] | None = None
 
 
 class Read(InSession[R], kw_only=True):
@@ -100,7 +113,7 @@ class Prompt(InSession[results.PromptText]):
     max_bytes: Count | None = None
 
 
-class NoteWrite(Write[results.NoteWritten]):
+class NoteWrite(Save[results.NoteWritten]):
     """Create a note, replace its body, or append to it.
 
     Without `scope`, it means the note that exists, and a new one goes in `defaultScope`.
@@ -117,6 +130,26 @@ class NoteWrite(Write[results.NoteWritten]):
     archived: bool | None = None
     base_rev: Rev | None = None
     default_scope: Scope = "user-global"
+
+
+class NoteEdit(Save[results.NoteChanged]):
+    """Change part of a note: put `new` in the place of the one passage `old`, or set any field.
+
+    `newTopic` renames it, and `newScope` moves it to the other memory.
+    """
+
+    method = "note.edit"
+    topic: str
+    old: str | None = None
+    new: str | None = None
+    scope: Scope | None = None
+    summary: str | None = None
+    tags: str | list[str] | None = None
+    budget: Count | None = None
+    archived: bool | None = None
+    new_topic: str | None = None
+    new_scope: Scope | None = None
+    base_rev: Rev | None = None
 
 
 class NoteDelete(Write[results.NoteChanged]):
@@ -155,8 +188,8 @@ class NoteList(Read[results.NotePage]):
     cursor: str | None = None
 
 
-class EntryAdd(Write[results.EntryWritten]):
-    """Add one short fact."""
+class EntryAdd(Save[results.EntryAdded]):
+    """Add one short fact. With `skipDuplicate`, nothing is added if that text is already there."""
 
     method = "entry.add"
     track: Track
@@ -165,17 +198,41 @@ class EntryAdd(Write[results.EntryWritten]):
     tags: list[str] | None = None
     source: Name | None = None
     archived: bool = False
+    skip_duplicate: bool = False
 
 
-class EntryReplace(Write[results.EntryReplaced]):
-    """Rewrite the whole of the one entry that contains `match`, or has it as its id."""
+class EntryReplace(Save[results.EntryReplaced]):
+    """Rewrite the whole of the one entry that contains `match`, or has it as its id.
+
+    Here and in the other methods that match an entry, a null `track` or `scope` means any, and
+    eight or more characters of an id will do if no text matches.
+    """
 
     method = "entry.replace"
-    track: Track
-    scope: Scope
+    track: Track | None
+    scope: Scope | None
     match: str
     text: str
     tags: list[str] | None = None
+    base_rev: Rev | None = None
+
+
+class EntryEdit(Save[results.EntryReplaced]):
+    """Change part of an entry: put `new` in the place of the one passage `old`, or set any field.
+
+    `match` finds the entry, and is `old` if left out. `newTrack` and `newScope` move it.
+    """
+
+    method = "entry.edit"
+    match: str | None = None
+    old: str | None = None
+    new: str | None = None
+    track: Track | None = None
+    scope: Scope | None = None
+    tags: list[str] | None = None
+    archived: bool | None = None
+    new_track: Track | None = None
+    new_scope: Scope | None = None
     base_rev: Rev | None = None
 
 
@@ -183,13 +240,13 @@ class EntryRemove(Write[results.EntryWritten]):
     """Delete the one entry that contains `match`, or has it as its id."""
 
     method = "entry.remove"
-    track: Track
-    scope: Scope
+    track: Track | None
+    scope: Scope | None
     match: str
     base_rev: Rev | None = None
 
 
-class EntryConsolidate(Write[results.EntriesConsolidated]):
+class EntryConsolidate(Save[results.EntriesConsolidated]):
     """Put one entry in the place of up to 20, all or nothing."""
 
     method = "entry.consolidate"
@@ -205,8 +262,8 @@ class EntryArchive(Write[results.EntryWritten]):
     """Take an entry out of the prompt and the budgets, or restore it with `archived` false."""
 
     method = "entry.archive"
-    track: Track
-    scope: Scope
+    track: Track | None
+    scope: Scope | None
     match: str
     archived: bool = True
 
@@ -217,6 +274,13 @@ class EntrySeed(Write[results.Seeded]):
     method = "entry.seed"
     entries: list[NewEntry]
     archived: bool = False
+
+
+class EntryRead(Read[results.EntryReading]):
+    """Read an entry, by its id or by the first eight or more characters of it."""
+
+    method = "entry.read"
+    id: Name
 
 
 class EntryQuery(Read[results.EntryPage]):
@@ -241,6 +305,21 @@ class Search(Read[results.Found]):
     scope: Scope | None = None
     tags: str | list[str] | None = None
     limit: Count | None = None
+
+
+class Recall(InSession[results.Recalled]):
+    """Give the records that matter for a user's prompt, a shell command or some files, if any do.
+
+    Each is given once in a `context` for each of the three, until a refresh. A subagent names a
+    context of its own. A dry run counts as no use, and marks nothing as given.
+    """
+
+    method = "recall"
+    text: str | None = None
+    command: str | None = None
+    paths: list[Path] | None = None
+    context: Key | None = None
+    dry_run: bool = False
 
 
 class Budget(InSession[results.BudgetReport]):

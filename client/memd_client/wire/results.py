@@ -14,10 +14,13 @@ from memd_client.wire.shapes import (
     FileProblem,
     Match,
     MemoryBudget,
+    Mention,
     Note,
     NoteListing,
     Nudge,
     PublishedChange,
+    RecalledRecord,
+    RecallFields,
     RecordVersion,
     ReviewItem,
     Scope,
@@ -59,7 +62,13 @@ class Opened(Wire):
     resumed: bool
 
 
-class Published(Wire):
+class _MadeRoom(Wire, kw_only=True):
+    """A result that names the records which were archived for the sake of `makeRoom`."""
+
+    made_room: list[Mention] = field(default_factory=list)
+
+
+class Published(_MadeRoom):
     """The outcome of publishing a session's pending writes.
 
     `published` counts calls, `conflicts` are inbox ids, and `unwritten` files are retried.
@@ -103,8 +112,12 @@ class PromptText(Wire):
     omitted: int
 
 
-class Receipt(Wire, kw_only=True, omit_defaults=True):
-    """What every write reports. A `held` write is not saved until the owner approves it."""
+class Receipt(_MadeRoom, kw_only=True, omit_defaults=True):
+    """What every write reports. A `held` write is not saved until the owner approves it.
+
+    `madeRoom` names the records that the write archives. If others publish first, the choice is
+    made again, and the publish's own `madeRoom` has the last word.
+    """
 
     status: Literal["staged", "held", "dry-run"]
     pending_writes: int
@@ -118,6 +131,13 @@ class Replaced(Wire):
     agent: str
 
 
+class Overwritten(Wire):
+    """A note's body that a write replaces, although the session has never read it."""
+
+    topic: str
+    text: str
+
+
 class NoteWritten(Receipt):
     """The receipt for writing a note. `merged` means that it was merged with another change."""
 
@@ -126,15 +146,16 @@ class NoteWritten(Receipt):
     merged: bool
     usage: WriteUsage
     replaces: Replaced | None
+    unread: Overwritten | None = None
 
 
 class NoteChanged(Receipt):
-    """The receipt for deleting, archiving or restoring a note."""
+    """The receipt for editing, deleting, archiving or restoring a note."""
 
     uri: str
 
 
-class NoteReading(Wire):
+class NoteReading(RecallFields):
     """A note, with its scope and the revision to give as `baseRev` when changing it."""
 
     note: Note
@@ -150,11 +171,29 @@ class NotePage(Wire):
     cursor: str | None
 
 
+class EntryReading(Wire):
+    """An entry, with the revision to give as `baseRev` when changing it."""
+
+    entry: Entry
+    rev: int
+
+
 class EntryWritten(Receipt):
     """The receipt for changing an entry, with how full its track then is."""
 
     entry: Entry
     usage: TrackUsage
+
+
+class EntryAdded(EntryWritten):
+    """The receipt for adding an entry, with the records that say much the same.
+
+    `duplicate` means that `skipDuplicate` found the text already there. Nothing was added, and
+    `entry` is the one that has it.
+    """
+
+    similar: list[Mention] = field(default_factory=list)
+    duplicate: bool = False
 
 
 class EntryReplaced(EntryWritten):
@@ -192,6 +231,13 @@ class Found(Wire):
     total: int
     truncated: bool
     matches: list[Match]
+
+
+class Recalled(Wire):
+    """A block for the model, which is usually empty, and the records that are in it."""
+
+    text: str
+    records: list[RecalledRecord]
 
 
 class BudgetReport(Wire):

@@ -2,19 +2,43 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 Scope = Literal["user-global", "workspace"]
 Track = Literal["user", "agent"]
 Kind = Literal["note", "entry"]
 Mode = Literal["auto", "fts5", "scan"]
 Reason = Literal["approval", "screened", "conflict"]
+Trigger = Literal["text", "command", "paths"]
 Key = Annotated[str, Meta(max_length=256)]
 Path = Annotated[str, Meta(max_length=4096)]
 
 
 class Wire(Struct, rename="camel"):
     """The base of every wire type. Fields are snake_case in Python and camelCase on the wire."""
+
+
+class RecallFields(Wire, kw_only=True):
+    """The four fields that decide when a record reaches a model.
+
+    A `pinned` record goes first into a capped prompt, and memd never archives it. `cues` are
+    phrases that a future request would contain. `paths` are globs, relative to the checkout, and
+    `commands` are the leading words of shell commands.
+    """
+
+    pinned: bool = False
+    cues: list[str] = field(default_factory=list)
+    paths: list[str] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)
+
+
+class NewRecallFields(Wire, kw_only=True):
+    """New values for `pinned`, `cues`, `paths` and `commands`. One that is left out is kept."""
+
+    pinned: bool | None = None
+    cues: list[str] | None = None
+    paths: list[str] | None = None
+    commands: list[str] | None = None
 
 
 class Note(Wire):
@@ -34,7 +58,7 @@ class Note(Wire):
     missing_file: bool
 
 
-class NoteListing(Wire):
+class NoteListing(RecallFields):
     """A note without its body."""
 
     topic: str
@@ -51,7 +75,7 @@ class NoteListing(Wire):
     archived: bool
 
 
-class Entry(Wire):
+class Entry(RecallFields):
     """An entry, as version 1 of dsh-memory-protocol gives it. Times are epoch milliseconds."""
 
     id: str
@@ -71,7 +95,7 @@ class Entry(Wire):
     archived: bool
 
 
-class NewEntry(Wire, forbid_unknown_fields=True, omit_defaults=True):
+class NewEntry(NewRecallFields, forbid_unknown_fields=True, omit_defaults=True):
     """An entry that has yet to be stored."""
 
     track: Track
@@ -157,7 +181,10 @@ class MemoryBudget(Wire):
 
 
 class Match(Wire, omit_defaults=True):
-    """A search hit. A note has `topic` and `uri`, and an entry has `id`."""
+    """A search hit. A note has `topic` and `uri`, and an entry has `id`.
+
+    `text` is the whole of an entry that is short, whose `snippet` may be only a part.
+    """
 
     kind: Kind
     scope: Scope
@@ -166,6 +193,36 @@ class Match(Wire, omit_defaults=True):
     snippet: str
     highlights: list[tuple[int, int]]
     updated: str
+    topic: str | None = None
+    uri: str | None = None
+    id: str | None = None
+    tags: list[str] = field(default_factory=list)
+    text: str | None = None
+
+
+class Mention(Wire, omit_defaults=True):
+    """A record that a result refers to. A note has `topic` and `uri`, and an entry has `id`.
+
+    `text` is an entry's whole text, or a note's summary.
+    """
+
+    kind: Kind
+    scope: Scope
+    archived: bool
+    updated: str
+    text: str
+    topic: str | None = None
+    uri: str | None = None
+    id: str | None = None
+    tags: list[str] = field(default_factory=list)
+
+
+class RecalledRecord(Wire, omit_defaults=True):
+    """A record that `recall` gave. `by` is the parameter that brought it, and `why` says how."""
+
+    kind: Kind
+    by: Trigger
+    why: str
     topic: str | None = None
     uri: str | None = None
     id: str | None = None
@@ -246,7 +303,7 @@ class AuditRow(Wire):
     record: dict[str, Any] | None
 
 
-class RecordVersion(Wire):
+class RecordVersion(RecallFields):
     """A record as one revision left it. A deletion has no text."""
 
     rev: int

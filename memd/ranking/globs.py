@@ -1,0 +1,76 @@
+"""Whether a file is one that a record's `paths` name.
+
+Globs work as in `.gitignore`, with braces too. `*` stays within one name, and `**` spans folders.
+A glob with no slash matches at any depth, and one that matches a folder matches all that is in it.
+
+The libraries for this turn a glob into one regular expression, which a few stars make take minutes.
+Here each name is matched alone, by `fnmatch`, which doesn't backtrack so.
+"""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+_BRACES = re.compile(r"\{([^{}]*)\}")
+_WILDCARD = re.compile(r"[*?\[]")
+_MOST_ALTERNATIVES = 64
+# Stands for any name at the top of the checkout.
+ANY_NAME = ""
+
+
+def relative(path: str, checkouts: Iterable[str]) -> str | None:
+    """Return a path from the top of its checkout, or None if it lies in none of these."""
+    path = posixpath.normpath(path)
+    if not path.startswith("/"):
+        return None if path.split("/")[0] in (".", "..") else path
+    for checkout in sorted(checkouts, key=len, reverse=True):
+        if path.startswith(top := checkout.rstrip("/") + "/"):
+            return path.removeprefix(top)
+    return None
+
+
+def matches(glob: str, path: str) -> bool:
+    """Return whether a glob names a relative path, or a folder that it is in."""
+    names = path.split("/")
+    return any(_leads(parts, names) for parts in _alternatives(glob))
+
+
+def top_names(glob: str) -> set[str]:
+    """Return the names that a matching path can start with, so that a glob can be indexed."""
+    return {ANY_NAME if _WILDCARD.search(parts[0]) else parts[0] for parts in _alternatives(glob)}
+
+
+def _alternatives(glob: str) -> list[list[str]]:
+    """Expand a glob's braces, and split each result into names from the top of the checkout."""
+    done: list[list[str]] = []
+    waiting = [glob]
+    while waiting and len(done) < _MOST_ALTERNATIVES:
+        text = waiting.pop()
+        if braces := _BRACES.search(text):
+            start, end = braces.span()
+            waiting += [text[:start] + choice + text[end:] for choice in braces[1].split(",")]
+        elif parts := [part for part in text.split("/") if part not in ("", ".")]:
+            done.append(parts if "/" in text.rstrip("/") else ["**", *parts])
+        else:
+            done.append(["**"])
+    return done
+
+
+def _leads(parts: list[str], names: list[str]) -> bool:
+    """Return whether a glob's parts match all of a path's names, or the first few."""
+    # How many of the names the parts so far may have used up.
+    counts = {0}
+    for part in parts:
+        if part == "**":
+            counts = set(range(min(counts), len(names) + 1))
+        else:
+            counts = {n + 1 for n in counts if n < len(names) and _is_named(names[n], part)}
+        if not counts:
+            return False
+    return True
+
+
+def _is_named(name: str, part: str) -> bool:
+    # Web frameworks have folders such as `[id]`, which as a pattern would mean one letter.
+    return name == part or fnmatchcase(name, part)

@@ -1,0 +1,143 @@
+"""Finding the records that a prompt, a command or some files call for.
+
+It reads only the search index and the few records that the index points to, so it never scans. It
+keeps nothing of what it is asked. What has been given already, and how much may be, is for the
+`recall` handler to decide.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from memd.ranking import documents, globs, relevance, shell, tokens
+from memd.ranking.snippets import Occurrence
+from memd.records import Note, Record
+from memd.search.engines import Engines, checked_record
+from memd.store.journal import Journal
+from memd.store.tables import Tables
+from memd.transactions.view import Caller, View
+
+_WORDS_IN_A_REASON = 6
+
+
+class Relevant(NamedTuple):
+    """A record that is called for, the reason in words, and the terms to choose a passage by."""
+
+    record: Record
+    why: str
+    weights: dict[str, float]
+
+    def occurrences(self) -> list[Occurrence]:
+        """Find those terms in the record's text."""
+        return tokens.occurrences(self.record.text, frozenset(self.weights))
+
+
+class Recall:
+    """Looks in a session's snapshot, less what the session has itself replaced or removed."""
+
+    def __init__(self, journal: Journal, engines: Engines) -> None:
+        self._journal = journal
+        self._engines = engines
+
+    async def by_text(
+        self, caller: Caller, prompt: str, is_shown: Callable[[Record], bool]
+    ) -> list[Relevant]:
+        """List the records that matter to a prompt, the best first, less those that are shown."""
+        if not (units := relevance.units_of(prompt)):
+            return []
+        rev = View(self._journal.tables, caller).rev
+        scored = await self._engines.in_snapshot(
+            caller, list(units), partial(relevance.score, units)
+        )
+        found = []
+        with self._journal.tables as tables:
+            for score, version in scored.candidates:
+                record = checked_record(version, caller, rev, tables)
+                if record is None or is_shown(record):
+                    continue
+                if cue := relevance.cue_in(record, units):
+                    score += relevance.CUE_BONUS
+                if score >= relevance.THRESHOLD and not _is_superseded(record, caller, tables):
+                    found.append((score, record, cue))
+        found.sort(key=lambda each: each[0], reverse=True)
+        return [
+            Relevant(record, _reason(record, cue, scored.weights), scored.weights)
+            for score, record, cue in found
+            if score >= relevance.SHARE_OF_BEST * found[0][0]
+        ]
+
+    async def by_command(self, caller: Caller, line: str) -> list[Relevant]:
+        """List the records whose `commands` name a command that this line runs."""
+        commands = shell.commands_in(line)
+
+        def test(record: Record) -> Relevant | None:
+            for rule in record.commands:
+                if any(shell.matches(rule, words) for words in commands):
+                    return Relevant(record, f"it names the command `{rule}`", _evenly(rule))
+            return None
+
+        markers = documents.program_markers(words[0] for words in commands)
+        return await self._marked(caller, markers, test)
+
+    async def by_paths(self, caller: Caller, paths: list[str]) -> list[Relevant]:
+        """List the records whose `paths` name any of these, which are relative to the checkout."""
+
+        def test(record: Record) -> Relevant | None:
+            for glob in record.paths:
+                if any(globs.matches(glob, path) for path in paths):
+                    return Relevant(record, f"it names the files `{glob}`", _evenly(glob))
+            return None
+
+        top_names = [globs.ANY_NAME, *(path.partition("/")[0] for path in paths)] if paths else []
+        return await self._marked(caller, documents.path_markers(top_names), test)
+
+    async def _marked(
+        self, caller: Caller, markers: list[str], test: Callable[[Record], Relevant | None]
+    ) -> list[Relevant]:
+        """Test each record that has one of these markers. The pinned go first, then the newest."""
+        if not markers:
+            return []
+        rev = View(self._journal.tables, caller).rev
+        versions = await self._engines.in_snapshot(
+            caller, markers, lambda corpus, visible: corpus.versions_with(markers, visible)
+        )
+
+        def passing(tables: Tables) -> list[Relevant]:
+            records = (checked_record(v, caller, rev, tables) for v in reversed(versions))
+            found = filter(None, map(test, filter(None, records)))
+            current = (each for each in found if not _is_superseded(each.record, caller, tables))
+            return sorted(current, key=lambda each: not each.record.pinned)
+
+        return await self._journal.read(passing) if versions else []
+
+
+def _is_superseded(record: Record, caller: Caller, tables: Tables) -> bool:
+    """Return whether the session has removed a record or changed what it says, published or not."""
+    session = caller.session
+    assert session is not None
+    if pending := next(tables.pending.newest_first(session.id, record.ref), None):
+        newer = pending.edit.after
+    elif version := tables.versions.last_by_session(record.ref, session.id, session.rev):
+        newer = version.record
+    else:
+        return False
+    if newer is None or (newer.paths, newer.commands) != (record.paths, record.commands):
+        return True
+    # An append leaves what the note said standing.
+    appended = isinstance(record, Note) and newer.text.startswith(f"{record.text}\n")
+    return newer.text != record.text and not appended
+
+
+def _reason(record: Record, cue: str | None, weights: dict[str, float]) -> str:
+    """Name the weightiest words that a record shares with the prompt, as the record spells them."""
+    labels = [record.topic, record.summary] if isinstance(record, Note) else []
+    text = " ".join([*labels, *record.tags, *record.cues, record.text[:4000]])
+    places = tokens.occurrences(text, frozenset(weights))
+    places.sort(key=lambda place: weights[place[2]], reverse=True)
+    words = list(dict.fromkeys(text[start:end].lower() for start, end, _ in places))
+    shared = f"it shares {', '.join(words[:_WORDS_IN_A_REASON]) or 'words'}"
+    return f"{shared}, and its cue “{cue}” is in the prompt" if cue else shared
+
+
+def _evenly(text: str) -> dict[str, float]:
+    return dict.fromkeys(tokens.terms_of(text), 1.0)
