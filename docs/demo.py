@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from itertools import count
 from pathlib import Path
 
 import memd_client
@@ -53,6 +54,33 @@ def show_around(root: Path) -> None:
     subprocess.run([sys.executable, "-m", "memctl.main", "budget"], check=True)
 
 
+def show_recall(root: Path) -> None:
+    money = "Amounts are stored as integer cents, never as floats."
+    place = ("user", "workspace")
+    with memd_client.connect() as memd:
+        step("A fact is saved with its cues, and later facts fill the budget")
+        with memd.session("january", workspace=root.parent) as memory:
+            memory.add_entry(*place, money, cues=["price column", "store money", "rounding error"])
+        with memd.session("february", workspace=root.parent) as memory:
+            for number in count(1):
+                fact = f"Report {number:02} is mailed to the finance team on day {number:02}."
+                try:
+                    memory.add_entry(*place, fact)
+                except memd_client.errors.BudgetExceeded as error:
+                    print(f"{error.code}: {error}")
+                    break
+
+            step("The same call with makeRoom archives the least used")
+            for record in memory.add_entry(*place, fact, make_room=True).made_room:
+                print("archived:", record.text)
+
+        step("It comes back for a request in other words, and otherwise memd is silent")
+        with memd.session("march", workspace=root.parent) as memory:
+            print("in the prompt:", money in memory.prompt().text)
+            for request in "ok, continue", "add a price column to the orders table":
+                print(f"> {request}\n{memory.recall(request).text or '(nothing)'}")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory(prefix="memd-demo-") as scratch:
         root = Path(scratch, "memory")
@@ -63,6 +91,7 @@ def main() -> None:
         os.environ["MEMD_RUNTIME_DIR"] = f"{scratch}/run"
         try:
             show_around(root)
+            show_recall(root)
         finally:
             step("Cleaning up")
             subprocess.run([sys.executable, "-m", "memctl.main", "stop"], check=True)

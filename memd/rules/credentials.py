@@ -260,7 +260,7 @@ _SECRET_KEY = re.compile(
 _PASSWORD_WORDS = ("pass", "pwd", "identified by", "密码")
 # As in .netrc, SQL and redis.conf.
 _BARE_NAMES = ("password", "identified by", "requirepass")
-_NAME_SO_FAR = re.compile(r"[\w-]*\Z")
+_NAME_SO_FAR = re.compile(r"(?<![\w-])[\w-]*+\Z")
 _HARMLESS_VALUE = re.compile(
     r"""
       (?:~|\.{1,2})/ | /[a-z._-]{2,}/ | [A-Za-z][a-z0-9+]{1,15}:// | arn:       # A place.
@@ -272,7 +272,7 @@ _HARMLESS_VALUE = re.compile(
     """,
     re.VERBOSE,
 )
-_CODE = re.compile(r"[$@&*]?[A-Za-z_][\w.:>-]*(?:[(\[<]|\.[a-z_]{2,}\w*[)\]}]*\Z)")
+_CODE = re.compile(r"[$@&*]?[A-Za-z_][\w.:>-]*(?:[(\[<]|\.[a-z_]{2}\w*+[)\]}]*+\Z)")
 _GPG_KEY_ID = re.compile(r"(?:0x)?(?:[0-9A-F]{16}|[0-9A-F]{40})")
 
 

@@ -13,6 +13,8 @@ TIMES = {
     "search_cold": "Search, words not cached",
     "search_after_publish": "Search just after a publish",
     "search_first": "First search after a start",
+    "recall_hit": "Recall that gives a record",
+    "recall_miss": "Recall that gives nothing",
     "open": "Open a session and get its prompt",
     "publish": "Write and publish one note",
     "start": "Start, until the first answer",
@@ -43,6 +45,9 @@ def targets(results):
     def write_ratio(name):
         return worst(lambda f: f[name] / (f["echo"] + f["commit"]))
 
+    def recall_ratio(name):
+        return at(10_000, lambda f: f[name] / f["recall_search"])
+
     return [
         (
             "Read ÷ echo, bare client, worst size",
@@ -61,6 +66,8 @@ def targets(results):
             "×",
         ),
         ("Search, 100,000 ÷ 10,000", grown("search", 10_000), "≤ 5", "×"),
+        ("Recall ÷ search at 10,000, hit", recall_ratio("recall_hit"), "≤ 1.5", "×"),
+        ("Recall ÷ search at 10,000, miss", recall_ratio("recall_miss"), "≤ 1.5", "×"),
         ("Open and prompt, 100,000 ÷ 1,000", grown("open", 1000), "≤ 1.5", "×"),
         ("Publish, 100,000 ÷ 1,000", grown("publish", 1000), "≤ 1.5", "×"),
         (

@@ -141,6 +141,27 @@ def searches(memd, records, words):
     return figures | {"search_after_publish": median(after)}, questions
 
 
+def recalls(memd, questions):
+    """Recall in turn with search. Each call has a new context, so that none is a repeat."""
+    contexts, words, (searcher, session) = (
+        map(str, count()),
+        Words(3),
+        (memd.session() for _ in "12"),
+    )
+    session.prompt()
+    unrelated = [words.question_about(words.text()) for _ in range(400)]
+    recalled = {text: session.recall(text, dry_run=True).records for text in questions + unrelated}
+    hits = cycle([text for text in questions if recalled[text]])
+    misses = cycle([text for text in unrelated if not recalled[text]])
+    pending = cycle(questions)
+    return side_by_side(
+        20,
+        recall_search=lambda: searcher.search(next(pending)),
+        recall_hit=lambda: session.recall(next(hits), context=next(contexts)),
+        recall_miss=lambda: session.recall(next(misses), context=next(contexts)),
+    )
+
+
 def growing_calls(memd, questions):
     """The calls whose time is compared between sizes."""
     reader, writer, pending, words = memd.session(), memd.session(), cycle(questions), Words(0)
@@ -260,7 +281,8 @@ def measure(memd, size, echo, commit, peer):
     figures["start"] = start_time(memd)
     wait_until_idle(memd)
     found, questions = searches(memd, records, words)
-    figures |= found | reads_and_writes(memd, records, words, echo, commit)
+    figures |= found | recalls(memd, questions)
+    figures |= reads_and_writes(memd, records, words, echo, commit)
     if size == report.PEER_SIZE:
         figures |= many_writers(memd, words.text()) | whole_processes(memd)
         figures |= beside_the_peer(memd, peer, records, questions, words.text())

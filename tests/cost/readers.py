@@ -17,14 +17,14 @@ from memctl.settings.editors import cut_block
 from memctl.settings.json_editors import JsonHooks, JsonServer
 from memctl.settings.yaml_editors import YamlPatch
 from memd import adapters
-from memd.adapters import payloads
+from memd.adapters import payloads, secrets
 from memd.config import Config
 from memd.digest import candidates
 from memd.markdown import bullets, detail, fields, index, layout, places
-from memd.ranking import scan, snippets, tokens
+from memd.ranking import globs, relevance, scan, shell, snippets, subjects, tokens
 from memd.records import Change, Edit, Entry, Note
 from memd.rpc import framing
-from memd.rules import describing, matching, merging, prompt, screening, validation
+from memd.rules import describing, matching, merging, prompt, recall_block, screening, validation
 from memd_client import MemdError, workspace
 from memd_client.text import decode
 from memd_client.wire.shapes import Message
@@ -117,11 +117,15 @@ def _digest(role):
 def _prompt(text):
     tiny = [entry(text[at : at + 16]) for at in range(0, len(text), 16)]
     records = [entry(text, tags=(text,)), note("body", summary=text), *tiny]
-    prompt.render_prompt(records, 0, prompt.Cap(1000 + len(text) // 2, None), "en", _CONFIG)
+    prompt.render_prompt(
+        records, prompt.Situation(), prompt.Cap(1000 + len(text) // 2, None), _CONFIG
+    )
 
 
 def _purge(text):
-    block = prompt.render_prompt([entry(text)], 0, prompt.Cap(None, None), "en", _CONFIG).text
+    block = prompt.render_prompt(
+        [entry(text)], prompt.Situation(), prompt.Cap(None, None), _CONFIG
+    ).text
     prompt.item_pattern([entry(text[: len(text) // 16]), note("body")]).sub("", block)
 
 
@@ -191,7 +195,28 @@ READERS = {
     "keyword snippet": Reader(_keyword_snippet, _PROSE),
     "scan snippet": Reader(_scan_snippet, _PROSE),
     "match": Reader(lambda text: list(matching.containing(f"{text[::8]}z", [entry(text)])), _PROSE),
+    "loose match": Reader(
+        lambda text: matching.best_matches(
+            f"{text[::8]}z", lambda _: [entry(text)], restoring=False
+        ),
+        ["- 2024-01-01 entry 00000000: [a, b] Don’t"],
+    ),
+    "recall prompt": Reader(
+        lambda text: relevance.units_of(recall_block.without_blocks(text)),
+        ["a <memd-recall>b</memd-recall> <memd-memory>c"],
+    ),
+    "command": Reader(
+        lambda text: [shell.matches("git push -f", words) for words in shell.commands_in(text)],
+        ["A=1 sudo git -C 'a b' push -f && sh -c \"x; y\" <<E\nz\nE\n"],
+    ),
+    "path": Reader(lambda text: globs.matches("**/*a*a*/**/{b,c}z", text), ["a/aa/b.c/"]),
+    "subjects": Reader(lambda text: subjects.subjects_of([entry(text)] * 2), _PROSE),
+    "phrases": Reader(fields.parse_phrases, ['a, {b,c}，["d"]']),
     "screening": Reader(_screen, _SECRETS, (Input("", "aglpat-"), Input("", "aghp_"))),
+    "import without secrets": Reader(
+        lambda text: secrets.adapt_without_secrets(_REGISTRY.get("hermes-memory-md"), text, None),
+        [f"a\n§\n{FAKE_TOKEN}\n"],
+    ),
     "validation": Reader(_validate, ["mm://local/plan", "a, b; c", "2024-01-01T00:00:00.0Z"]),
     "topic": Reader(layout.topic_from, _PROSE),
     "index": Reader(_index, [index.render_index("> mm-version: 1\n", [note("a", summary="b")])]),

@@ -12,11 +12,11 @@ from readers import entry
 from memctl.settings import jsonc
 from memctl.settings.yaml_editors import YamlPatch
 from memd.adapters import auto_memory, instructions, mcp_memory
-from memd.config import Config
+from memd.config import Config, Gate
 from memd.ranking import scan
 from memd.rules.diffing import Hunk, hunks
 from memd.rules.merging import Overlap, merge_lines
-from memd.rules.prompt import Cap, render_prompt
+from memd.rules.prompt import Cap, Situation, render_prompt
 
 
 def run_within(most_lines, function, *arguments):
@@ -76,7 +76,8 @@ def test_the_bound_leaves_an_ordinary_diff_as_difflib_gives_it(paragraphs):
 
 def test_a_capped_prompt_does_not_try_each_entry_that_has_no_room():
     entries = [entry(f"fact {n}") for n in range(5000)]
-    prompt = run_within(350_000, render_prompt, entries, 0, Cap(1000, None), "en", Config())
+    config = Config(gate=Gate(screen=False), lang="en")
+    prompt = run_within(350_000, render_prompt, entries, Situation(), Cap(1000, None), config)
     assert 1000 - len("\n- fact 1000") < len(prompt.text) <= 1000
 
 

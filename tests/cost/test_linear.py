@@ -36,7 +36,8 @@ def test_no_pattern_is_out_of_sight():
     read_through = {
         "memd.adapters.blocks": "instructions",
         "memd.rules.prompt": "purge",
-        "memd.rules.screening": "screening",
+        "memd.rules.credentials": "screening",
+        "memd.adapters.secrets": "import without secrets",
         "memctl.settings.editors": "toml settings",
     }
     # This one edits the unit files that memd ships.

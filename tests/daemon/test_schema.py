@@ -37,6 +37,9 @@ def test_every_methods_real_reply_is_valid(memd):
     call("note.archive", topic="plan", archived=False)
     call("entry.seed", entries=[place | {"text": "one"}, place | {"text": "two"}])
     entry = call("entry.add", **place, text="three")["entry"]
+    call("entry.edit", match="three", cues=["a cue"], commands=["ls"])
+    call("entry.read", id=entry["id"])
+    call("note.edit", topic="plan", pinned=True)
     call("entry.replace", **place, match="one", text="uno")
     call("entry.consolidate", **place, matches=["uno"], text="un")
     call("entry.archive", **place, match="un")
@@ -71,6 +74,7 @@ def test_every_methods_real_reply_is_valid(memd):
     call("export")
     call("adapter.list")
     call("search", query="text three")
+    assert call("recall", command="ls")["records"]
     call("review.decide", id=held, approve=True)
     call("history", topic="plan")
     call("undo", rev=2)

@@ -79,7 +79,7 @@ def test_an_older_daemon_is_known_by_its_path(idle_memd, home):
     older = (
         "from memd_client.wire import results as r;"
         "full = r.Greeting; import memd.methods.table;"
-        "r.Greeting = lambda *fields: full(*fields[:5]);"
+        "r.Greeting = lambda root_id, root_is_lost, **older: full(**older);"
         "from memd.__main__ import main; main()"
     )
     idle_memd.start(launcher=["-c", older])

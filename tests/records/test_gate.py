@@ -18,6 +18,7 @@ CALLS = {
     "hello": {},
     "session.open": {"agent": "other"},
     "note.write": {"topic": "plan", "content": "changed"},
+    "note.edit": {"topic": "plan", "old": "text", "new": "changed"},
     "note.delete": {"topic": "plan"},
     "note.archive": {"topic": "plan"},
     "note.read": {"topic": "plan"},
@@ -28,7 +29,9 @@ CALLS = {
     "entry.consolidate": PLACE | {"matches": ["fact"], "text": "new"},
     "entry.archive": PLACE | {"match": "fact"},
     "entry.seed": {"entries": [PLACE | {"text": "new"}]},
+    "entry.edit": {"match": "fact", "pinned": True},
     "entry.query": {},
+    "recall": {"text": "a fact"},
     "search": {"query": "fact"},
     "budget": {},
     "digest": {"text": "REMEMBER: this"},
@@ -50,14 +53,14 @@ def ask(memd, **gate):
 @pytest.mark.parametrize("policy", ["off", "ask"])
 def test_no_agent_method_changes_memory_around_the_gate(memd, policy):
     memd.write("plan", "text")
-    memd.add("a fact")
+    calls = CALLS | {"entry.read": {"id": memd.add("a fact").id}}
     memd.configure(gate={"policy": policy})
     before = memd.owner.hello().rev, memd.markdown()
     wire = memd.wire()
     for call in AGENT_METHODS:
         # Authority belongs to the socket, so even the owner's own session gets none here.
         session = memd.wire(owner=True).open()
-        params = CALLS[call.method] | (
+        params = calls[call.method] | (
             {"session": session} if issubclass(call, requests.InSession) else {}
         )
         reply = wire.reply(call.method, **params)

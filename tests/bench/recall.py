@@ -1,0 +1,107 @@
+"""How often `recall` gives the right record, and stays silent. docs/recall.md has the method."""
+
+import argparse
+import ast
+import json
+import random
+import re
+import sysconfig
+from collections import defaultdict
+from pathlib import Path
+
+from scratch import scratch_daemon
+
+from memd_client.wire.shapes import NewEntry
+
+PADDED_SIZE = 1000
+COLUMNS = {"worded": "Worded hit", "paraphrase": "Paraphrases hit", "none": "False alarms"}
+
+
+def group_of(prompt):
+    if prompt["kind"].startswith("none"):
+        return "none"
+    return "worded" if prompt["kind"] in ("keyword", "trace") else "paraphrase"
+
+
+def docstring_sentences():
+    """Return the sentences of 70 to 240 characters in the standard library's docstrings."""
+    documented = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+    sentences = set()
+    for path in Path(sysconfig.get_path("stdlib")).glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, documented):
+                text = " ".join((ast.get_docstring(node) or "").split())
+                sentences.update(re.split(r"(?<=\.) ", text))
+    return sorted(sentence for sentence in sentences if 70 <= len(sentence) <= 240)
+
+
+def stores(memories):
+    """Yield each store's name, and its workspaces as their projects and their padding."""
+    projects = sorted({memory["project"] for memory in memories})
+    sentences, chance = docstring_sentences(), random.Random(0)
+
+    def padding(project):
+        size = sum(memory["project"] == project for memory in memories)
+        return chance.sample(sentences, PADDED_SIZE - size)
+
+    yield "Each project alone", [([project], []) for project in projects]
+    yield "All in one workspace", [(projects, [])]
+    yield f"Each padded to {PADDED_SIZE:,}", [([each], padding(each)) for each in projects]
+
+
+def fill(memd, workspace, memories, padding, with_cues):
+    """Archive the memories and the padding in a workspace. Map the entries' ids to memories'."""
+    new = [
+        NewEntry("agent", "workspace", m["text"], cues=m["cues"] if with_cues else None)
+        for m in memories
+    ]
+    new += [NewEntry("agent", "workspace", text) for text in padding]
+    with memd.session(workspace=workspace) as session:
+        entries = session.seed(new, archived=True).entries
+    return {entry.id: memory["id"] for entry, memory in zip(entries, memories, strict=False)}
+
+
+def outcomes(data, workspaces, with_cues):
+    """Yield each prompt, with the ids of the memories it recalled. Padding has the id None."""
+    with scratch_daemon() as memd:
+        # Some docstrings show what a password in a URL looks like.
+        memd.configure(gate={"screen": False})
+        for number, (projects, padding) in enumerate(workspaces):
+            workspace = f"/recall/{number}"
+            memories = [memory for memory in data["memories"] if memory["project"] in projects]
+            names = fill(memd, workspace, memories, padding, with_cues)
+            for prompt in data["prompts"]:
+                if prompt["project"] in projects:
+                    with memd.session(workspace=workspace) as session:
+                        session.prompt()
+                        records = session.recall(prompt["text"]).records
+                    yield prompt, [names.get(record.id) for record in records]
+
+
+def row(data, workspaces, with_cues, show_errors):
+    counts = defaultdict(list)
+    for prompt, given in outcomes(data, workspaces, with_cues):
+        group = group_of(prompt)
+        counted = bool(given) if group == "none" else not set(given).isdisjoint(prompt["wanted"])
+        counts[group].append(counted)
+        if show_errors and counted == (group == "none"):
+            print(f"    {prompt['kind']}: {prompt['text'][:100]!r} gave {given}")
+    shares = ((sum(counts[group]), len(counts[group])) for group in COLUMNS)
+    return [f"{count / total:.0%} ({count} of {total})" for count, total in shares]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, metavar="JSON")
+    parser.add_argument("--errors", action="store_true", help="list each miss and false alarm")
+    args = parser.parse_args()
+    data = json.loads(args.data.read_text())
+    print(f"| Store | Cues | {' | '.join(COLUMNS.values())} |\n|{' --- |' * (2 + len(COLUMNS))}")
+    for name, workspaces in stores(data["memories"]):
+        for with_cues in (True, False):
+            cells = row(data, workspaces, with_cues, args.errors)
+            print(f"| {name} | {'yes' if with_cues else 'no'} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    main()
