@@ -4,7 +4,6 @@ import json
 import os
 import re
 import signal
-import subprocess
 import time
 
 import pytest
@@ -12,39 +11,9 @@ from harness import eventually, memctl
 from hypothesis import given
 from hypothesis import strategies as st
 from mcp import Client, StdioServerParameters
+from mcp_bridge import Bridge
 
 from memctl.mcp.catalogue import PARAMETERS
-
-
-class Bridge:
-    def __init__(self, name="test", **env):
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = subprocess.Popen(["memctl", "mcp"], env=os.environ | env, **pipes)
-        self.request("initialize", protocolVersion="2025-06-18", clientInfo={"name": name})
-
-    def request(self, method, **params):
-        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-        self.process.stdin.write(json.dumps(message).encode() + b"\n")
-        self.process.stdin.flush()
-        return json.loads(self.process.stdout.readline())
-
-    def call(self, tool, meta=None, **arguments):
-        result = self.request("tools/call", name=tool, arguments=arguments, _meta=meta)["result"]
-        text = result["content"][0]["text"]
-        assert result["isError"] == bool(re.match("[A-Z_]+:", text))
-        return text
-
-    def follow(self, advice):
-        """Make the call that a refusal spells out."""
-        tool, arguments = re.search(r"(mem\w+) (\{.*?\})", advice).groups()
-        return self.call(tool, **json.loads(arguments))
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *exc_info):
-        self.process.kill()
-        self.process.communicate()
 
 
 def hook(name, session="s1", **fields):
@@ -85,7 +54,7 @@ def test_the_protocol_survives_probes_and_mistakes(memd):
             bridge.request("initialize", protocolVersion="1999")["result"]["protocolVersion"]
             == "2025-11-25"
         )
-        assert len(json.dumps(bridge.request("tools/list"))) < 8000
+        assert len(json.dumps(bridge.request("tools/list"))) < 9500
         future = {"io.modelcontextprotocol/protocolVersion": "2099-01-01"}
         assert bridge.request("tools/list", _meta=future)["error"]["code"] == -32022
         assert bridge.request("resources/list")["error"]["code"] == -32601
@@ -101,7 +70,7 @@ def test_a_model_can_do_everything_and_is_told_what_became_of_it(memd):
             "mem_write", topic="shared", content="new", append=True, tags=None
         ).startswith("staged: updated mm://local/")
         bridge.call("mem_write", topic="plan", content="walrus")
-        assert bridge.follow(bridge.call("mem_read", topic="plan")).endswith("\n\nwalrus")
+        assert bridge.call("mem_read", topic="plan").endswith("\n\nwalrus")
         assert "plan" in bridge.call("mem_search", query="walrus", view="live")
         assert "user/user-global" in bridge.call(
             "memory", action="add", track="user", text="Likes tea"
@@ -137,10 +106,12 @@ def test_following_a_refusals_advice_works(memd):
         ]:
             bridge.call(tool, **first)
             assert bridge.follow(bridge.call(tool, **second)).startswith("staged")
-            assert bridge.call(tool, **second).startswith("staged")
+        bridge.call("mem_write", action="publish")
+        assert (memd.topics(), memd.topics(archived=True)) == (["b"], ["a"])
+        assert (memd.texts(), memd.texts(archived=True)) == (["abc"], ["12345678"])
         memd.write("raced", "theirs", archived=True)
         advice = bridge.call("mem_write", topic="raced", content="mine")
-        assert "theirs" in advice and '"baseRev": 1' in advice
+        assert "theirs" in advice and '"baseRev": 2' in advice
 
 
 def test_a_write_is_published_when_the_bridge_is_killed(memd):

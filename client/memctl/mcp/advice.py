@@ -2,66 +2,101 @@
 
 from typing import Any
 
-import msgspec
-
+from memctl.mcp import wording
+from memctl.mcp.arguments import NOT_CHANGES, Arguments, cleaned
+from memctl.mcp.tools import action_meant
+from memctl.mcp.wording import call
 from memd_client import MemdError, errors
 from memd_client.items import bullet
 
+# A longer call is not spelled out again, since the model has only just written it.
+_LONGEST_REPEAT = 1500
 
-def after(error: Exception, tool: str, arguments: dict[str, Any]) -> str:
+
+def after(error: Exception, tool: str, arguments: Arguments) -> str:
     """Return the text of a failed tool call: the error, and then what to do about it."""
     if not isinstance(error, MemdError):
         return f"FAILED: {error}"
     return "\n".join([f"{error.code}: {error}", *_next_steps(error, tool, arguments)])
 
 
-def _call(tool: str, **arguments: object) -> str:
-    return f"{tool} {msgspec.json.encode(arguments).decode()}"
-
-
-def _listed(entries: list[dict[str, str]]) -> list[str]:
-    return [bullet(f"{entry['id']}: {' '.join(entry['text'].split())}") for entry in entries]
-
-
-def _next_steps(error: MemdError, tool: str, arguments: dict[str, Any]) -> list[str]:
+def _next_steps(error: MemdError, tool: str, arguments: Arguments) -> list[str]:
     details = error.details
     match error:
         case errors.WriteBudgetExceeded():
             needed = details["usage"]["bodyChars"]
             return [f'Next: repeat this {tool} call with shorter content, or "budget": {needed}.']
-        case errors.IndexBudgetExceeded():
-            steps = [f'Next: repeat this {tool} call with "archived": true.']
-            for topic in details["leastRecentlyUsed"][:1]:
-                call = _call("mem_write", action="archive", topic=topic, scope=details["scope"])
-                steps.append(f"Or make room with {call}, and repeat it as it is.")
-            return steps
-        case errors.BudgetExceeded():
-            return _room_in_a_track(details, tool)
-        case errors.AmbiguousMatch():
-            return [*_listed(details["sample"]), "Next: repeat the call with one id as the match."]
+        case errors.IndexBudgetExceeded() | errors.BudgetExceeded():
+            if details.get("pinned"):
+                return _too_many_pins(tool, cleaned(tool, arguments))
+            return _full(details, tool, cleaned(tool, arguments))
+        case errors.AmbiguousMatch() if "entries" in details:
+            listed = map(wording.entry, details["entries"])
+            return [*listed, "Next: repeat the call with one id as the match."]
         case errors.EntryNotFound():
-            return [f"Next: {_call('memory', action='query', view='live')} gives tracks and ids."]
+            return [f"Next: {call('memory', action='query', view='live')} gives tracks and ids."]
+        case errors.InvalidInput() if "current" in details:
+            return ["It reads:", bullet(details["current"])]
         case errors.Conflict() if "rev" in details:
             current = details["current"] or {}
             text = current.get("body") or current.get("text") or "(deleted)"
             retry = (
                 f'Next: redo your change on this text, and repeat with "baseRev": {details["rev"]}.'
             )
-            return ["It now reads:", text, retry]
+            return ["It now reads:", bullet(wording.tagged(current.get("tags", []), text)), retry]
         case errors.NoteNotFound() if details.get("live") or details.get("pending"):
-            return [f"Next: {_call('mem_read', topic=arguments.get('topic'), view='live')}"]
+            return [f"Next: {call('mem_read', topic=arguments.get('topic'), view='live')}"]
+        case errors.NoteNotFound() if tool == "mem_write" and "summary" in arguments:
+            return ["Next: correct the topic, or write a new note by giving `content`."]
         case errors.NoteNotFound():
-            return [f"Next: {_call('mem_search', query=details['topic'])}"]
+            return [f"Next: {call('mem_search', query=details['topic'])}"]
     return []
 
 
-def _room_in_a_track(details: dict[str, Any], tool: str) -> list[str]:
-    unused, short = details["leastRecentlyUsed"], details["needed"] - details["limit"]
-    place = {"track": details["track"], "scope": details["scope"]}
-    calls = []
-    for entry in unused:
-        calls.append(_call("memory", action="archive", **place, match=entry["id"]))
-        if (short := short - len(entry["text"])) <= 0:
-            steps = f"Next: {', '.join(calls)}, then repeat this call."
-            return ["Least recently used:", *_listed(unused), steps]
-    return [f'Next: repeat this {tool} call with shorter text, or "archived": true.']
+def _repeat(tool: str, arguments: Arguments, **changes: bool) -> str:
+    """Say to make the same call with some changes, and spell it out if it is short."""
+    added = ", ".join(f'"{name}": {str(value).lower()}' for name, value in changes.items())
+    whole = call(tool, **arguments | changes)
+    step = f"Next: repeat this call with {added}"
+    return f"{step}: {whole}" if len(whole) <= _LONGEST_REPEAT else f"{step}."
+
+
+def _restores(tool: str, arguments: Arguments) -> bool:
+    """Return whether a call that needs room is one to take a record out of the archive."""
+    return action_meant(tool, arguments) in ("archive", "restore")
+
+
+def _full(details: dict[str, Any], tool: str, arguments: Arguments) -> list[str]:
+    """Give the steps for a write that doesn't fit in the index or in a track."""
+    if details.get("canMakeRoom") and "makeRoom" not in arguments:
+        return [_repeat(tool, arguments, makeRoom=True)]
+    unpin = f'{_how_to_unpin(tool)}, and repeat this call with "makeRoom": true'
+    if _restores(tool, arguments):
+        return [f"Next: leave it archived, where mem_search finds it. Or {unpin}."]
+    # Any other action changes a record that may be pinned, so it is not offered the archive.
+    if action_meant(tool, arguments) in ("add", "write") and not arguments.get("pinned"):
+        return [_repeat(tool, arguments, archived=True), "mem_search will still find it."]
+    if tool == "mem_write":
+        return [f"Next: {unpin}."]
+    excess = details["needed"] - details["limit"]
+    return [f"Next: repeat this call with the text {excess} characters shorter. Or {unpin}."]
+
+
+def _too_many_pins(tool: str, arguments: Arguments) -> list[str]:
+    """Give the steps for a write that would take the pins past their half of a budget."""
+    unpin = f"{_how_to_unpin(tool)}, and repeat this call"
+    if arguments.keys() - NOT_CHANGES == {"pinned"}:
+        return [f"Next: leave it unpinned. Or {unpin}."]
+    if _restores(tool, arguments):
+        # Only an edit can restore a record and unpin it at once.
+        edit = arguments | {"action": "edit", "archived": False, "pinned": False, "makeRoom": True}
+        step = f"Next: {call(tool, **edit)}"
+    else:
+        step = _repeat(tool, arguments, pinned=False, makeRoom=True)
+    return [step, f"That saves it unpinned. To have it pinned, {unpin}."]
+
+
+def _how_to_unpin(tool: str) -> str:
+    return (
+        f'unpin another with {tool}\'s edit and "pinned": false (mem_read, view "live", lists them)'
+    )

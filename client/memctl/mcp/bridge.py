@@ -38,6 +38,8 @@ class Bridge:
         self._context = context
         # By the harness's own id for its session, which is None where it gives none.
         self._sessions: dict[str | None, Session] = {}
+        # The topics and entry ids that each of those sessions has written.
+        self._written: dict[str | None, set[str]] = {}
         self._last_call = time.time()
         # After a /clear, the harness's hooks have a new id, and this process still has the old one.
         self._stale_id: str | None = None
@@ -52,8 +54,9 @@ class Bridge:
         def attempt() -> str:
             # No hook will end a session that has a stale id, so its writes don't wait for one.
             is_stale = bool(key) and key == self._stale_id
-            publish = {"publish": True} if is_stale and tool in tools.WRITERS else {}
-            return tools.run(tool, self._session(key, harness, folder), arguments | publish, folder)
+            session = self._session(key, harness, folder)
+            written = self._written.setdefault(key, set())
+            return tools.run(tool, session, arguments, folder, written=written, publish=is_stale)
 
         try:
             try:
@@ -61,6 +64,7 @@ class Bridge:
             except SessionNotFound:
                 # A hook has closed it, or it has expired.
                 self._sessions.pop(key, None)
+                self._written.pop(key, None)
                 if key and not given_id:
                     self._stale_id = key
                 text = attempt()
@@ -94,6 +98,7 @@ class Bridge:
             # One process may serve a host for weeks. A pause is the only sign of a new task.
             self._sessions[key].commit()
             self._sessions[key].refresh()
+            self._written.pop(key, None)
         return self._sessions[key]
 
     @cached_property

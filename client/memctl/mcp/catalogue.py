@@ -47,13 +47,36 @@ _VIEW = _choice(
 )
 _PUBLISH = _typed("boolean", "Share your staged writes with other agents now, not at session end")
 _BASE_REV = _typed("integer", "Only when retrying after a CONFLICT: the rev that it gave")
+_SAVING = {
+    "cues": _LIST
+    | {
+        "description": "3 to 6 short phrases that a future request would contain: the task, the "
+        "symptom, everyday synonyms. They bring this back when it matters"
+    },
+    "pinned": _typed(
+        "boolean", "Only for the few rules that must never leave the prompt. Never auto-archived"
+    ),
+    "paths": _LIST
+    | {"description": "If it is about certain files: globs in the checkout, such as db/**/*.sql"},
+    "commands": _LIST
+    | {"description": "If it is about a shell command: its leading words, such as git push"},
+    "tags": _LIST,
+    "makeRoom": _typed(
+        "boolean", "If memory is full, archive the least used to fit. Safe: they stay searchable"
+    ),
+}
+_EDITING = {
+    "old": _text("For edit: the exact passage to change"),
+    "new": _text("For edit: what replaces old; may be empty"),
+    "newScope": _SCOPE | {"description": "For edit: move it"},
+}
 
 TOOLS = [
     _tool(
         "mem_read",
-        "Read a note from the user's long-term memory. With no topic, get the whole memory "
-        "block: every entry, and each note's URI and summary.",
-        topic=_text("A topic or an mm:// URI"),
+        "Read a note or an entry from the user's long-term memory, even one you just wrote. With "
+        "no topic, get the whole memory block: every entry, and each note's URI and summary.",
+        topic=_text("A topic, an mm:// URI, or 8+ characters of an entry's id"),
         scope=_SCOPE,
         view=_VIEW,
     ),
@@ -74,21 +97,24 @@ TOOLS = [
     _tool(
         "mem_write",
         "Save a Markdown note that later sessions will need: a decision and its reason, a "
-        "procedure, a hard-won lesson. Don't save credentials, task progress, or what the code "
-        "and git already say. For a one-line fact use `memory`. Prefer updating a note to adding "
-        "a similar one; content replaces the body, so read it first or append. The index holds "
-        "about 27 notes, so write rarely needed ones archived. A write is staged (safe, and "
-        "published at session end) or held (not saved until the user approves).",
+        "procedure, a hard-won lesson. Give cues with each save. Don't save credentials, task "
+        "progress, or what the code and git already say. For a one-line fact use `memory`. Prefer "
+        "updating a note to adding a similar one: content replaces the whole body, while edit "
+        "changes one passage (old, new) or only the fields you give. The index holds about 27 "
+        "notes, so write rarely needed ones archived. A write is staged (safe, and published at "
+        "session end) or held (not saved until the user approves).",
         writes=True,
-        action=_choice(
-            "write", "delete", "archive", "restore", "publish", description="Default: write"
-        ),
+        required=(),
+        action=_choice("write", "edit", "delete", "archive", "restore", "publish")
+        | {"description": "Default: write"},
         topic=_text("ASCII kebab-case, such as deploy-region, or an mm:// URI"),
         content=_text("The body: up to 4,000 characters unless `budget` is larger"),
         summary=_text("One line, shown in every session's prompt"),
-        tags=_LIST,
+        **_SAVING,
         scope=_SCOPE | {"description": "A new note's default is workspace"},
         append=_typed("boolean", "Add content as new lines"),
+        **_EDITING,
+        newTopic=_text("For edit: rename it"),
         archived=_typed("boolean", "Searchable, but out of the prompt and the index"),
         budget=_typed("integer", "The most characters that this note may hold"),
         baseRev=_BASE_REV,
@@ -98,21 +124,28 @@ TOOLS = [
         "memory",
         "Keep short facts that go in every later session's prompt: the user's preferences and "
         "corrections, a project's conventions, quirks of the environment. One self-contained "
-        "fact an entry. Don't save credentials, guesses or task progress. Replace an outdated "
-        "entry rather than adding its opposite. Space is small; when it is full, consolidate or "
-        "archive. A write is staged (safe, and published at session end) or held (not saved "
-        "until the user approves).",
+        "fact an entry. Give cues with each save. Don't save credentials, guesses or task "
+        "progress. Correct an outdated entry rather than adding its opposite: replace rewrites "
+        "all of it, while edit changes one passage (old, new) or only the fields you give. A "
+        "write is staged (safe, and published at session end) or held (not saved until the user "
+        "approves).",
         writes=True,
         required=("action",),
-        action=_choice("add", "replace", "remove", "consolidate", "archive", "restore", "query"),
+        action=_choice(
+            "add", "edit", "replace", "remove", "consolidate", "archive", "restore", "query"
+        ),
         track=_choice(
             "user", "agent", description="user: about the person; agent (default): about the work"
         ),
         scope=_SCOPE | {"description": "Default: user-global for user, workspace for agent"},
         text=_text("The whole fact; for query, text to look for"),
-        match=_text("Part of the one entry's text, or its id"),
+        match=_text(
+            "Part of the one entry's text, or 8+ characters of its id. Needs no track or scope"
+        ),
         matches=_LIST | {"description": "For consolidate: the entries that text replaces"},
-        tags=_LIST,
+        **_SAVING,
+        **_EDITING,
+        newTrack=_choice("user", "agent", description="For edit: move it"),
         archived=_typed("boolean", "Add to, or query, the archive"),
         limit=_LIMIT,
         view=_VIEW,

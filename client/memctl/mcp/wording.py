@@ -1,0 +1,84 @@
+"""Showing records and calls to a model. Each record is one item, with its date and its tags."""
+
+import time
+from collections.abc import Sequence
+
+import msgspec
+
+from memd_client.items import bullet
+from memd_client.wire.shapes import Entry, Match, Mention, NoteListing, RecallFields
+
+LISTS = ("cues", "paths", "commands")
+_ID_CHARS = 8
+
+
+def call(tool: str, **arguments: object) -> str:
+    """Spell out a tool call that the model can make as it is."""
+    encoded = msgspec.json.encode(arguments).decode()
+    if bullet(encoded) != f"- {encoded}":
+        # It has a rare line break or one of memd's tags, which JSON can escape.
+        for character in "<\x85\u2028\u2029":
+            encoded = encoded.replace(character, f"\\u{ord(character):04x}")
+    return f"{tool} {encoded}"
+
+
+def tagged(tags: Sequence[str], text: str) -> str:
+    """Put a record's tags before its text, as the prompt does."""
+    return f"[{', '.join(tags)}] {text}" if tags else text
+
+
+def item(name: str, facts: Sequence[str], tags: Sequence[str], text: str) -> str:
+    """Format a record as one item."""
+    title = f"{name} ({', '.join(filter(None, facts))})"
+    return bullet(f"{title}: {tagged(tags, text)}" if text or tags else title)
+
+
+def flags(*, archived: bool, pinned: bool = False) -> list[str]:
+    """List the words for a record's states."""
+    return [word for word, is_set in (("pinned", pinned), ("archived", archived)) if is_set]
+
+
+def entry(entry: Entry, *more_facts: str) -> str:
+    """Show an entry whole."""
+    date = time.strftime("%Y-%m-%d", time.gmtime(entry.updated_at // 1000))
+    states = flags(archived=entry.archived, pinned=entry.pinned)
+    facts = [f"{entry.track}/{entry.scope}", *states, date, *more_facts]
+    return item(entry.id, facts, entry.tags, entry.text)
+
+
+def listing(note: NoteListing) -> str:
+    """Show a note by its summary."""
+    facts = [note.scope, *flags(archived=note.archived, pinned=note.pinned), note.updated[:10]]
+    return item(note.uri, facts, note.tags, note.summary)
+
+
+def hit(match: Match) -> str:
+    """Show a search hit: a short entry whole, and anything else by its best passage."""
+    facts = [match.scope, *flags(archived=match.archived), match.updated[:10]]
+    text = match.text or " ".join(match.snippet.split())
+    return item(match.uri or f"entry {match.id}", facts, match.tags, text)
+
+
+def short_name(record: Mention) -> str:
+    """Return a note's URI, or as much of an entry's id as the tools need."""
+    return record.uri or (record.id or "")[:_ID_CHARS]
+
+
+def mention(record: Mention) -> str:
+    """Show a record that a write's result refers to."""
+    name = record.uri or f"entry {short_name(record)}"
+    facts = [record.scope, *flags(archived=record.archived), record.updated[:10]]
+    return item(name, facts, record.tags, record.text)
+
+
+def made_room(
+    records: list[Mention], title: str = "Archived to make room (mem_search still finds them):"
+) -> list[str]:
+    """List the records that a write archived, under a title, or nothing if there are none."""
+    return [title, *map(mention, records)] if records else []
+
+
+def recall_lists(record: RecallFields) -> list[str]:
+    """Show those of a record's cues, paths and commands that it has, one list to an item."""
+    lists = {name: getattr(record, name) for name in LISTS}
+    return [bullet(f"{k}: {msgspec.json.encode(v).decode()}") for k, v in lists.items() if v]

@@ -1,0 +1,38 @@
+"""A real MCP server process, and a client that talks to it as a harness does."""
+
+import json
+import os
+import re
+import subprocess
+
+
+class Bridge:
+    def __init__(self, name="test", **env):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        self.process = subprocess.Popen(["memctl", "mcp"], env=os.environ | env, **pipes)
+        self.request("initialize", protocolVersion="2025-06-18", clientInfo={"name": name})
+
+    def request(self, method, **params):
+        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        self.process.stdin.write(json.dumps(message).encode() + b"\n")
+        self.process.stdin.flush()
+        return json.loads(self.process.stdout.readline())
+
+    def call(self, tool, meta=None, **arguments):
+        result = self.request("tools/call", name=tool, arguments=arguments, _meta=meta)["result"]
+        text = result["content"][0]["text"]
+        assert result["isError"] == bool(re.match("[A-Z_]+:", text))
+        return text
+
+    def follow(self, advice):
+        """Make the call that a reply spells out."""
+        start = re.search(r'(mem\w+) (?=\{")', advice)
+        arguments, _ = json.JSONDecoder().raw_decode(advice, start.end())
+        return self.call(start[1], **arguments)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exc_info):
+        self.process.kill()
+        self.process.communicate()
