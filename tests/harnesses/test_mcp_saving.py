@@ -93,6 +93,7 @@ def test_a_note_is_edited_renamed_and_moved_without_resending_it(memd, bridge):
 def test_an_entry_is_edited_and_moved_without_resending_it(memd, bridge):
     entry_id = id_in(add(bridge, "Port 8080; host a"))
     assert "Port 9090; host a" in bridge.call("memory", action="edit", old="8080", new="9090")
+    assert "`newTrack` move it" in bridge.call("memory", action="edit", match="Port", track="user")
     place = {"newTrack": "user", "newScope": "user-global"}
     bridge.call("memory", action="edit", match=entry_id[:8], **place, **FIELDS)
     entry = published(memd, bridge, entry_id)
@@ -227,6 +228,20 @@ def test_every_view_of_an_entry_shows_its_tags(memd, bridge):
         ("memory", {"action": "consolidate", "matches": [entry.id[:8]], "text": "No pushing"}),
     ]:
         assert "[Never] Force push to main" in bridge.call(tool, **arguments)
+
+
+def test_a_hit_that_the_session_has_changed_is_flagged(memd, bridge):
+    memd.add("Port 8080")
+    assert "you have changed" not in bridge.call("mem_search", query="port")
+    bridge.call("memory", action="edit", old="8080", new="9090")
+    assert "you have changed" in bridge.call("mem_search", query="port")
+    assert "you have changed" in bridge.call("memory", action="query")
+    assert "you have changed" not in bridge.call("memory", action="query", view="live")
+
+
+def test_a_digest_takes_an_empty_text_as_left_out(bridge):
+    messages = [{"role": "user", "text": "REMEMBER: use grams"}]
+    assert "use grams" in bridge.call("mem_digest", text="", messages=messages)
 
 
 def test_a_hit_gives_a_short_entry_whole(memd, bridge):

@@ -37,6 +37,8 @@ def _next_steps(error: MemdError, tool: str, arguments: Arguments) -> list[str]:
             return [f"Next: {call('memory', action='query', view='live')} gives tracks and ids."]
         case errors.InvalidInput() if "current" in details:
             return ["It reads:", bullet(details["current"])]
+        case errors.InvalidInput() if _may_mean_a_move(arguments):
+            return ["`scope` and `track` only find a record. `newScope` and `newTrack` move it."]
         case errors.Conflict() if "rev" in details:
             current = details["current"] or {}
             text = current.get("body") or current.get("text") or "(deleted)"
@@ -51,6 +53,13 @@ def _next_steps(error: MemdError, tool: str, arguments: Arguments) -> list[str]:
         case errors.NoteNotFound():
             return [f"Next: {call('mem_search', query=details['topic'])}"]
     return []
+
+
+def _may_mean_a_move(arguments: Arguments) -> bool:
+    """Return whether a call is an edit that gives a place, and nothing to change."""
+    given = {name for name, value in arguments.items() if value is not None}
+    has_place = not given.isdisjoint({"scope", "track"})
+    return arguments.get("action") == "edit" and has_place and given <= NOT_CHANGES
 
 
 def _repeat(tool: str, arguments: Arguments, **changes: bool) -> str:

@@ -83,7 +83,7 @@ def _overview(call: Call) -> str:
     """Give the prompt. It is frozen and has every scope, so list the records for anything else."""
     if call.arguments.get("view") != "live" and "scope" not in call.arguments:
         return call.session.prompt(max_bytes=_MOST_BYTES).text
-    entries = _page(call.send(requests.EntryQuery, limit=_MOST_ENTRIES))
+    entries = _page(call, call.send(requests.EntryQuery, limit=_MOST_ENTRIES))
     return "\n".join([entries, *map(wording.listing, call.send(requests.NoteList).notes)])
 
 
@@ -101,11 +101,18 @@ def _query(call: Call) -> str:
             '0 entries. "view": "live" adds this session\'s writes, and mem_search looks in the '
             "archive and the notes too."
         )
-    return _page(page)
+    return _page(call, page)
 
 
-def _page(page: EntryPage) -> str:
-    lines = map(wording.entry, page.entries)
+def _warning(call: Call, key: str | None) -> list[str]:
+    """Flag a record from the snapshot that the session has changed, lest it seem to have failed."""
+    if key in call.written and call.arguments.get("view") != "live":
+        return ['you have changed this: see view "live"']
+    return []
+
+
+def _page(call: Call, page: EntryPage) -> str:
+    lines = (wording.entry(entry, *_warning(call, entry.id)) for entry in page.entries)
     return "\n".join([f"{len(page.entries)} of {page.total} entries", *lines])
 
 
@@ -114,7 +121,8 @@ def _search(call: Call) -> str:
     if not found.matches:
         return 'No matches. Try other words, or view "live" for what was written in this session.'
     title = f"{len(found.matches)} of {found.total} matches, best first:"
-    return "\n".join([title, *map(wording.hit, found.matches)])
+    hits = (wording.hit(hit, *_warning(call, hit.id or hit.topic)) for hit in found.matches)
+    return "\n".join([title, *hits])
 
 
 def _budget(call: Call) -> str:
@@ -139,8 +147,9 @@ def _digest(call: Call) -> str:
     arguments = call.arguments
     paragraphs: list[str] = []
     found: Digested
-    if arguments.get("text") or arguments.get("messages"):
-        found = call.send(requests.Digest)
+    text, messages = arguments.get("text") or None, arguments.get("messages") or None
+    if text or messages:
+        found = call.send(requests.Digest, text=text, messages=messages)
     else:
         from memctl.logs.digesting import digest_file
         from memctl.logs.finding import newest_log

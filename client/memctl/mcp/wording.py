@@ -52,9 +52,9 @@ def listing(note: NoteListing) -> str:
     return item(note.uri, facts, note.tags, note.summary)
 
 
-def hit(match: Match) -> str:
+def hit(match: Match, *more_facts: str) -> str:
     """Show a search hit: a short entry whole, and anything else by its best passage."""
-    facts = [match.scope, *flags(archived=match.archived), match.updated[:10]]
+    facts = [match.scope, *flags(archived=match.archived), match.updated[:10], *more_facts]
     text = match.text or " ".join(match.snippet.split())
     return item(match.uri or f"entry {match.id}", facts, match.tags, text)
 
