@@ -14,11 +14,11 @@ def policy_for(change: Change, agent: str, gate: Gate) -> Policy:
     if not gate.overrides:
         return gate.policy
     policies = {gate.overrides.get(f"agent:{agent}", "auto")}
-    for edit in change.edits:
-        record = edit.after or edit.before
+    # A record that moves is under the policies of both its old place and its new one.
+    for record in (side for edit in change.edits for side in (edit.before, edit.after) if side):
         category = record.track if isinstance(record, Entry) else "note"
         source = record.source if isinstance(record, Entry) else agent
-        policies.add(gate.overrides.get(f"{category}/{scope_of(edit.ref.memory)}", gate.policy))
+        policies.add(gate.overrides.get(f"{category}/{scope_of(record.memory)}", gate.policy))
         policies.add(gate.overrides.get(f"source:{source}", "auto"))
     if change.source:
         policies.add(gate.overrides.get(f"source:{change.source}", "auto"))

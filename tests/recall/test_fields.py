@@ -19,7 +19,7 @@ def fields_of(record):
 
 
 def all_fields(memd):
-    entries = memd.owner.query().entries
+    entries = memd.owner.query().entries + memd.owner.query(archived=True).entries
     return [fields_of(record) for record in (memd.owner.read("plan"), *entries)]
 
 

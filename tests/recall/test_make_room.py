@@ -56,7 +56,7 @@ def test_it_archives_just_enough_in_one_change_that_undo_takes_back(memd):
         published = session.commit()
     assert named(published) == named(added)
     assert memd.texts(archived=True) == named(added)
-    assert [row.outcome for row in memd.owner.audit(action="archive").rows] == ["made room"] * 2
+    assert [row.outcome for row in memd.owner.audit().rows].count("made room") == 2
     memd.owner.undo(published.rev)
     assert (active(memd), memd.texts(archived=True)) == (before, [])
 
@@ -173,7 +173,7 @@ def test_a_full_index_makes_room_too(memd):
     assert [mention.topic for mention in written.made_room] == ["note-01"]
     assert (memd.topics(archived=True), memd.body("note-01")) == (["note-01"], "text")
     with memd.session() as session:
-        assert session.archive("note-01", False, make_room=True).made_room[0].topic == "note-02"
+        assert session.archive("note-01", archived=False, make_room=True).made_room[0].topic == "note-02"
 
 
 def test_a_retry_makes_room_once(memd):

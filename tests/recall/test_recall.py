@@ -32,6 +32,10 @@ def memd(memd):
     return memd
 
 
+def recalls_in_ledger(memd):
+    return [row for row in memd.owner.audit().rows if row.action == "recalled"]
+
+
 def started(memd, **options):
     session = memd.session(**options)
     session.prompt()
@@ -82,10 +86,12 @@ def test_cues_bring_a_paraphrase_and_are_never_shown(memd):
 
 
 def test_it_gives_three_records_and_1500_bytes_at_most(memd):
-    for n in range(6):
-        memd.add(f"{n} " + "é" * 250, cues=["quarterly audit"], archived=True)
-        memd.add(f"Short {n}", cues=["yearly review"], archived=True)
-    long, short = map(started(memd).recall, ["the quarterly audit", "the yearly review"])
+    fruit = ["red apple", "green pear", "ripe mango", "sour lemon"]
+    tools = ["claw hammer", "band saw", "hex wrench", "cold chisel"]
+    for long, short in zip(fruit, tools, strict=True):
+        memd.add("é" * 250, cues=[long], archived=True)
+        memd.add("Short", cues=[short], archived=True)
+    long, short = map(started(memd).recall, [", ".join(fruit), ", ".join(tools)])
     assert (len(long.records), len(short.records)) == (2, 3)
     assert len(long.text.encode()) <= 1500 and long.text.count("é") == 500
 
@@ -129,7 +135,7 @@ def test_it_gives_a_record_once_in_a_context_until_a_refresh(memd, how):
     session = started(memd, attach=False)
     assert sum(bool(session.recall(ASKED).text) for _ in range(20)) == 1
     assert sum(bool(session.recall(ASKED, context="a").text) for _ in range(3)) == 1
-    assert len(memd.owner.audit(action="recalled").rows) == 2
+    assert len(recalls_in_ledger(memd)) == 2
     memd.restart(how)
     assert not session.recall(ASKED).text and not session.recall(ASKED, context="a").text
     session.refresh()
@@ -213,7 +219,7 @@ def test_what_it_was_asked_is_kept_nowhere(memd):
     session, word = started(memd), "qzvxhunter" + "wmkpj"
     recalled = session.recall(f"{ASKED} {word}", f"psql -W {word}", [f"{word}.env"])
     assert len(recalled.records) == 2
-    rows = memd.owner.audit(action="recalled").rows
+    rows = recalls_in_ledger(memd)
     assert sorted(row.outcome for row in rows) == ["by command", "by paths", "by text"]
     assert memd.owner.read_entry(entry.id).entry.recall_count == 1
     memd.stop()
@@ -223,7 +229,7 @@ def test_what_it_was_asked_is_kept_nowhere(memd):
 def test_a_dry_run_is_no_use(memd):
     session = started(memd)
     assert session.recall(ASKED, dry_run=True) == session.recall(ASKED)
-    assert len(memd.owner.audit(action="recalled").rows) == 1
+    assert len(recalls_in_ledger(memd)) == 1
 
 
 def test_each_kind_can_be_turned_off(memd):
@@ -254,5 +260,5 @@ def test_a_purged_record_is_not_given_and_leaves_no_subject(memd):
 
 
 def test_too_many_paths_are_refused(memd):
-    with refused("INVALID_INPUT"):
+    with refused("LIMIT_EXCEEDED"):
         started(memd).recall(paths=["a"] * 10_000)

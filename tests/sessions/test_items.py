@@ -8,7 +8,7 @@ from memctl.mcp import tools
 from memd.config import Config
 from memd.records import Change, Edit, Entry, Note
 from memd.rules.describing import as_diff
-from memd.rules.prompt import Cap, item_pattern, render_prompt
+from memd.rules.prompt import Cap, Situation, item_pattern, render_prompt
 
 BREAKS = ["\n", "\r", "\r\n", "\v", "\f", "\x1c", "\x1d", "\x1e", "\x85", "\u2028", "\u2029"]
 TAGS = [
@@ -33,7 +33,7 @@ def holders_of(text):
 
 
 def prompt_of(*records):
-    return render_prompt(records, 0, Cap(None, None), "en", Config()).text
+    return render_prompt(records, Situation(), Cap(None, None), Config(lang="en")).text
 
 
 @pytest.mark.parametrize("end", BREAKS)
