@@ -14,7 +14,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import memd_client
-from memctl import terminal
+from memctl import records, terminal
 from memctl.errors import Failure
 from memd_client import Client, Session
 from memd_client.client import DEFAULT_TIMEOUT
@@ -23,6 +23,8 @@ from memd_client.wire.results import Published, Receipt
 from memd_client.wire.shapes import Scope, Track
 
 W = TypeVar("W", bound=Receipt)
+
+MADE_ROOM = "archived to make room"
 
 
 class Context:
@@ -67,10 +69,14 @@ class Context:
         if self.given_session:
             yield self.client.resume(self.given_session)
             return
+        with self.new_session(folder) as session:
+            yield session
+
+    def new_session(self, folder: str | None = None) -> Session:
+        """Open a short session in a folder's workspace, whatever $MEMD_SESSION says."""
         agent = os.environ.get("MEMD_AGENT") or ("memctl" if self.owner else "shell")
         key = os.environ.get("MEMD_AGENT_KEY", "")
-        with self.client.session(agent, workspace=folder or os.curdir, agent_key=key) as session:
-            yield session
+        return self.client.session(agent, workspace=folder or os.curdir, agent_key=key)
 
     def show(self, result: object, lines: Iterable[str]) -> None:
         """Print a result as JSON, or as these lines, in which stored text is already escaped."""
@@ -81,16 +87,31 @@ class Context:
             for line in lines:
                 print(line)
 
-    def write(self, send: Callable[[Session], W], describe: Callable[[W], str]) -> None:
-        """Make one write in a session, and report it in the words that `describe` gives."""
+    def write(
+        self,
+        send: Callable[[Session], W],
+        describe: Callable[[W], str],
+        details: Callable[[W], Iterable[str]] = lambda _: (),
+    ) -> None:
+        """Make one write in a session, and report it.
+
+        `describe` gives the words for the first line, and `details` any escaped lines below it.
+        """
         with self.session() as session:
             result = send(session)
-            self.report_write(session, result, describe(result))
+            self.report_write(session, result, describe(result), details(result))
 
     def report_write(
-        self, session: Session, result: Receipt, what: str, *, slow: bool = False
+        self,
+        session: Session,
+        result: Receipt,
+        what: str,
+        details: Iterable[str] = (),
+        *,
+        slow: bool = False,
     ) -> None:
-        """Publish a short session's write, and say what became of it."""
+        """Publish a short session's write, and say what became of it and what it archives."""
+        archived = "to be archived to make room"
         if result.status == "held":
             what = f"held for the owner's review as {result.review_id}, not saved yet: {what}"
         elif self.given_session:
@@ -99,8 +120,11 @@ class Context:
             with terminal.progress("Publishing") if slow else nullcontext():
                 closed = session.close()
             check_published(closed)
-            what = f"published: {what}"
-        self.show(result, [terminal.escape(what)])
+            what, archived = f"published: {what}", MADE_ROOM
+            # The publish chooses again what to archive.
+            result.made_room = closed.made_room
+        made_room = records.mentions(archived, result.made_room)
+        self.show(result, [terminal.escape(what), *details, *made_room])
 
     def confirm(self, question: str) -> None:
         """Ask a question unless --yes was given, and raise Failure unless the answer is yes."""
@@ -172,4 +196,12 @@ LONG_TIMEOUT = 3600.0
 
 SCOPE = option("--scope", choices=["user-global", "workspace"], help="which memory")
 TRACK = option("--track", choices=["user", "agent"], help="user: the person; agent: the work")
+LIVE = option(
+    "--live",
+    dest="view",
+    action="store_const",
+    const="live",
+    default="snapshot",
+    help="in $MEMD_SESSION, see the head and the pending writes",
+)
 YES = option("--yes", "-y", action="store_true", help="don't ask first")

@@ -26,15 +26,18 @@ from memd_client import MemdError, __version__
 # Each command's module and name in memctl.commands, and what it does.
 COMMANDS = {
     "budget": ("budget.budget", "show how full memory is"),
-    "read": ("notes.read", "show a note, or the index"),
+    "read": ("notes.read", "show a note or an entry, or the index"),
     "list": ("notes.list_notes", "list the notes"),
     "search": ("notes.search", "search notes and entries, the archive too"),
+    "recall": ("recall.recall", "show what a request would bring back to an agent, and why"),
     "write": ("notes.write", "create, replace or append to a note"),
-    "edit": ("notes.edit", "open a note in your editor"),
+    "edit": ("notes.edit", "change part of a note, rename it, or open it in your editor"),
     "delete": ("notes.delete", "delete a note"),
     "archive": ("notes.archive", "take a note out of the index, and keep it searchable"),
     "restore": ("notes.restore", "put a note back in the index"),
     "entry add": ("entries.add", "add one short fact"),
+    "entry read": ("entries.read", "show one entry, by its id"),
+    "entry edit": ("entries.edit", "change part of an entry or its fields, or move it"),
     "entry replace": ("entries.replace", "rewrite the entry that contains some text"),
     "entry remove": ("entries.remove", "delete the entry that contains some text"),
     "entry consolidate": ("entries.consolidate", "put one entry in the place of several"),
@@ -156,7 +159,8 @@ def _run(name: str, program: str, arguments: list[str], *, owner: bool) -> NoRet
     if name == "hook":
         # To a harness, argparse's status of 2 means "block the agent".
         parser.error = partial(_warn_and_succeed, program)  # type: ignore[method-assign]
-    sys.exit(_outcome(command, Context(parser, parser.parse_args(arguments), owner=owner), program))
+    context = Context(parser, parser.parse_args(arguments), owner=owner)
+    sys.exit(_outcome(command, context, program, arguments))
 
 
 def parser_for(name: str, program: str) -> tuple[Command, argparse.ArgumentParser]:
@@ -181,7 +185,7 @@ def parser_for(name: str, program: str) -> tuple[Command, argparse.ArgumentParse
     return command, parser
 
 
-def _outcome(command: Command, context: Context, program: str) -> int:
+def _outcome(command: Command, context: Context, program: str, arguments: list[str]) -> int:
     """Run a command, print any error, and return the exit status."""
     try:
         try:
@@ -193,10 +197,12 @@ def _outcome(command: Command, context: Context, program: str) -> int:
         # Python would complain again as it flushed on the way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (MemdError, OSError) as caught:
+        from memctl.advice import explain
+
         error = caught if isinstance(caught, MemdError) else Failure(str(caught))
         if context.args.json and not context.has_printed:
             terminal.print_json(error.to_wire())
-        terminal.say(f"{program.split()[0]}: {error}")
+        terminal.say("\n".join(explain(error, program, arguments)))
         return 1
     except KeyboardInterrupt:
         return 130

@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from memd_client.text import printable
+from memd_client.text import decode, printable
 
 _UNSAFE = "\x7f-\x9f\u2028-\u202e\u2066-\u2069\U000e0000-\U000e007f"
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36, "mark": "1;33"}
@@ -131,6 +131,18 @@ def progress(what: str) -> Iterator[None]:
     with Progress(what, BarColumn(), TimeElapsedColumn(), console=console, transient=True) as bar:
         bar.add_task(what, total=None)
         yield
+
+
+def text_of(data: bytes) -> str:
+    """Decode what a person typed or saved, with LF line endings."""
+    return decode(data).replace("\r\n", "\n")
+
+
+def read_stdin(what: str) -> str:
+    """Read all of stdin as text. In a terminal, first say what to type."""
+    if sys.stdin.isatty():
+        say(f"Type the {what}, and end it with Ctrl-D.")
+    return text_of(sys.stdin.buffer.read())
 
 
 def ask(question: str) -> str:

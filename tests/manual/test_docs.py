@@ -24,7 +24,7 @@ def blocks(name, language):
 def test_the_examples_run_as_shown(memd):
     for session in blocks("README.md", "console"):
         for command, shown in re.findall(r"\$ (.*)\n([^$]*)", session):
-            output = run("sh", "-c", command).stdout
+            output = re.sub(r"\d{4}-\d\d-\d\d", "2026-12-26", run("sh", "-c", command).stdout)
             assert output.startswith(shown[:-4]) if shown.endswith("...\n") else output == shown
     for code in blocks("README.md", "python") + blocks("docs/library.md", "python"):
         run(sys.executable, "-c", code)

@@ -3,8 +3,9 @@
 import sys
 from collections.abc import Iterator
 
-from memctl import terminal
-from memctl.command import Context, check_published, command, flag, option, positive
+from memctl import advice, records, terminal
+from memctl.command import MADE_ROOM, Context, check_published, command, flag, option, positive
+from memctl.commands.saving import MAKE_ROOM
 from memctl.logs.digesting import digest_file
 from memctl.logs.finding import newest_log
 from memctl.terminal import count, escape, one_line, style
@@ -22,6 +23,7 @@ _LONGEST_ENTRY = 300
     option("--max-items", type=positive, default=50, metavar="N", help="the most to propose"),
     option("--topic-hint", metavar="WORDS", help="start each topic with these"),
     flag("--pick", "choose candidates to save, in a terminal"),
+    MAKE_ROOM,
 )
 def digest(context: Context) -> None:
     """Propose what to save from a text, a file or the newest log, and with --pick save some."""
@@ -62,23 +64,28 @@ def _pick(context: Context, session: Session, found: Digested) -> None:
             break
         try:
             if key == "y":
-                status = _save(session, candidate).status
+                status = _save(session, candidate, make_room=context.args.make_room).status
                 if status == "staged":
                     saved += 1
                 print("held for the owner's review\n" if status == "held" else "")
         except MemdError as error:
-            print(escape(f"not saved: {error}\n"))
+            print(escape(f"not saved: {advice.reworded(error)}\n"))
     if not context.given_session:
-        check_published(session.close())
+        closed = session.close()
+        check_published(closed)
+        for line in records.mentions(MADE_ROOM, closed.made_room):
+            print(line)
     print(f"{'staged' if context.given_session else 'published'}: {count(saved, 'candidate')}")
 
 
-def _save(session: Session, candidate: Candidate) -> Receipt:
+def _save(session: Session, candidate: Candidate, *, make_room: bool) -> Receipt:
     """Save a short rule as an entry, which is in every prompt, and anything else as a note."""
     topic, body = candidate.topic, candidate.body
     if candidate.kind == "uri":
-        return session.write(topic, body, append=True)
+        return session.write(topic, body, append=True, make_room=make_room)
     if candidate.kind in ("explicit", "directive") and candidate.chars <= _LONGEST_ENTRY:
-        return session.add_entry("agent", "workspace", body, source="digest")
+        return session.add_entry("agent", "workspace", body, source="digest", make_room=make_room)
     budget = max(candidate.budget, candidate.chars)
-    return session.write(topic, body, candidate.summary, budget=budget, scope="workspace")
+    return session.write(
+        topic, body, candidate.summary, budget=budget, scope="workspace", make_room=make_room
+    )

@@ -1,95 +1,184 @@
-"""`memctl entry …`: adding, changing and listing entries."""
+"""`memctl entry …`: adding, changing, reading and listing entries.
+
+A command that matches an entry looks first in the default place, which is where `entry add` would
+put one with the same options. If nothing matches there, it looks wherever those options allow.
+"""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TypeVar
 
-from memctl import terminal
-from memctl.command import SCOPE, TRACK, Context, command, default_scope, flag, option, positive
-from memctl.terminal import escape, style
-from memd_client.wire.results import EntryPage, EntryWritten
-from memd_client.wire.shapes import Scope
+from memctl import ids, records, terminal
+from memctl.command import (
+    LIVE,
+    SCOPE,
+    TRACK,
+    Context,
+    command,
+    default_scope,
+    flag,
+    option,
+    positive,
+)
+from memctl.commands.saving import EDIT, MAKE_ROOM, SAVE, edit_fields, save_fields
+from memd_client import Session
+from memd_client.errors import AmbiguousMatch, EntryNotFound
+from memd_client.wire.results import (
+    EntriesConsolidated,
+    EntryAdded,
+    EntryPage,
+    EntryReplaced,
+    EntryWritten,
+)
+from memd_client.wire.shapes import Entry, Scope, Track
+
+W = TypeVar("W", bound=EntryWritten)
+Place = tuple[Track, Scope]
 
 _PAGE = 1000
+_PLACES: tuple[Place, ...] = (
+    ("user", "user-global"),
+    ("agent", "workspace"),
+    ("user", "workspace"),
+    ("agent", "user-global"),
+)
 _TEXT = option("text", help="the whole fact")
-_MATCH = option("match", help="part of the entry's text, or its id")
+_MATCH = option("match", help="part of the entry's text, or 8 or more characters of its id")
 _TAGS = option(
     "--tags", type=lambda tags: tags.split(",") if tags else [], help="separated by commas"
 )
-_TRACK = option(*TRACK.flags, **TRACK.options, default="user")
-_SCOPE = option(
-    *SCOPE.flags, **SCOPE.options | {"help": "default: user-global for user, workspace for agent"}
+_WHERE = (
+    option(*TRACK.flags, **TRACK.options | {"help": "look only here; default: user, then any"}),
+    option(
+        *SCOPE.flags, **SCOPE.options | {"help": "look only here; default: the track's, then any"}
+    ),
 )
 
 
 @command(
-    "'Prefers tabs' --track user",
+    "'Prefers tabs' --track user --cue indentation",
     _TEXT,
-    _TRACK,
-    _SCOPE,
+    TRACK,
+    option(
+        *SCOPE.flags,
+        **SCOPE.options | {"help": "default: user-global for user, workspace for agent"},
+    ),
     _TAGS,
     flag("--archive", "keep it out of the prompt and the budget"),
+    *SAVE,
 )
 def add(context: Context) -> None:
-    """Add an entry."""
+    """Add an entry, and name the records that say much the same."""
     args = context.args
     context.write(
         lambda session: session.add_entry(
-            args.track, _scope(args), args.text, args.tags, archived=args.archive
+            *_default_place(args), args.text, args.tags, archived=args.archive, **save_fields(args)
         ),
         lambda result: _described("added", result),
+        _similar,
     )
 
 
-@command("tabs 'Prefers spaces'", _MATCH, _TEXT, _TRACK, _SCOPE, _TAGS)
+@command("3f9c01ab", option("id", help="its id, or 8 or more characters of it"), LIVE)
+def read(context: Context) -> None:
+    """Show one entry, with all its fields."""
+    with context.session() as session:
+        reading = session.read_entry(context.args.id, view=context.args.view)
+    context.show(reading, records.entry(reading.entry, reading.rev))
+
+
+@command("tabs 'Prefers spaces'", _MATCH, _TEXT, *_WHERE, _TAGS, *SAVE)
 def replace(context: Context) -> None:
-    """Rewrite the one entry that matches."""
+    """Rewrite the whole of the one entry that matches."""
     args = context.args
+
+    def send(session: Session, track: Track | None, scope: Scope | None) -> EntryReplaced:
+        return session.replace_entry(
+            track, scope, args.match, args.text, args.tags, **save_fields(args)
+        )
+
     context.write(
-        lambda session: session.replace_entry(
-            args.track, _scope(args), args.match, args.text, args.tags
-        ),
+        lambda session: _to_match(session, args, args.match, send),
         lambda result: _described("replaced", result),
+        _replaced,
     )
 
 
-@command("tabs", _MATCH, _TRACK, _SCOPE)
+@command(
+    "--old 8080 --new 9090",
+    option(*_MATCH.flags, nargs="?", help=f"{_MATCH.options['help']}; default: --old"),
+    *_WHERE,
+    *EDIT,
+    option("--to-track", choices=TRACK.options["choices"], help="move it to this track"),
+    _TAGS,
+    *SAVE,
+)
+def edit(context: Context) -> None:
+    """Change a passage or some fields of the one entry that matches, or move it."""
+    args = context.args
+    fields = edit_fields(context, tags=args.tags, new_track=args.to_track)
+    if not fields:
+        context.parser.error("say what to change: --old and --new, or a field to set")
+    if not (match := args.match or args.old):
+        context.parser.error("say which entry: part of its text, or its id")
+
+    def send(session: Session, track: Track | None, scope: Scope | None) -> EntryReplaced:
+        return session.edit_entry(match, track=track, scope=scope, **fields)
+
+    context.write(
+        lambda session: _to_match(session, args, match, send),
+        lambda result: _described("edited", result),
+        _edited,
+    )
+
+
+@command("tabs", _MATCH, *_WHERE)
 def remove(context: Context) -> None:
     """Delete the one entry that matches."""
     args = context.args
+
+    def send(session: Session, track: Track | None, scope: Scope | None) -> EntryWritten:
+        return session.remove_entry(track, scope, args.match)
+
     context.write(
-        lambda session: session.remove_entry(args.track, _scope(args), args.match),
+        lambda session: _to_match(session, args, args.match, send),
         lambda result: _described("removed", result),
+        lambda result: [_labelled("was", result.entry)],
     )
 
 
 @command(
     "tabs 'dark mode' --text 'Likes tabs and dark mode'",
-    option("match", nargs="+", help="part of each entry's text, or its id"),
+    option("match", nargs="+", help="part of each entry's text, or 8 or more characters of its id"),
     option("--text", required=True, help="the entry to put in their place"),
-    _TRACK,
-    _SCOPE,
+    *_WHERE,
     _TAGS,
+    *SAVE,
 )
 def consolidate(context: Context) -> None:
     """Put one entry in the place of those that match."""
-    args = context.args
     context.write(
-        lambda session: session.consolidate_entries(
-            args.track, _scope(args), args.match, args.text, args.tags
-        ),
+        lambda session: _consolidate(session, context.args),
         lambda result: _described(f"consolidated {len(result.removed)} into", result),
+        lambda result: [_labelled("was", entry) for entry in result.removed],
     )
 
 
-@command("tabs", _MATCH, _TRACK, _SCOPE, flag("--restore", "bring it back from the archive"))
+@command("tabs", _MATCH, *_WHERE, flag("--restore", "bring it back from the archive"), MAKE_ROOM)
 def archive(context: Context) -> None:
     """Archive the one entry that matches, or restore it."""
     args = context.args
+
+    def send(session: Session, track: Track | None, scope: Scope | None) -> EntryWritten:
+        return session.archive_entry(
+            track, scope, args.match, not args.restore, make_room=args.make_room
+        )
+
     context.write(
-        lambda session: session.archive_entry(
-            args.track, _scope(args), args.match, not args.restore
-        ),
+        lambda session: _to_match(session, args, args.match, send),
         lambda result: _described("restored" if args.restore else "archived", result),
+        lambda result: [_labelled("text", result.entry)],
     )
 
 
@@ -109,8 +198,91 @@ def list_entries(context: Context) -> None:
     context.show(page, _listed(page))
 
 
-def _scope(args: Namespace) -> Scope:
-    return args.scope or default_scope(args.track)
+def _default_place(args: Namespace) -> Place:
+    track: Track = args.track or "user"
+    return track, args.scope or default_scope(track)
+
+
+@contextmanager
+def _naming_only_what_was_given(args: Namespace) -> Iterator[None]:
+    """Keep a track or a scope that memctl chose out of the details of an ambiguous match."""
+    try:
+        yield
+    except AmbiguousMatch as error:
+        error.details |= {"track": args.track, "scope": args.scope}
+        raise
+
+
+def _to_match(
+    session: Session,
+    args: Namespace,
+    match: str,
+    send: Callable[[Session, Track | None, Scope | None], W],
+) -> W:
+    """Send a change for the entry that matches in the default place, or else anywhere allowed."""
+    if ids.is_whole_id(match):
+        # An id means its own entry, and not one in the default place that quotes it.
+        with suppress(AmbiguousMatch):
+            return send(session, args.track, args.scope)
+    if not (args.track and args.scope):
+        with suppress(EntryNotFound), _naming_only_what_was_given(args):
+            return send(session, *_default_place(args))
+    return send(session, args.track, args.scope)
+
+
+def _consolidate(session: Session, args: Namespace) -> EntriesConsolidated:
+    """Consolidate in the default place, or else in the one other that has every match.
+
+    The method needs a track and a scope for the new entry, so each place is tried in turn.
+    """
+
+    def send(place: Place) -> EntriesConsolidated:
+        with _naming_only_what_was_given(args):
+            return session.consolidate_entries(
+                *place, args.match, args.text, args.tags, **save_fields(args)
+            )
+
+    default = _default_place(args)
+    try:
+        return send(default)
+    except EntryNotFound as error:
+        if args.track and args.scope:
+            raise
+        missing = error.details["match"]
+    others = [
+        (track, scope)
+        for track, scope in _PLACES
+        if args.track in (None, track) and args.scope in (None, scope) and (track, scope) != default
+    ]
+    _check_one_place(session, args, others)
+    for place in others:
+        with suppress(EntryNotFound):
+            return send(place)
+    raise EntryNotFound(
+        "no one track and scope has an entry for each of those; see `memctl entry list`, and "
+        "bring them together with `memctl entry edit` if they are apart",
+        track=args.track,
+        scope=args.scope,
+        match=missing,
+    )
+
+
+def _check_one_place(session: Session, args: Namespace, places: list[Place]) -> None:
+    """Raise AmbiguousMatch if more than one of these places has the text of every match."""
+    found: list[Entry] = []
+    for match in args.match:
+        found = session.query(match, args.track, args.scope, limit=_PAGE).entries
+        places = [place for place in places if any((e.track, e.scope) == place for e in found)]
+        if len(places) < 2:
+            return
+    raise AmbiguousMatch(
+        "those match in more than one place; give --track and --scope, or ids",
+        track=args.track,
+        scope=args.scope,
+        match=args.match[-1],
+        candidates=len(found),
+        sample=[{"id": entry.id, "text": entry.text} for entry in found],
+    )
 
 
 def _described(verb: str, result: EntryWritten) -> str:
@@ -120,12 +292,32 @@ def _described(verb: str, result: EntryWritten) -> str:
     )
 
 
+def _labelled(label: str, entry: Entry) -> str:
+    return f"  {label}: {records.tagged(entry.tags, entry.text)}"
+
+
+def _similar(result: EntryAdded) -> Iterator[str]:
+    for record in result.similar:
+        yield from records.mentions("similar, archived" if record.archived else "similar", [record])
+
+
+def _replaced(result: EntryReplaced) -> Iterator[str]:
+    yield _labelled("was", result.previous)
+    if len(result.entry.text) * 2 < len(result.previous.text):
+        yield "  All of that was replaced. `memctl entry edit --old … --new …` changes a part."
+
+
+def _edited(result: EntryReplaced) -> Iterator[str]:
+    entry, previous = result.entry, result.previous
+    if (entry.text, entry.tags) != (previous.text, previous.tags):
+        yield _labelled("was", previous)
+    yield _labelled("now", entry)
+    yield from (f"    {line}" for line in records.recall_fields(entry))
+
+
 def _listed(page: EntryPage) -> Iterator[str]:
     for entry in page.entries:
-        key = f"key {entry.agent_key}" if entry.agent_key else ""
-        facts = [entry.id, f"{entry.track}/{entry.scope}", key, ", ".join(entry.tags)]
-        yield style(terminal.one_line("  ".join(filter(None, facts))), "dim")
-        yield "  " + escape(entry.text).replace("\n", "\n  ")
+        yield from records.entry(entry)
     if page.truncated:
         terminal.say(f"{len(page.entries)} of {page.total}; narrow it down, or use `memctl export`")
     if not page.entries:

@@ -1,22 +1,23 @@
 """The past: the ledger, versions, undo and purge."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import unified_diff
-from typing import Any
+from typing import TypeVar
 
-from memctl import terminal
+from memctl import ids, records, terminal
 from memctl.command import LONG_TIMEOUT, SCOPE, YES, Context, command, option, positive
 from memctl.errors import Failure
 from memctl.terminal import count, one_line, style
 from memd_client.wire.results import AuditPage
 from memd_client.wire.shapes import AuditRow, RecordVersion
 
+R = TypeVar("R")
+
 _PAGE = 1000
 _SHOWN_CHARS = 200
 _RECORD = (
-    option("topic", nargs="?", help="a note's topic or URI, or an entry's id"),
-    option("--entry", metavar="ID", help="an entry's id"),
+    option("topic", nargs="?", help="a note's topic or URI, or else the start of an entry's id"),
+    option("--entry", metavar="ID", help="an entry's id, or 8 or more characters of it"),
     SCOPE,
 )
 
@@ -43,9 +44,9 @@ def audit(context: Context) -> None:
 @command("deploy-region", *_RECORD)
 def history(context: Context) -> None:
     """Show each version of a record, as a diff from the one before."""
-    target = _target(context)
+    name = _name(context)
     with context.session() as session:
-        result = session.history(**target)
+        result = _about(context, name, session.history)
     context.show(result, _versions(result.versions))
 
 
@@ -73,22 +74,28 @@ def undo(context: Context) -> None:
 @command("old-passwords --yes", *_RECORD, YES)
 def purge(context: Context) -> None:
     """Erase a record and its history, after asking."""
-    target = _target(context)
+    name = _name(context)
     context.timeout = LONG_TIMEOUT
-    name = target.get("topic") or target["entry_id"]
     context.confirm(f"Erase all text of {name}, and its history? This can't be undone.")
     with context.session() as session:
-        result = session.purge(**target)
+        result = _about(context, name, session.purge)
     context.show(result, [one_line(f"purged {name}")])
 
 
-def _target(context: Context) -> dict[str, Any]:
+def _name(context: Context) -> str:
     args = context.args
     if (args.topic is None) == (args.entry is None):
         context.parser.error("give a topic, or an entry's id")
-    if args.entry or re.fullmatch("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", args.topic):
-        return {"entry_id": args.entry or args.topic}
-    return {"topic": args.topic, "scope": args.scope}
+    return str(args.topic if args.entry is None else args.entry)
+
+
+def _about(context: Context, name: str, call: Callable[..., R]) -> R:
+    """Make a call about the record that a name means: an id, a topic, or else an id's start."""
+    if context.args.entry is not None or ids.is_whole_id(name):
+        return call(entry_id=name)
+    return ids.note_or_entry(
+        name, lambda: call(topic=name, scope=context.args.scope), lambda: call(entry_id=name)
+    )
 
 
 def _row(row: AuditRow) -> Iterator[str]:
@@ -103,7 +110,8 @@ def _row(row: AuditRow) -> Iterator[str]:
     if row.text:
         rest = len(row.text) - _SHOWN_CHARS
         more = f"… ({rest} more; see --json)" if rest > 0 else ""
-        yield f"  {one_line(row.text[:_SHOWN_CHARS])}{more}"
+        tags = row.record["tags"] if row.entry_id and row.record else []
+        yield f"  {records.tagged(tags, row.text[:_SHOWN_CHARS])}{more}"
 
 
 def _versions(newest_first: list[RecordVersion]) -> Iterator[str]:
@@ -125,4 +133,5 @@ def _lines(version: RecordVersion | None) -> list[str]:
         "archived": "yes" if version.archived else "",
     }
     header = [f"[{name}: {value}]" for name, value in fields.items() if value]
+    header += [f"[{line}]" for line in records.recall_fields(version)]
     return header + version.text.split("\n")

@@ -1,57 +1,62 @@
 """Reading, finding and changing notes."""
 
 import os
-import sys
+import re
 from collections.abc import Iterator
 
-from memctl import terminal
-from memctl.command import SCOPE, Context, command, flag, option, positive
+from memctl import ids, records, terminal
+from memctl.command import LIVE, SCOPE, Context, command, flag, option, positive
+from memctl.commands.saving import BASE_REV, EDIT, MAKE_ROOM, SAVE, edit_fields, save_fields
 from memctl.errors import Failure
 from memctl.terminal import count, escape, one_line, style
 from memd_client import MemdError, Session
 from memd_client.errors import NoteNotFound
-from memd_client.text import decode
-from memd_client.wire.results import Found, NotePage, NoteWritten
+from memd_client.wire.results import EntryReading, Found, NotePage, NoteReading, NoteWritten
 from memd_client.wire.shapes import Match, Scope
 
-
-def _revision(text: str) -> int:
-    return 0 if text == "0" else positive(text)
-
-
 _TOPIC = option("topic", help="a topic, or an mm:// URI")
-_LIVE = option(
-    "--live",
-    dest="view",
-    action="store_const",
-    const="live",
-    default="snapshot",
-    help="in $MEMD_SESSION, see the head and the pending writes",
+_FIELDS = (
+    option("--summary", help="one line for the index"),
+    option("--tags", help="separated by commas"),
+    option("--budget", type=positive, metavar="CHARS", help="the most that the body may hold"),
 )
 
 
-@command("deploy-region", option("topic", nargs="?", help="a topic, or an mm:// URI"), SCOPE, _LIVE)
+@command(
+    "deploy-region",
+    option("topic", nargs="?", help="a topic or an mm:// URI, or else the start of an entry's id"),
+    SCOPE,
+    LIVE,
+)
 def read(context: Context) -> None:
-    """Show a note, or list the notes if no topic was given."""
+    """Show a note or an entry, or list the notes if neither was named."""
     args = context.args
     if args.topic is None:
         _list(context, archived=False)
         return
     with context.session() as session:
-        reading = session.read(args.topic, scope=args.scope, view=args.view)
+        reading = ids.note_or_entry(
+            args.topic,
+            lambda: session.read(args.topic, scope=args.scope, view=args.view),
+            lambda: session.read_entry(args.topic, view=args.view),
+        )
+    if isinstance(reading, EntryReading):
+        context.show(reading, records.entry(reading.entry, reading.rev))
+        return
+    assert isinstance(reading, NoteReading)
     note = reading.note
     facts = [note.uri, f"rev {reading.rev}", note.updated]
     if reading.archived:
         facts.append("archived")
     if note.missing_file:
         facts.append("its file is missing")
-    facts += [note.summary, ", ".join(note.tags)]
+    facts += [note.summary, ", ".join(note.tags), *records.recall_fields(reading)]
     if not args.json:
         terminal.say(" | ".join(filter(None, facts)))
     context.show(reading, [escape(note.body)])
 
 
-@command("--archived", SCOPE, flag("--archived", "list the archive instead"), _LIVE)
+@command("--archived", SCOPE, flag("--archived", "list the archive instead"), LIVE)
 def list_notes(context: Context) -> None:
     """List the notes in the index, or the archived ones."""
     _list(context, archived=context.args.archived)
@@ -65,7 +70,7 @@ def list_notes(context: Context) -> None:
     option("--kind", choices=["note", "entry"]),
     option("--tags", help="only records with all of these, separated by commas"),
     SCOPE,
-    _LIVE,
+    LIVE,
 )
 def search(context: Context) -> None:
     """Search notes and entries, and show a snippet of each match."""
@@ -87,22 +92,17 @@ def search(context: Context) -> None:
     "deploy-region --content us-east-1 --summary Region",
     _TOPIC,
     option("--content", metavar="TEXT", help="the body; without this, it is read from stdin"),
-    option("--summary", help="one line for the index"),
-    option("--tags", help="separated by commas"),
-    option("--budget", type=positive, metavar="CHARS", help="the most that the body may hold"),
+    *_FIELDS,
     SCOPE,
     flag("--append", "add to the end of the body"),
     flag("--archive", "keep it out of the index"),
-    option(
-        "--base-rev", type=_revision, metavar="REV", help="the revision that you read and changed"
-    ),
+    BASE_REV,
+    *SAVE,
 )
 def write(context: Context) -> None:
     """Create, replace or append to a note, from --content or stdin."""
     args = context.args
-    if args.content is None and sys.stdin.isatty():
-        terminal.say("Type the note, and end it with Ctrl-D.")
-    content = _text(sys.stdin.buffer.read()) if args.content is None else args.content
+    content = terminal.read_stdin("note") if args.content is None else args.content
     context.write(
         lambda session: session.write(
             args.topic,
@@ -114,13 +114,42 @@ def write(context: Context) -> None:
             append=args.append,
             archived=args.archive or None,
             base_rev=args.base_rev,
+            **save_fields(args),
         ),
         lambda result: _written(result, blind=args.base_rev is None),
+        # The owner has `memctl history`, but an agent has no other way to see what it overwrote.
+        lambda result: () if context.owner else _unread(result),
     )
 
 
-@command("deploy-region", _TOPIC, SCOPE)
+@command(
+    "deploy-region --old us-east-1 --new eu-west-1",
+    _TOPIC,
+    SCOPE,
+    *EDIT,
+    option("--rename", metavar="TOPIC", help="give it this topic"),
+    *_FIELDS,
+    *SAVE,
+)
 def edit(context: Context) -> None:
+    """Change what the options name in a note. If they name nothing, open it in the editor."""
+    args = context.args
+    fields = edit_fields(
+        context, summary=args.summary, tags=args.tags, budget=args.budget, new_topic=args.rename
+    )
+    if fields:
+        verb = f"moved {args.topic} to" if args.rename or args.to_scope else "edited"
+        context.write(
+            lambda session: session.edit(args.topic, scope=args.scope, **fields),
+            lambda result: f"{verb} {result.uri}",
+        )
+    elif args.base_rev is not None:
+        context.parser.error("--base-rev needs a change: --old and --new, or a field to set")
+    else:
+        _edit_in_editor(context)
+
+
+def _edit_in_editor(context: Context) -> None:
     """Open a note's body in the user's editor, and save it. A refused text is kept in a file."""
     import subprocess
     import tempfile
@@ -136,11 +165,13 @@ def edit(context: Context) -> None:
             if subprocess.call(["sh", "-c", f'{editor} "$1"', "sh", path]):
                 raise Failure(f"`{editor}` failed, so nothing changed; check $EDITOR")
             with open(path, "rb") as edited:
-                content = _text(edited.read())
+                content = terminal.text_of(edited.read())
             if content.strip("\n") == body.replace("\r\n", "\n"):
                 context.show({"status": "unchanged"}, ["unchanged"])
             else:
-                result = session.write(args.topic, content, scope=args.scope)
+                result = session.write(
+                    args.topic, content, scope=args.scope, make_room=args.make_room
+                )
                 context.report_write(session, result, _written(result, blind=False))
         except MemdError:
             terminal.say(f"your text is kept in {path}")
@@ -162,12 +193,13 @@ def archive(context: Context) -> None:
     context.write(lambda s: s.archive(args.topic, args.scope), lambda r: f"archived {r.uri}")
 
 
-@command("deploy-region", _TOPIC, SCOPE)
+@command("deploy-region", _TOPIC, SCOPE, MAKE_ROOM)
 def restore(context: Context) -> None:
     """Put an archived note back in the index."""
     args = context.args
     context.write(
-        lambda s: s.archive(args.topic, args.scope, archived=False), lambda r: f"restored {r.uri}"
+        lambda s: s.archive(args.topic, args.scope, archived=False, make_room=args.make_room),
+        lambda r: f"restored {r.uri}",
     )
 
 
@@ -184,7 +216,11 @@ def _list(context: Context, *, archived: bool) -> None:
             "The archive has no notes." if archived else "No notes yet; see `memctl write`."
         )
     rows = [
-        (n.uri, "no file" if n.missing_file else f"{n.body_chars}/{n.write_budget}", n.summary)
+        (
+            n.uri,
+            "no file" if n.missing_file else f"{n.body_chars}/{n.write_budget}",
+            f"(pinned) {n.summary}" if n.pinned else n.summary,
+        )
         for n in whole.notes
     ]
     context.show(whole, terminal.table(rows))
@@ -192,9 +228,10 @@ def _list(context: Context, *, archived: bool) -> None:
 
 def _matches(found: Found) -> Iterator[str]:
     for match in found.matches:
-        facts = f"{match.scope}, archived" if match.archived else match.scope
-        yield f"{style(match.uri or f'entry {match.id}', 'bold')}  {style(f'({facts})', 'dim')}"
-        yield f"  {_highlighted(match)}"
+        facts = [match.scope, match.updated[:10], "archived" if match.archived else ""]
+        about = one_line(f"({', '.join(filter(None, facts))})")
+        yield f"{style(one_line(match.uri or f'entry {match.id}'), 'bold')}  {style(about, 'dim')}"
+        yield f"  {records.tagged(match.tags, '')}{_highlighted(match)}"
     if found.truncated:
         terminal.say(
             f"{len(found.matches)} of {count(found.total, 'match', 'matches')}; see --limit"
@@ -204,12 +241,23 @@ def _matches(found: Found) -> Iterator[str]:
 
 
 def _highlighted(match: Match) -> str:
-    text, at = "", 0
-    for start, end in match.highlights:
-        text += one_line(match.snippet[at:start])
-        text += style(one_line(match.snippet[start:end]), "mark")
+    """Return a short entry's whole text, or else the snippet, with the matches marked."""
+    text, spans = match.snippet, match.highlights
+    if match.text is not None and match.text != text:
+        words = sorted({text[start:end] for start, end in spans}, key=len, reverse=True)
+        text, pattern = match.text, "|".join(map(re.escape, words))
+        spans = [found.span() for found in re.finditer(pattern, text) if found[0]]
+    shown, at = "", 0
+    for start, end in spans:
+        shown += one_line(text[at:start]) + style(one_line(text[start:end]), "mark")
         at = end
-    return text + one_line(match.snippet[at:])
+    return shown + one_line(text[at:])
+
+
+def _unread(result: NoteWritten) -> Iterator[str]:
+    if result.unread:
+        yield "This replaces a body that the session had not read:"
+        yield records.indented(result.unread.text)
 
 
 def _written(result: NoteWritten, *, blind: bool) -> str:
@@ -230,7 +278,3 @@ def _body_to_edit(session: Session, topic: str, scope: Scope | None) -> str:
         return session.read(topic, scope, view="live").note.body
     except NoteNotFound:
         return ""
-
-
-def _text(data: bytes) -> str:
-    return decode(data).replace("\r\n", "\n")

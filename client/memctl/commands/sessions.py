@@ -3,8 +3,8 @@
 import time
 from collections.abc import Iterator
 
-from memctl import terminal
-from memctl.command import Context, check_published, command, option, positive
+from memctl import records, terminal
+from memctl.command import MADE_ROOM, Context, check_published, command, option, positive
 from memctl.terminal import count
 from memd_client import Session, workspace
 from memd_client.wire.requests import SessionOpen
@@ -87,5 +87,6 @@ def _named(context: Context) -> Session:
 
 
 def _report(context: Context, result: Published) -> None:
-    context.show(result, [f"published {count(result.published, 'write')}; rev {result.rev}"])
+    summary = f"published {count(result.published, 'write')}; rev {result.rev}"
+    context.show(result, [summary, *records.mentions(MADE_ROOM, result.made_room)])
     check_published(result)

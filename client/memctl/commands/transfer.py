@@ -8,9 +8,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from memctl import terminal
+from memctl import records, terminal
 from memctl.command import LONG_TIMEOUT, SCOPE, TRACK, YES, Context, command, flag, option
 from memctl.commands.budget import bar
+from memctl.commands.saving import MAKE_ROOM
 from memctl.errors import Failure
 from memctl.terminal import count, escape, one_line, style
 from memd_client import Session, errors, workspace
@@ -47,6 +48,7 @@ def adapters(context: Context) -> None:
     TRACK,
     flag("--archive", "keep it all out of the prompt and the budgets, but searchable"),
     flag("--skip-secrets", "leave out the records that have a credential, and import the rest"),
+    MAKE_ROOM,
     flag("--dry-run", "show what would be added, and stop"),
     YES,
 )
@@ -56,7 +58,7 @@ def import_(context: Context) -> None:
     context.timeout = LONG_TIMEOUT
     name = args.path.name.encode(errors="replace").decode()
     request = Import(_payload(args.path), args.adapter, name, args.scope, args.track, args.archive)
-    request.skip_secrets = args.skip_secrets
+    request.skip_secrets, request.make_room = args.skip_secrets, args.make_room
     if args.path.absolute().match(".claude/rules"):
         request.adapter = request.adapter or _INSTRUCTION_FILES
     project = _project_around(args.path)
@@ -222,15 +224,18 @@ def _described(result: Imported, *, in_full: bool) -> Iterator[str]:
         f"{count(len(result.entries), 'entry', 'entries')} and {count(len(result.notes), 'note')}"
     )
     yield f"{result.adapter}: {adding} to add, {result.skipped:,} already there"
-    items = [(f"{e.track}/{e.scope}", e.archived, e.text) for e in result.entries]
-    items += [(f"note/{n.scope}", n.archived, f"{n.topic}: {n.summary}") for n in result.notes]
+    items = [(f"{e.track}/{e.scope}", e.archived, e.tags, e.text) for e in result.entries]
+    items += [
+        (f"note/{n.scope}", n.archived, n.tags, f"{n.topic}: {n.summary}") for n in result.notes
+    ]
     shown = items if in_full else items[:_PREVIEWED]
-    for place, archived, text in shown:
+    for place, archived, tags, text in shown:
         start = text if in_full or len(text) <= _PREVIEW_CHARS else text[:_PREVIEW_CHARS] + "…"
         label = f"{place}, archived" if archived else place
-        yield f"  + {style(label, 'dim')}  {one_line(start)}"
+        yield f"  + {style(label, 'dim')}  {records.tagged(tags, start)}"
     if len(shown) < len(items):
         yield f"  and {len(items) - len(shown):,} more; --dry-run lists them all"
+    yield from records.mentions("would be archived to make room", result.made_room)
     for row in result.budgets:
         yield f"{row.budget}/{row.scope} goes from {row.before} to {row.after}:"
         yield bar(

@@ -1,0 +1,28 @@
+"""Telling an entry's id from a note's topic, where one argument may be either."""
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from memd_client.errors import EntryNotFound, NoteNotFound
+
+R = TypeVar("R")
+
+
+def is_whole_id(text: str) -> bool:
+    """Return whether a text has the form of an entry's id."""
+    return bool(re.fullmatch("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text))
+
+
+def note_or_entry(name: str, as_note: Callable[[], R], as_entry: Callable[[], R]) -> R:
+    """Take a name for a topic, or for the start of an entry's id if no note has it."""
+    try:
+        return as_note()
+    except NoteNotFound as no_note:
+        if not re.fullmatch("[0-9a-f]{8}[0-9a-f-]{0,28}", name):
+            raise
+        try:
+            return as_entry()
+        except EntryNotFound:
+            message = f"no entry's id starts so, and {no_note}"
+            raise NoteNotFound(message, **no_note.details) from None
