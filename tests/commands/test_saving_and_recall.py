@@ -158,6 +158,7 @@ def test_a_note_is_edited_renamed_and_moved_with_no_editor(memd):
     assert (read["scope"], read["note"]["body"]) == ("workspace", "port 9090, host a")
     assert (read["note"]["summary"], read["note"]["tags"]) == ("Ports", ["a", "b"])
     assert memd.topics() == ["ports"]
+    assert "now archived" in ctl("edit ports --archive").stdout and memd.topics() == []
     assert ctl("edit ports --old nope --new x", check=False).returncode == 1
     for line in "edit ports --old port", "entry edit tea", "entry edit --pin":
         assert ctl(line, env=env, check=False).returncode == 2
@@ -170,6 +171,7 @@ def test_an_entry_is_edited_and_moved(memd):
     [now] = memd.owner.query().entries
     assert (now.id, now.text, now.tags) == (entry.id, "Port 9090. Host a.", ["ops"])
     assert (now.track, now.scope) == ("user", "user-global")
+    assert "archived" in ctl("entry edit 9090 --archive").stdout and memd.texts() == []
 
 
 def test_replace_shows_what_it_replaced_and_points_to_edit(memd):

@@ -311,7 +311,7 @@ def _edited(result: EntryReplaced) -> Iterator[str]:
     entry, previous = result.entry, result.previous
     if (entry.text, entry.tags) != (previous.text, previous.tags):
         yield _labelled("was", previous)
-    yield _labelled("now", entry)
+    yield _labelled("now, archived" if entry.archived else "now", entry)
     yield from (f"    {line}" for line in records.recall_fields(entry))
 
 

@@ -1,7 +1,6 @@
 """Reading, finding and changing notes."""
 
 import os
-import re
 from collections.abc import Iterator
 
 from memctl import ids, records, terminal
@@ -139,9 +138,10 @@ def edit(context: Context) -> None:
     )
     if fields:
         verb = f"moved {args.topic} to" if args.rename or args.to_scope else "edited"
+        shelf = {True: ", now archived", False: ", now in the index", None: ""}[args.archive]
         context.write(
             lambda session: session.edit(args.topic, scope=args.scope, **fields),
-            lambda result: f"{verb} {result.uri}",
+            lambda result: f"{verb} {result.uri}{shelf}",
         )
     elif args.base_rev is not None:
         context.parser.error("--base-rev needs a change: --old and --new, or a field to set")
@@ -242,15 +242,16 @@ def _matches(found: Found) -> Iterator[str]:
 
 def _highlighted(match: Match) -> str:
     """Return a short entry's whole text, or else the snippet, with the matches marked."""
-    text, spans = match.snippet, match.highlights
-    if match.text is not None and match.text != text:
-        words = sorted({text[start:end] for start, end in spans}, key=len, reverse=True)
-        text, pattern = match.text, "|".join(map(re.escape, words))
-        spans = [found.span() for found in re.finditer(pattern, text) if found[0]]
+    text = match.snippet if match.text is None else match.text
+    # Highlights are positions in the snippet, which is a part of the text between any ellipses.
+    part = match.snippet.strip("… ")
+    found = text.find(part)
+    shift = found - match.snippet.find(part)
     shown, at = "", 0
-    for start, end in spans:
-        shown += one_line(text[at:start]) + style(one_line(text[start:end]), "mark")
-        at = end
+    for start, end in match.highlights if found >= 0 else ():
+        shown += one_line(text[at : start + shift])
+        at = end + shift
+        shown += style(one_line(text[start + shift : at]), "mark")
     return shown + one_line(text[at:])
 
 
