@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from memctl.terminal import one_line
 from memd_client import MemdError
+from memd_client.items import tagged
 
 # A longer command is easier to fetch from the shell's history than to copy.
 _LONGEST_COMMAND = 300
@@ -14,7 +15,8 @@ def explain(error: MemdError, program: str, arguments: list[str]) -> Iterator[st
     """Yield the lines that report a refusal of `program`, which was run with these arguments."""
     yield f"{program.split()[0]}: {reworded(error)}"
     for candidate in error.details.get("sample", ()):
-        yield one_line(f"  {candidate['id']}  {candidate['text']}".rstrip())
+        text = tagged(candidate.get("tags", ()), candidate["text"])
+        yield one_line(f"  {candidate['id']}  {text}".rstrip())
     if error.details.get("canMakeRoom") and "--make-room" not in arguments:
         again = f"{program} --make-room {shlex.join(arguments)}"
         if len(again) > _LONGEST_COMMAND or not again.isprintable():

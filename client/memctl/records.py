@@ -7,15 +7,16 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 
 from memctl.terminal import escape, one_line, style
+from memd_client.items import tagged
 from memd_client.wire.shapes import Entry, Mention, RecallFields
 
 # The fewest characters that can stand for an entry's id.
 ID_CHARS = 8
 
 
-def tagged(tags: Sequence[str], text: str) -> str:
+def tagged_line(tags: Sequence[str], text: str) -> str:
     """Return a text on one line, with its tags in front, as the prompt has it."""
-    return one_line(f"[{', '.join(tags)}] {text}" if tags else text)
+    return one_line(tagged(tags, text))
 
 
 def indented(text: str) -> str:
@@ -57,4 +58,4 @@ def mentions(label: str, records: Iterable[Mention]) -> Iterator[str]:
     for record in records:
         name = record.uri or f"entry {(record.id or '')[:ID_CHARS]}"
         heading = one_line(f"  {label}: {name} ({record.scope}, {record.updated[:10]})")
-        yield f"{heading}  {tagged(record.tags, record.text)}".rstrip()
+        yield f"{heading}  {tagged_line(record.tags, record.text)}".rstrip()

@@ -1,6 +1,7 @@
 """Lists stored text for a model, in the prompt or in a tool's result."""
 
 import re
+from collections.abc import Sequence
 
 OPEN, CLOSE = "<memd-memory>", "</memd-memory>"
 RECALL_OPEN, RECALL_CLOSE = "<memd-recall>", "</memd-recall>"
@@ -17,3 +18,11 @@ def bullet(text: str) -> str:
     Every kind of line break becomes LF and an indent, and the block's tags get a backslash.
     """
     return "- " + "\n  ".join(_TAG_START.sub(r"<\\", f"{text}\n").splitlines())
+
+
+def tagged(tags: Sequence[str], text: str) -> str:
+    """Return a record's text with its tags in front.
+
+    An imported entry's tags are its headings, and one such as "Never" changes what a bullet means.
+    """
+    return f"[{', '.join(tags)}] {text}" if tags else text

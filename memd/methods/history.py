@@ -154,7 +154,9 @@ def _as_published(context: Context, view: View, ref: Ref, rev: int) -> dict[str,
     if record is None:
         return None
     fields = msgspec.to_builtins(to_wire.record(context, view, record))
-    fields |= {"archived": record.archived, **to_wire.recall_fields(record)}
+    # A note's shape is fixed, so it gets only those of the other fields that are set.
+    fields |= {name: value for name, value in to_wire.recall_fields(record).items() if value}
+    fields["archived"] = record.archived
     return {name: _redacted(value) for name, value in fields.items()}
 
 

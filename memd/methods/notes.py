@@ -169,10 +169,13 @@ def _plan_edit(draft: Draft, request: requests.NoteEdit) -> Note:
     base = draft.base_for_passage(current, request.base_rev, request.old)
     text = validation.body(editing.edited(base.text, request.old, request.new))
     sent = _as_sent(draft, request, base, text)
-    memory = current.memory
+    memory, topic = current.memory, current.topic
     if request.new_scope:
         memory = draft.view.caller.memory_to_write(request.new_scope)
-    topic = validation.address(request.new_topic)[1] if request.new_topic else current.topic
+    if request.new_topic is not None:
+        memory_id, topic = validation.address(request.new_topic)
+        if memory_id not in (None, draft.config.public_id(memory)):
+            raise InvalidInput("`newTopic` is in another memory; give its topic, and `newScope`")
     if (memory, topic) == (current.memory, current.topic):
         draft.edit(current.ref, base, sent)
         return current

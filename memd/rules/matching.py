@@ -76,7 +76,10 @@ def only_one(found: list[Entry], match: str, track: Track | None, scope: Scope |
             scope=scope,
             match=match,
             candidates=len(found),
-            sample=[{"id": entry.id, "text": entry.text} for entry in found[:_SAMPLE_SIZE]],
+            sample=[
+                {"id": entry.id, "text": entry.text, "tags": entry.tags}
+                for entry in found[:_SAMPLE_SIZE]
+            ],
         )
     return found[0]
 

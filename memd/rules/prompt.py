@@ -9,7 +9,7 @@ from memd.config import Config, Language
 from memd.records import Entry, Note, Record, updated_at
 from memd.rules import screening
 from memd_client.errors import InvalidInput
-from memd_client.items import CLOSE, OPEN, bullet
+from memd_client.items import CLOSE, OPEN, bullet, tagged
 from memd_client.wire.results import PromptText
 
 
@@ -103,7 +103,10 @@ def item_pattern(records: Iterable[Record]) -> re.Pattern[str]:
         if isinstance(record, Note):
             forms.add(rf"- mm://[^/\n]+/{re.escape(record.topic)}(?:: .*(?:\n  .*)*)?")
             continue
-        for text in {tagged(record, record.text), screening.redact(tagged(record, record.text))}:
+        for text in {
+            tagged(record.tags, record.text),
+            screening.redact(tagged(record.tags, record.text)),
+        }:
             # Versions up to 0.2.0 indented only after LF, and escaped only the exact closing tag.
             older = "- " + text.replace(CLOSE, "<\\/memd-memory>").replace("\n", "\n  ")
             forms.update(map(re.escape, {bullet(text), older}))
@@ -122,14 +125,6 @@ def shows_whole(prompt: str, record: Record, config: Config) -> bool:
     return isinstance(record, Entry) and f"\n{_item(record, config)}\n" in prompt
 
 
-def tagged(record: Record, text: str) -> str:
-    """Return some of a record's text with its tags in front.
-
-    An imported entry's tags are its headings, and one such as "Never" changes what a bullet means.
-    """
-    return f"[{', '.join(record.tags)}] {text}" if record.tags else text
-
-
 def safe_item(text: str, config: Config) -> str:
     """Format stored text as one item, masking any credential that was typed into a file by hand."""
     return bullet(screening.redact(text) if config.gate.screen else text)
@@ -139,7 +134,7 @@ def _item(record: Record, config: Config) -> str:
     if isinstance(record, Note):
         parts = [config.uri(record.memory, record.topic), record.summary]
         return safe_item(": ".join(filter(None, parts)), config)
-    return safe_item(tagged(record, record.text), config)
+    return safe_item(tagged(record.tags, record.text), config)
 
 
 def _opening(situation: Situation, config: Config) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from memd.config import Config
 from memd.records import Note, Record, updated_at
 from memd.rules import prompt
-from memd_client.items import OWN_BLOCK, RECALL_CLOSE, RECALL_OPEN
+from memd_client.items import OWN_BLOCK, RECALL_CLOSE, RECALL_OPEN, tagged
 
 _OWN_BLOCK = re.compile(OWN_BLOCK, re.DOTALL)
 _ID_CHARS = 8
@@ -19,11 +19,11 @@ def item(record: Record, text: str, config: Config) -> str:
     """Format an entry, or a passage of a note, with its date, its name and its tags."""
     date = updated_at(record)[:10]
     if isinstance(record, Note):
-        title = prompt.tagged(record, record.summary).strip()
+        title = tagged(record.tags, record.summary).strip()
         name = config.uri(record.memory, record.topic)
         return prompt.safe_item(f"{date} {name}: {title}".rstrip(": ") + f"\n{text}", config)
     name = f"entry {record.id[:_ID_CHARS]}"
-    return prompt.safe_item(f"{date} {name}: {prompt.tagged(record, text)}", config)
+    return prompt.safe_item(f"{date} {name}: {tagged(record.tags, text)}", config)
 
 
 def render(items: list[str], config: Config) -> str:

@@ -19,7 +19,7 @@ from memd.store.inbox import Item
 from memd.store.pending import Queued
 from memd.store.sessions import Seen
 from memd.store.tables import Tables
-from memd.transactions import eviction, inbox
+from memd.transactions import eviction, inbox, to_wire
 from memd.transactions.admission import Admission, check_files
 from memd.transactions.context import Context
 from memd.transactions.revision import Revision
@@ -152,7 +152,8 @@ def _publish(context: Context, tables: Tables, item: Item, queued: Queued) -> Ve
     tables.inbox.remove(item.id)
     if item.author.session:
         tables.sessions.see(item.author.session, committed.rev, item.change.sent)
-    return Verdict(Decided("published"), 0, committed.files)
+    made_room = [to_wire.mention(context, edit.after) for edit in evictions if edit.after]
+    return Verdict(Decided("published", made_room=made_room), 0, committed.files)
 
 
 def _refuse(

@@ -20,6 +20,7 @@ STORES = REPOSITORY / "tests/stores"
 WORKSPACE = "/projects/bakery"
 # The stored session must outlive any clock.
 FOR_EVER = {"sessions": {"idlePublishSeconds": 0, "expireDays": 1_000_000}}
+RECALL_FIELDS = {"pinned": True, "cues": ["sour, dark"], "paths": ["*.{a,b}"], "commands": ["bake"]}
 
 
 def contains(new, old):
@@ -100,7 +101,7 @@ def test_an_upgrade_that_the_disk_cuts_short_is_done_at_the_next_start(idle_memd
 def write_a_store(memd, store):
     memd.configure(**FOR_EVER)
     with memd.session("baker", workspace=WORKSPACE, agent_key="k") as baker:
-        baker.write("rye", "Soak overnight.", summary="Rye bread", tags="bread")
+        baker.write("rye", "Soak overnight.", summary="Rye bread", tags="bread", **RECALL_FIELDS)
         for scope in "user-global", "workspace":
             for archived in False, True:
                 baker.write(
@@ -112,12 +113,18 @@ def write_a_store(memd, store):
                 )
                 baker.commit()
                 baker.add_entry(
-                    "agent", scope, "黑麦 rises slowly \n\n- even -->", ["A b"], archived=archived
+                    "agent",
+                    scope,
+                    "黑麦 rises slowly \n\n- even -->",
+                    ["A b"],
+                    archived=archived,
+                    **RECALL_FIELDS,
                 )
                 baker.commit()
     session = memd.session("waiting", workspace=WORKSPACE, attach=False)
     session.prompt()
-    session.write("rye", "Cool on a rack.", append=True, op_id="first")
+    session.write("rye", "Cool on a rack.", append=True, op_id="first", make_room=True)
+    assert session.recall(command="bake rye").records
     memd.write("rye", "Bake hot.", append=True)
     memd.configure(**FOR_EVER, gate={"policy": "ask"})
     memd.add("Likes crusts")

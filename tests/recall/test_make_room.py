@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import refused
+from harness import memctl, refused
 
 from memd_client.wire.shapes import NewEntry
 
@@ -159,8 +159,8 @@ def test_the_choice_is_made_again_at_approval(memd):
         with memd.session() as session:
             held.append(session.add_entry(*USER, fact(name), make_room=True).review_id)
     assert memd.texts(archived=True) == []
-    for review_id in held:
-        memd.owner.decide(review_id, True)
+    assert named(memd.owner.decide(held[0], True)) == [fact("old0")]
+    assert fact("old1") in memctl("approve", held[1]).stdout
     assert memd.texts(archived=True) == [fact("old0"), fact("old1")]
     assert {fact("first"), fact("second")} < set(active(memd))
     assert memd.owner.inbox().items == []
@@ -173,7 +173,10 @@ def test_a_full_index_makes_room_too(memd):
     assert [mention.topic for mention in written.made_room] == ["note-01"]
     assert (memd.topics(archived=True), memd.body("note-01")) == (["note-01"], "text")
     with memd.session() as session:
-        assert session.archive("note-01", archived=False, make_room=True).made_room[0].topic == "note-02"
+        assert (
+            session.archive("note-01", archived=False, make_room=True).made_room[0].topic
+            == "note-02"
+        )
 
 
 def test_a_retry_makes_room_once(memd):

@@ -57,8 +57,9 @@ def test_a_note_is_renamed_and_moved_whole_and_never_onto_another(memd):
     memd.write("plan", "text", summary="Summary", cues=["a cue"])
     memd.write("taken", "theirs")
     with memd.session() as session:
-        with refused("INVALID_INPUT"):
-            session.edit("plan", new_topic="taken")
+        for topic in "taken", "", "mm://elsewhere/roadmap":
+            with refused("INVALID_INPUT"):
+                session.edit("plan", new_topic=topic)
         session.edit("plan", new_topic="roadmap", new_scope="workspace")
     read = memd.session().read("roadmap")
     assert (read.scope, read.note.body, read.cues) == ("workspace", "text", ["a cue"])

@@ -293,7 +293,7 @@ def _described(verb: str, result: EntryWritten) -> str:
 
 
 def _labelled(label: str, entry: Entry) -> str:
-    return f"  {label}: {records.tagged(entry.tags, entry.text)}"
+    return f"  {label}: {records.tagged_line(entry.tags, entry.text)}"
 
 
 def _similar(result: EntryAdded) -> Iterator[str]:

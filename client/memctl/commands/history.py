@@ -111,7 +111,7 @@ def _row(row: AuditRow) -> Iterator[str]:
         rest = len(row.text) - _SHOWN_CHARS
         more = f"… ({rest} more; see --json)" if rest > 0 else ""
         tags = row.record["tags"] if row.entry_id and row.record else []
-        yield f"  {records.tagged(tags, row.text[:_SHOWN_CHARS])}{more}"
+        yield f"  {records.tagged_line(tags, row.text[:_SHOWN_CHARS])}{more}"
 
 
 def _versions(newest_first: list[RecordVersion]) -> Iterator[str]:

@@ -231,7 +231,7 @@ def _matches(found: Found) -> Iterator[str]:
         facts = [match.scope, match.updated[:10], "archived" if match.archived else ""]
         about = one_line(f"({', '.join(filter(None, facts))})")
         yield f"{style(one_line(match.uri or f'entry {match.id}'), 'bold')}  {style(about, 'dim')}"
-        yield f"  {records.tagged(match.tags, '')}{_highlighted(match)}"
+        yield f"  {records.tagged_line(match.tags, '')}{_highlighted(match)}"
     if found.truncated:
         terminal.say(
             f"{len(found.matches)} of {count(found.total, 'match', 'matches')}; see --limit"

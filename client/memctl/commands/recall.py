@@ -50,7 +50,7 @@ def recall(context: Context) -> None:
         if record.id and record.id not in given_ids:
             # A read outside any session counts as no use.
             entry = context.client.read_entry(record.id).entry
-            words = records.tagged(entry.tags, entry.text)
+            words = records.tagged_line(entry.tags, entry.text)
             terminal.say(f"Skipped, as the prompt already shows it: {_name(record)}  {words}")
 
 

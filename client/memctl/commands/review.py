@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from memctl import terminal
-from memctl.command import Context, command, flag, option
+from memctl import records, terminal
+from memctl.command import MADE_ROOM, Context, command, flag, option
 from memctl.errors import Failure
 from memctl.terminal import count, one_line, style
 from memd_client import MemdError
@@ -80,13 +80,16 @@ def _decide_many(context: Context, *, approve: bool) -> None:
 
 def _decide(context: Context, item_id: str, *, approve: bool) -> dict[str, Any]:
     try:
-        return {"id": item_id, "status": context.client.decide(item_id, approve).status}
+        decided = context.client.decide(item_id, approve)
     except DaemonUnavailable:
         raise
     except MemdError as error:
         return {"id": item_id, "status": "failed", "error": error.to_wire()}
+    verdict: dict[str, Any] = {"id": item_id, "status": decided.status}
+    return verdict | {"madeRoom": decided.made_room} if decided.made_room else verdict
 
 
 def _verdict_line(verdict: dict[str, Any]) -> str:
     reason = f": {verdict['error']['message']}" if "error" in verdict else ""
-    return one_line(f"{verdict['id']} {verdict['status']}{reason}")
+    outcome = one_line(f"{verdict['id']} {verdict['status']}{reason}")
+    return "\n".join([outcome, *records.mentions(MADE_ROOM, verdict.get("madeRoom", []))])

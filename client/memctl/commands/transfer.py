@@ -232,7 +232,7 @@ def _described(result: Imported, *, in_full: bool) -> Iterator[str]:
     for place, archived, tags, text in shown:
         start = text if in_full or len(text) <= _PREVIEW_CHARS else text[:_PREVIEW_CHARS] + "…"
         label = f"{place}, archived" if archived else place
-        yield f"  + {style(label, 'dim')}  {records.tagged(tags, start)}"
+        yield f"  + {style(label, 'dim')}  {records.tagged_line(tags, start)}"
     if len(shown) < len(items):
         yield f"  and {len(items) - len(shown):,} more; --dry-run lists them all"
     yield from records.mentions("would be archived to make room", result.made_room)

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from memctl.mcp import wording
 from memctl.mcp.arguments import NOT_CHANGES, Arguments, cleaned
 from memctl.mcp.tools import action_meant
 from memctl.mcp.wording import call
 from memd_client import MemdError, errors
-from memd_client.items import bullet
+from memd_client.items import bullet, tagged
 
 # A longer call is not spelled out again, since the model has only just written it.
 _LONGEST_REPEAT = 1500
@@ -30,8 +29,11 @@ def _next_steps(error: MemdError, tool: str, arguments: Arguments) -> list[str]:
             if details.get("pinned"):
                 return _too_many_pins(tool, cleaned(tool, arguments))
             return _full(details, tool, cleaned(tool, arguments))
-        case errors.AmbiguousMatch() if "entries" in details:
-            listed = map(wording.entry, details["entries"])
+        case errors.AmbiguousMatch() if "sample" in details:
+            listed = (
+                bullet(f"{each['id']}: {tagged(each.get('tags', ()), each['text'])}")
+                for each in details["sample"]
+            )
             return [*listed, "Next: repeat the call with one id as the match."]
         case errors.EntryNotFound():
             return [f"Next: {call('memory', action='query', view='live')} gives tracks and ids."]
@@ -45,7 +47,7 @@ def _next_steps(error: MemdError, tool: str, arguments: Arguments) -> list[str]:
             retry = (
                 f'Next: redo your change on this text, and repeat with "baseRev": {details["rev"]}.'
             )
-            return ["It now reads:", bullet(wording.tagged(current.get("tags", []), text)), retry]
+            return ["It now reads:", bullet(tagged(current.get("tags", []), text)), retry]
         case errors.NoteNotFound() if details.get("live") or details.get("pending"):
             return [f"Next: {call('mem_read', topic=arguments.get('topic'), view='live')}"]
         case errors.NoteNotFound() if tool == "mem_write" and "summary" in arguments:

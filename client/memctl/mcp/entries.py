@@ -8,7 +8,7 @@ from memctl.command import default_scope
 from memctl.mcp import wording
 from memctl.mcp.actions import Action, Call
 from memctl.mcp.arguments import Arguments, archiving
-from memd_client.errors import AmbiguousMatch, EntryNotFound
+from memd_client.errors import EntryNotFound
 from memd_client.wire import requests
 from memd_client.wire.results import EntryAdded, EntryWritten
 from memd_client.wire.shapes import Entry, Scope, Track
@@ -32,18 +32,8 @@ def _send_matching(call: Call, request: type[requests.Request[R]], **overrides: 
     for place in _usual_places(call.arguments):
         if place != anywhere:
             with suppress(EntryNotFound):
-                return _send(call, request, **place, **overrides)
-    return _send(call, request, **anywhere, **overrides)
-
-
-def _send(call: Call, request: type[requests.Request[R]], **overrides: object) -> R:
-    """Send a request. If several entries match, put the whole of each in the error's `entries`."""
-    try:
-        return call.send(request, **overrides)
-    except AmbiguousMatch as error:
-        ids = [sample["id"] for sample in error.details["sample"]]
-        error.details["entries"] = [call.session.read_entry(i, view="live").entry for i in ids]
-        raise
+                return call.send(request, **place, **overrides)
+    return call.send(request, **anywhere, **overrides)
 
 
 def _finish(call: Call, result: EntryWritten, verb: str, *details: str) -> str:
@@ -148,7 +138,7 @@ def _consolidate(call: Call) -> str:
         places += [place for place in others if place not in places]
     for place in places:
         with suppress(EntryNotFound):
-            result = _send(call, requests.EntryConsolidate, **place)
+            result = call.send(requests.EntryConsolidate, **place)
             break
     else:
         raise EntryNotFound(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from memd_client.items import bullet
+from memd_client.items import bullet, tagged
 from memd_client.wire.shapes import Entry, Match, Mention, NoteListing, RecallFields
 
 LISTS = ("cues", "paths", "commands")
@@ -20,11 +20,6 @@ def call(tool: str, **arguments: object) -> str:
         for character in "<\x85\u2028\u2029":
             encoded = encoded.replace(character, f"\\u{ord(character):04x}")
     return f"{tool} {encoded}"
-
-
-def tagged(tags: Sequence[str], text: str) -> str:
-    """Put a record's tags before its text, as the prompt does."""
-    return f"[{', '.join(tags)}] {text}" if tags else text
 
 
 def item(name: str, facts: Sequence[str], tags: Sequence[str], text: str) -> str:

@@ -283,7 +283,7 @@ class ReviewItems(Wire):
     items: list[ReviewItem]
 
 
-class Decided(Wire):
+class Decided(_MadeRoom):
     """What became of an inbox item.
 
     `staged` means that the agent was still waiting, so its session will publish the change.
