@@ -1,4 +1,4 @@
-"""The English that the stemmer doesn't know: stop words, and irregular forms."""
+"""The English that the stemmer doesn't know: stop words, irregular forms and lookalikes."""
 
 STOP_WORDS = frozenset(
     """
@@ -12,6 +12,22 @@ STOP_WORDS = frozenset(
     yourselves
     """.split()  # noqa: SIM905
 )
+
+# Stop words of other languages that are also English words, names or terms of computing.
+FOREIGN_LOOKALIKES = frozenset(
+    """
+    ad af ai al algo also alt anders ante aura aux av bare ben bin bis ble ce ci col com come con
+    contra da dal dan dat de deg dei del dell den die dies dig din dir dog door dos dov dove du ed
+    eg ella em en end er era eras es et eu fora fu ge ha ham han hans hat hay hem ho hoe hos ik im
+    ins io ja jo kan li lo ma man mange mas med meg men met mi mia min mina mine mod mon mot na
+    nada ne ned ni non nu num nun ob om ons op os oss par para per pour sa se sea seas sedan seg
+    sem ser sera ses si sig sin sine sit so son soy sta su sue sur sus ta te ti til till todo todos
+    ton tot tue u uit um uma una uno ut van var vars vi vid vil von vor want war wil ya yo
+    """.split()  # noqa: SIM905
+)
+
+# Stems that the rules for other languages would turn into `gust`, `list` and `direct`.
+KEPT_STEMS = frozenset(["guest", "listen", "directori"])
 
 # People ask "when did we buy it?" about a note that says "bought". Forms that are also common
 # words of their own (left, bit, saw, rose) are not here.

@@ -1,11 +1,13 @@
 """Searching with no index: every record is read, and any substring can match."""
 
 import heapq
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from memd.markdown.fields import clean_tags
 from memd.ranking.corpus import LABEL_WEIGHT, TOPIC_WEIGHT
 from memd.ranking.english import STOP_WORDS
+from memd.ranking.languages import PUNCTUATION, chunks_of
+from memd.ranking.stemming import without_umlauts
 from memd.ranking.tokens import fold
 from memd.records import Note, Record
 
@@ -16,10 +18,12 @@ def needles_of(query: str) -> dict[str, float]:
     """Return the substrings to look for, with their weights.
 
     They are the query's words, and the whole query, which outweighs all of its words together.
+    A word such as `Mueller` is also looked for as `Müller`.
     """
     whole = fold(query.strip())
-    words = (word.strip("?!,;:.\"'()，。？！") for word in whole.split())
+    words = (fold(chunk).strip(PUNCTUATION) for chunk in chunks_of(query))
     kept = list(dict.fromkeys(w for w in words if len(w) > 1 and w not in STOP_WORDS))[:_MOST_WORDS]
+    kept = list(dict.fromkeys([*kept, *map(without_umlauts, kept)]))
     return dict.fromkeys(kept, 1.0) | ({whole: TOPIC_WEIGHT * max(1, len(kept))} if whole else {})
 
 
@@ -48,18 +52,27 @@ def scan(
 
 
 def occurrences(text: str, needles: Iterable[str]) -> list[tuple[int, int, str]]:
-    """Return the start, end and needle of each match in the text, in order, ignoring case."""
-    folded = text.casefold()
-    if len(folded) != len(text):
-        # Some letters, such as ß, fold to several, which would shift the positions after them.
-        folded = "".join(letter.casefold()[0] for letter in text)
+    """Return the start, end and needle of each match in the text, in order. It is folded first."""
+    folded, origins = _folded_with_origins(text)
     found = []
     for needle in needles:
         end = 0
         while (start := folded.find(needle, end)) >= 0:
             end = start + len(needle)
-            found.append((start, end, needle))
+            found.append((origins[start], max(origins[end], origins[end - 1] + 1), needle))
     return sorted(found)
+
+
+def _folded_with_origins(text: str) -> tuple[str, Sequence[int]]:
+    """Fold a text, and give the place in it of each folded character, and then of its end.
+
+    Some characters fold to several, as ß does, and some to none.
+    """
+    if text.isascii():
+        return text.lower(), range(len(text) + 1)
+    folded = {character: fold(character) for character in set(text)}
+    origins = [at for at, character in enumerate(text) for _ in folded[character]]
+    return "".join(map(folded.__getitem__, text)), [*origins, len(text)]
 
 
 def _score(needles: dict[str, float], record: Record) -> float:
