@@ -79,7 +79,8 @@ async def test_a_write_costs_the_same_however_much_is_pending(idle_memd, work, w
         await session.add_entry(*USER, "the fact")
         await session.commit()
         costs = []
-        for count in 10, 150:
+        # An add is compared with the newest twenty, so the first count must be past that.
+        for count in 25, 200:
             for n in range(count):
                 await write(session, n)
             costs.append(await work.of(partial(write, session, 0)))
@@ -89,7 +90,8 @@ async def test_a_write_costs_the_same_however_much_is_pending(idle_memd, work, w
 async def test_an_append_costs_the_same_while_others_publish_to_the_note(idle_memd, work):
     async with running(idle_memd) as owner, owner.session("a") as mine, owner.session("b") as other:
         costs = []
-        for count in 10, 150:
+        # An add is compared with the newest twenty, so the first count must be past that.
+        for count in 25, 200:
             for n in range(count):
                 await append(mine, n)
             steps = []

@@ -38,7 +38,7 @@ def test_every_methods_real_reply_is_valid(memd):
     call("entry.seed", entries=[place | {"text": "one"}, place | {"text": "two"}])
     entry = call("entry.add", **place, text="three")["entry"]
     call("entry.edit", match="three", cues=["a cue"], commands=["ls"])
-    call("entry.read", id=entry["id"])
+    call("entry.read", id=entry["id"], view="live")
     call("note.edit", topic="plan", pinned=True)
     call("entry.replace", **place, match="one", text="uno")
     call("entry.consolidate", **place, matches=["uno"], text="un")

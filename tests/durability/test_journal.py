@@ -50,7 +50,7 @@ async def test_jobs_that_nobody_waits_for_never_block_the_thread(home):
         return work
 
     async with open_journal(home / "journal.db") as journal:
-        await journal.flush()
+        await journal.flush_soon().result()
         # Each job is a batch of its own, and the event loop gets no turn until the last has run.
         # There are more batches than a pipe has room for wake-up bytes.
         for work in range(100_000):
