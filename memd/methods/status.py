@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from memd.markdown.fields import CONFLICT_MARKERS, conflict_marker
 from memd.records import GLOBAL
 from memd.rpc.peer import Peer
+from memd.rules.workspaces import rivals
 from memd.service.rescue import rescued_files
 from memd.service.service import Service
 from memd.service.sessions import OpenSession
@@ -86,6 +87,11 @@ def _report(
     notices = _notices(context, tables, service.journal.path)
     problems = [*notices, *map(_unreadable_problem, unreadable), *_unresolved_notes(tables)]
     problems += map(printable, list(service.mirror.obstacles.values()))
+    problems += [
+        f"the memories {' and '.join(claimants)} both list {path}, which sees only one; "
+        "choose it with `memctl workspace link`"
+        for path, claimants in rivals(context.workspaces.places).items()
+    ]
     for path, why in islice(unwritten.items(), _UNWRITTEN_SHOWN):
         problems.append(f"{path} is not written yet: {why or 'memd is working on it'}")
     oldest, count = tables.inbox.oldest(), tables.versions.count
@@ -136,7 +142,8 @@ def _notices(context: Context, tables: Tables, journal: Path) -> list[str]:
     if is_recent("restored"):
         notices.append(
             "the database was older than the Markdown, as a backup would be; its pending writes "
-            "that were already in the files were not published again"
+            "that were already in the files were not published again, and any in doubt are in "
+            "the inbox"
         )
     for file in rescued_files(journal):
         notices.append(printable(f"changes from a lost database are in {file}; read and delete it"))

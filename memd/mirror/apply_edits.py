@@ -9,7 +9,6 @@ from memd.store.files import FileRef
 from memd.store.tables import Tables
 from memd.transactions.context import Context
 from memd.transactions.inbox import hold
-from memd.transactions.restored import drop_already_published
 from memd.transactions.revision import Revision
 
 
@@ -18,8 +17,6 @@ def apply_edits(context: Context, findings: Findings, tables: Tables) -> list[Fi
 
     No budget or gate applies, because the files are the truth.
     """
-    if drop_already_published(tables, findings.edits):
-        tables.meta.set("restored", str(context.now()))
     revision = Revision(context, tables, EXTERNAL)
     for found in findings.edits:
         # The two differ only while a published change has yet to reach the file.

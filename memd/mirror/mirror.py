@@ -31,12 +31,14 @@ from memd.mirror import write_files
 from memd.mirror.apply_edits import apply_edits
 from memd.mirror.folder import CannotLook, Folder
 from memd.mirror.read_edits import read_edits
+from memd.mirror.trail import Trail
 from memd.mirror.watch import Watch
 from memd.records import GLOBAL
 from memd.store.database import LOST
 from memd.store.files import FileRef
 from memd.store.journal import Journal
 from memd.store.tables import Tables
+from memd.transactions import restored
 from memd.transactions.context import Context
 from memd.transactions.revision import Committed
 from memd.wakeup import Wakeup
@@ -71,6 +73,7 @@ class Mirror:
         self._journal = journal
         self._folder = folder
         self._watch = watch
+        self._trail = Trail(journal.path.with_name("trail"))
         self._lock = trio.Lock()
         self._work_waits = Wakeup()
         # Files that the watcher has reported. They are counted, so that one which changes again
@@ -85,25 +88,32 @@ class Mirror:
     async def start(self) -> None:
         """Take in what changed while the daemon was stopped, and write what it left unwritten.
 
-        The archive is left to the background task, unless the journal is new.
+        The archive is left to the background task, unless the journal is new or is a backup.
         """
+        tables = self._journal.tables
+        is_new, head = not tables.meta.get("built"), tables.versions.head()
+        if not is_new and (sessions := self._trail.sessions_after(head)):
+            await self._journal.write(partial(restored.begin, restored.Restore(head, sessions)))
         await self.discover_workspaces()
         memories = self._memories()
         for memory in memories:
             self._watch.add(memory)
             # An earlier release may have taken a conflict copy for a note.
-            known = self._journal.tables.files.active_signatures(memory)
+            known = tables.files.active_signatures(memory)
             self._reported.update(
                 FileRef(memory, p) for p in filter(layout.is_conflict_copy, known)
             )
         await self.catch_up(memories)
-        if self._journal.tables.meta.get("built"):
-            self._to_scan.update(memories)
-        else:
-            for memory in memories:
-                await self._scan(memory)
+        is_a_backup = bool(tables.meta.get("restoring"))
+        self._to_scan.update(memories)
+        for memory in memories if is_new or is_a_backup else ():
+            await self._scan(memory)
+        if is_new:
             await self._journal.write(partial(_finish_building, self._context.now()))
-        await self.write(self._journal.tables.files.unwritten())
+        if is_a_backup:
+            await self._journal.write(partial(restored.settle, self._context))
+        self._trail.start_at(tables.versions.head())
+        await self.write(tables.files.unwritten())
 
     async def run(self) -> None:
         """Follow the watcher and do the background work, until cancelled."""
@@ -167,6 +177,7 @@ class Mirror:
 
         Files of the memories in `retry` that failed before are tried again too.
         """
+        self._trail.follow(self._journal.tables)
         known = self._journal.tables.files
         wanted = list(files)
         if self._a_write_failed:

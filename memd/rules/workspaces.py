@@ -19,10 +19,23 @@ def find_memory(place: Place, known: Places) -> str | None:
     """Return the memory that a place belongs to, if it has one.
 
     It matches by path, unless the remotes show that the path has been reused, and then by remote.
+    A memory whose list of places is lost or unreadable is still known by the id that it was given.
     """
     others = [(other, memory) for memory, places in known.items() for other in places]
     ranked = [(rank, memory) for other, memory in others if (rank := _likeness(place, other))]
-    return max(ranked, key=lambda pair: pair[0])[1] if ranked else None
+    if ranked:
+        return max(ranked, key=lambda pair: pair[0])[1]
+    own_id = _new_memory_id(place, ())
+    return own_id if known.get(own_id) == [] else None
+
+
+def rivals(known: Places) -> dict[str, list[str]]:
+    """Map each folder that several memories list, with the same remote, to those memories."""
+    claims: dict[Place, list[str]] = {}
+    for memory, places in known.items():
+        for place in dict.fromkeys(places):
+            claims.setdefault(place, []).append(memory)
+    return {place.path: memories for place, memories in claims.items() if len(memories) > 1}
 
 
 def visit(place: Place, known: Places) -> tuple[str, Places]:

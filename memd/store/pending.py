@@ -170,11 +170,6 @@ class PendingQueue(Table):
         sql = "SELECT session, edit FROM pending WHERE memory = ? AND pins ORDER BY seq"
         return [(session, _decode_edit(edit)) for session, edit in self._run(sql, [memory])]
 
-    def sessions_and_refs(self) -> list[tuple[str, Ref]]:
-        """List each session with each record that it has a pending edit of."""
-        rows = self._run("SELECT DISTINCT session, memory, kind, key COLLATE BINARY FROM pending")
-        return [(session, Ref(*ref)) for session, *ref in rows]
-
     def changes(self, session: str) -> Iterator[Queued]:
         """Yield a session's changes in order."""
         seqs = self._run("SELECT seq FROM pending WHERE session = ?", [session]).fetchall()
@@ -196,12 +191,6 @@ class PendingQueue(Table):
         """Empty a session's queue. Its replies are kept, so that a retry still gets its answer."""
         self._release_replies("session = ?", session)
         self._run("DELETE FROM pending WHERE session = ?", [session])
-
-    def drop(self, seqs: list[int]) -> None:
-        """Take some edits out of their queue, and keep their replies."""
-        for seq in seqs:
-            self._release_replies("seq = ?", seq)
-            self._run("DELETE FROM pending WHERE seq = ?", [seq])
 
     def edits_of(self, kind: str, key: str) -> list[Edit]:
         """List every session's pending edits of the records with this key, in any memory."""
@@ -294,10 +283,6 @@ class CountingPendingQueue(PendingQueue):
         super().clear(session)
         for answers in (self._lengths, self._ops, self._texts):
             answers.pop(session, None)
-
-    def drop(self, seqs: list[int]) -> None:
-        super().drop(seqs)
-        self._forget_all()
 
     def erase(self, ref: Ref) -> None:
         super().erase(ref)

@@ -1,49 +1,88 @@
-"""Dropping pending edits that the Markdown shows to have been published already.
+"""Settling the changes that an older journal still has waiting, when one is put back.
 
-That happens when an older journal is put back. Its queues still hold edits that a later run
-published, and that run's work now arrives from the files, like a hand edit. Most edits would merge
-with their own result harmlessly, but an append would be applied a second time.
+A later run may have published them, and that run's work has now come in from the files like a hand
+edit. Publishing them again would repeat an append, or bring back what was since removed. So for
+each session that is known to have published since, a change that the files show is dropped, and any
+other goes to the inbox.
 """
 
 from collections import Counter
+from typing import NamedTuple
 
-from memd.records import Edit, updated_at
-from memd.store.pending import Staged
+import msgspec
+
+from memd.records import Change, Edit, Ref
+from memd.store.sessions import Session
 from memd.store.tables import Tables
+from memd.transactions.context import Context
+from memd.transactions.inbox import hold
+from memd.transactions.revision import Revision
+
+_WHY = "the database is from a backup, and this may have been published and changed since"
 
 
-def drop_already_published(tables: Tables, found: list[Edit]) -> int:
-    """Drop the pending edits that these edits from the files contain, and return how many."""
-    by_ref = {edit.ref: edit for edit in found if _was_made_by_memd(edit)}
-    dropped = 0
-    for session, ref in tables.pending.sessions_and_refs() if by_ref else ():
-        if ref in by_ref:
-            oldest_first = list(tables.pending.newest_first(session, ref))[::-1]
-            contained = _contained(oldest_first, by_ref[ref])
-            tables.pending.drop([staged.seq for staged in contained])
-            if contained and (sent := contained[-1].sent):
-                tables.sessions.see(session, tables.versions.head(), [(ref, sent.record)])
-            dropped += len(contained)
-    return dropped
+class Restore(NamedTuple):
+    """The head of a journal that was put back, and the sessions that published after it."""
+
+    rev: int
+    sessions: list[str]
 
 
-def _was_made_by_memd(edit: Edit) -> bool:
-    """Return whether an edit moved its record's time on, as memd does and a person doesn't."""
-    before, after = edit.before, edit.after
-    return after is not None and (before is None or updated_at(before) != updated_at(after))
+def begin(restore: Restore, tables: Tables) -> None:
+    """Record that the journal is an older one, so that a crash before `settle` doesn't hide it."""
+    if not tables.meta.get("restoring"):
+        tables.meta.set("restoring", msgspec.json.encode(restore).decode())
 
 
-def _contained(pending: list[Staged], found: Edit) -> list[Staged]:
-    """List the edits up to the one that left just this record, and the appends that it has."""
-    for count in range(len(pending), 0, -1):
-        if pending[count - 1].edit.after == found.after:
-            return pending[:count]
-    new_lines = Counter(found.after.text.split("\n") if found.after else [])
-    new_lines -= Counter(found.before.text.split("\n") if found.before else [])
-    contained = []
-    for staged in pending:
-        appended = staged.edit.appended
-        if appended and (lines := Counter(appended.split("\n"))) <= new_lines:
-            new_lines -= lines
-            contained.append(staged)
-    return contained
+def settle(context: Context, tables: Tables) -> None:
+    """Drop or hold the changes in doubt. All of the Markdown must have been taken in."""
+    restore = msgspec.json.decode(tables.meta.get("restoring") or "", type=Restore)
+    for _, item in list(tables.inbox.after(0)):
+        edits = item.change.edits
+        if item.author.session in restore.sessions and all(_shown(tables, restore.rev, edits)):
+            tables.inbox.remove(item.id)
+    for session in list(tables.sessions.all_open()):
+        if session.id in restore.sessions:
+            _settle_queue(context, tables, restore.rev, session)
+    tables.meta.set("restoring", "")
+    tables.meta.set("restored", str(context.now()))
+
+
+def _settle_queue(context: Context, tables: Tables, old_head: int, session: Session) -> None:
+    changes = list(tables.pending.changes(session.id))
+    staged = [each for change in changes for each in change.staged]
+    shown = _shown(tables, old_head, [each.edit for each in staged])
+    missing = {each.seq for each, is_shown in zip(staged, shown, strict=True) if not is_shown}
+    revision = Revision(context, tables, session.author)
+    for queued in changes:
+        if edits := [each.edit for each in queued.staged if each.seq in missing]:
+            change = Change(queued.action, revision.rebased(edits), make_room=queued.make_room)
+            hold(context, tables, session.author, change, "conflict", _WHY)
+    tables.pending.clear(session.id)
+    sent = [(each.edit.ref, each.sent.record) for each in staged if each.sent]
+    tables.sessions.see(session.id, tables.versions.head(), sent)
+
+
+def _shown(tables: Tables, old_head: int, edits: list[Edit]) -> list[bool]:
+    """Say of each edit, in order, whether the head already shows it."""
+    head = tables.versions.head()
+    now = {edit.ref: tables.versions.record(edit.ref, head) for edit in edits}
+    # The last edit that left a record just as it is now accounts for all before it.
+    last_exact = {e.ref: at for at, e in enumerate(edits) if e.after == now[e.ref]}
+    new_lines: dict[Ref, Counter[str]] = {}
+    for ref, record in now.items():
+        then = tables.versions.record(ref, old_head)
+        new_lines[ref] = _lines(record.text if record else "") - _lines(then.text if then else "")
+    shown = []
+    for at, edit in enumerate(edits):
+        appended = _lines(edit.appended or "")
+        if has_the_append := bool(appended) and appended <= new_lines[edit.ref]:
+            new_lines[edit.ref] -= appended
+        # An entry's id is its own, so if that is there, the entry was added.
+        was_added = edit.ref.kind == "entry" and edit.before is None and bool(now[edit.ref])
+        shown.append(has_the_append or was_added or at <= last_exact.get(edit.ref, -1))
+    return shown
+
+
+def _lines(text: str) -> Counter[str]:
+    return Counter(text.splitlines())

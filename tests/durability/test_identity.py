@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 
 import pytest
 import trio
-from harness import Daemon, eventually, memctl, memctl_json, refused, request
+from harness import Daemon, edit, eventually, memctl, memctl_json, refused, request
 
 from memd import daemon
 from memd.methods import status
@@ -153,6 +153,73 @@ def test_an_older_journal_does_not_publish_an_append_again(memd, home, archived,
     assert memd.body("log").split() == ["one", "two", "three", *later]
     assert memd.texts() == ["a fact"]
     assert "older than the Markdown" in " ".join(memd.owner.status().notices)
+
+
+def test_an_older_journal_holds_what_was_published_and_then_changed(memd, home):
+    memd.write("log", "one")
+    session = memd.session(attach=False)
+    session.write("log", "port 8080", append=True)
+    for text in "archived later", "removed later":
+        session.add_entry(*USER, text)
+    back_up_the_journal(memd, home)
+    session.commit()
+    with memd.session() as later:
+        later.edit("log", "8080", "9090")
+        later.archive_entry(*USER, "archived later")
+        later.remove_entry(*USER, "removed later")
+    before = memd.markdown()
+    for _ in range(2):
+        restore_the_journal(memd, home)
+        assert session.commit().published == 0
+        assert memd.markdown() == before
+        first, second = memd.owner.inbox().items
+        assert "+ port 8080" in first.diff and "+ removed later" in second.diff
+
+
+def test_an_older_journal_does_not_offer_what_was_approved_since(memd, home):
+    memd.write("log", "one")
+    memd.configure(gate={"policy": "ask"})
+    approved, waiting = (memd.write("log", text, append=True).review_id for text in "AB")
+    back_up_the_journal(memd, home)
+    memd.owner.decide(approved, True)
+    restore_the_journal(memd, home)
+    assert [item.id for item in memd.owner.inbox().items] == [waiting]
+
+
+def test_a_synced_append_of_the_same_line_is_not_taken_for_a_restore(memd, home):
+    memd.write("log", "Mon:")
+    session = memd.session(attach=False)
+    session.write("log", "- failed", append=True)
+    memd.stop()
+    edit(memd.root / "memories/log.md", "Mon:", "Mon:\n- failed\nTue:")
+    edit(memd.root / "MEMORY.md", "**updated:** 2", "**updated:** 3")
+    memd.start()
+    assert session.close().published == 1
+    assert memd.body("log") == "Mon:\n- failed\nTue:\n- failed"
+
+
+@pytest.mark.parametrize("damage", ["<<<<<<< HEAD\n{}", "", None])
+def test_a_workspace_whose_file_is_damaged_is_not_split(memd, damage):
+    memd.write("first", "text", scope="workspace")
+    [file] = memd.root.glob("workspaces/*/workspace.json")
+    good = file.read_text()
+    memd.stop()
+    file.unlink() if damage is None else file.write_text(damage)
+    memd.rebuild()
+    memd.write("second", "text", scope="workspace")
+    file.write_text(good)
+    memd.restart()
+    assert len(list(memd.root.glob("workspaces/*"))) == 1
+    assert [note.topic for note in memd.session().list().notes] == ["first", "second"]
+
+
+def test_two_memories_that_claim_one_folder_are_named(memd):
+    memd.write("first", "text", scope="workspace")
+    [folder] = memd.root.glob("workspaces/*")
+    memd.stop()
+    shutil.copytree(folder, folder.with_name("twin"))
+    memd.start()
+    assert [p for p in memd.owner.status().problems if "twin" in p and "workspace link" in p]
 
 
 def test_an_older_journal_still_publishes_what_never_was(memd, home):

@@ -256,21 +256,23 @@ class Store(RuleBasedStateMachine):
     @rule()
     def back_up_the_journal_or_restore_it(self):
         journal = self.memd.root / ".memd/journal.db"
+        head, ledger = self.memd.owner.hello().rev, self.published_rows()
         self.memd.stop()
         if self.backup is None:
             agents = [replace(a, pending=list(a.pending)) for a in self.agents.values()]
-            self.backup = journal.read_bytes(), agents
+            self.backup = journal.read_bytes(), agents, head
             self.memd.start()
             return
-        (data, agents), self.backup = self.backup, None
+        (data, agents, old_head), self.backup = self.backup, None
         journal.write_bytes(data)
         self.memd.start()
         assert seen_by(self.memd.owner) == self.head
-        # The old sessions are back, with queues that may have been published since.
+        # The old sessions are back, and those that have published since don't do so again.
         for agent in agents:
             assert frozen_answers(agent.session) == agent.first_answers
             agent.session.close()
-            self.head = published(self.head, agent.pending)[0]
+            if agent.session.id not in {r.session_id for r in ledger if r.rev > old_head}:
+                self.head = published(self.head, agent.pending)[0]
         for item in self.memd.owner.inbox().items:
             self.memd.owner.decide(item.id, False)
         self.agents, self.inbox, self.revisions = {}, {}, {}
@@ -308,13 +310,15 @@ class Store(RuleBasedStateMachine):
             assert frozen_answers(agent.session) == agent.first_answers
             assert seen_by(agent.session) == agent.snapshot
 
-    @invariant()
-    def the_ledger_explains_the_head(self):
+    def published_rows(self):
         pages = [self.memd.owner.audit(1000)]
         while pages[-1].cursor:
             pages.append(self.memd.owner.audit(1000, pages[-1].cursor))
-        published = sorted((r for page in pages for r in page.rows if r.rev), key=lambda r: r.rev)
-        replayed = {row.entry_id or row.uri[-1]: row.record for row in published}
+        return sorted((r for page in pages for r in page.rows if r.rev), key=lambda r: r.rev)
+
+    @invariant()
+    def the_ledger_explains_the_head(self):
+        replayed = {row.entry_id or row.uri[-1]: row.record for row in self.published_rows()}
         texts = {key: r.get("body", r.get("text")) or NO_FILE for key, r in replayed.items() if r}
         assert texts == self.head
 
