@@ -84,7 +84,9 @@ class Channel:
                 raise
             raise MethodNotFound(f"{error}; {self._mismatch()}") from None
 
-    def connect(self, deadline: float, *, patient: bool = False) -> Connection:
+    def connect(
+        self, deadline: float, *, patient: bool = False, may_start: bool = True
+    ) -> Connection:
         """Make a new connection, and check the daemon's protocol.
 
         With `patient`, a missing daemon raises Dropped, which `call` retries. That is for a daemon
@@ -94,7 +96,7 @@ class Channel:
             self._where,
             deadline,
             owner=self._owner,
-            autostart=self._autostart,
+            autostart=self._autostart and may_start,
             root_must_exist=self._has_connected,
         )
         if answer is None and patient:
@@ -129,18 +131,30 @@ class Channel:
         self.nudges: dict[str, Nudge] = {}
 
     def _send_until_answered(self, request: requests.Request[R], deadline: float) -> R:
-        send = partial(self._send, request, deadline)
+        may_repeat = True
+
+        def send(connection: Connection) -> R:
+            nonlocal may_repeat
+            if isinstance(request, _NEVER_REPEATED):
+                # An idle connection may be dead. Find that out while it is still safe to retry.
+                connection.call(requests.Hello(), deadline)
+                may_repeat = False
+            return self._send(request, deadline, connection)
+
+        # There is no point in starting a daemon, or waiting for one, only to stop it.
+        wants_daemon = not isinstance(request, requests.Shutdown)
         give_up_at = None
         while True:
             if self._closed:
                 raise DaemonUnavailable("this client is closed; call connect() again")
-            connect = partial(self.connect, deadline, patient=give_up_at is not None)
+            patient = wants_daemon and give_up_at is not None
+            connect = partial(self.connect, deadline, patient=patient, may_start=wants_daemon)
             try:
                 return self._connections.lend(send, connect, deadline)
             except Dropped:
                 time.sleep(0.05 if give_up_at else 0)
                 give_up_at = give_up_at or min(deadline, time.monotonic() + _RESTART_SECONDS)
-                if time.monotonic() > give_up_at or isinstance(request, _NEVER_REPEATED):
+                if time.monotonic() > give_up_at or not may_repeat:
                     raise
 
     def _send(self, request: requests.Request[R], deadline: float, connection: Connection) -> R:
