@@ -16,6 +16,8 @@ _PHRASE = re.compile(r"(?:\{[^{}]*\}|[^,，])+")
 _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
 # Not `=======`, which also underlines a heading.
 CONFLICT_MARKERS = ("<<<<<<< ", ">>>>>>> ")
+# git's conflict-marker-size attribute makes the markers longer.
+_CONFLICT_MARKER = re.compile(r"\A(?:<{7,}|>{7,}) ")
 
 
 def clean_summary(summary: str) -> str:
@@ -61,8 +63,10 @@ def clean_entry_body(text: str) -> str:
     A `## ` heading would start another note's section, and a conflict marker would spoil the file.
     """
     lines = (line.rstrip("\r") if line.strip() else "" for line in text.split("\n"))
-    unsafe = ("## ", *CONFLICT_MARKERS)
-    return "\n".join(" " + line if line.startswith(unsafe) else line for line in lines).strip("\n")
+    return "\n".join(
+        " " + line if line.startswith("## ") or _CONFLICT_MARKER.match(line) else line
+        for line in lines
+    ).strip("\n")
 
 
 def parse_time(text: str) -> str:
@@ -117,4 +121,4 @@ def without_cr_line_ends(text: str) -> str:
 def conflict_marker(text: str) -> int | None:
     """Return the number of the first line that is one of git's conflict markers, if any is."""
     lines = enumerate(split_lines(text), 1)
-    return next((number for number, line in lines if line.startswith(CONFLICT_MARKERS)), None)
+    return next((number for number, line in lines if _CONFLICT_MARKER.match(line)), None)

@@ -77,15 +77,19 @@ def test_an_edit_made_while_descriptors_ran_out_is_read_later(memd):
     assert memd.owner.status().problems == []
 
 
+@pytest.mark.parametrize("size", [7, 32])
 @pytest.mark.parametrize("path", ["MEMORY.md", "entries/user.md", "archive/old.md"])
-def test_a_file_with_conflict_markers_is_named_and_left_alone(memd, path):
+def test_a_file_with_conflict_markers_is_named_and_left_alone(memd, path, size):
     memd.write("plan", "text", summary="ours")
     memd.write("old", "text", summary="ours", archived=True)
     memd.add("ours")
     before = memd.owner.export().payload["entries"], memd.owner.list(), memd.body("old")
     file = memd.root / path
     [line] = [line for line in file.read_text().split("\n") if "ours" in line]
-    edit(file, f"{line}\n", MARKERS.format(line, line.replace("ours", "theirs")))
+    markers = MARKERS
+    for mark in "<=>":
+        markers = markers.replace(mark * 7, mark * size)
+    edit(file, f"{line}\n", markers.format(line, line.replace("ours", "theirs")))
     conflicted = file.read_bytes()
     assert "conflict markers" in eventually(lambda: problems(memd).get(path))
     assert (memd.owner.export().payload["entries"], memd.owner.list(), memd.body("old")) == before
