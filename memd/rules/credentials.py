@@ -175,6 +175,17 @@ def _is_login(user: str, password: str) -> bool:
     return password.lower() != user.lower() and is_password(unquote(password))
 
 
+# Git hosts take a token as the user, with no password.
+_TOKEN_AS_USER = _pattern(r"(?:(?<=http)|(?<=https))://(?P<secret>[\w-]{20,256}+):?@(?=[\w.-])")
+_DSN_TAIL = _pattern(r"[\w.:-]{1,256}+/[0-9]{1,20}+(?![\w/-])")
+
+
+def _is_token_as_user(found: re.Match[str]) -> bool:
+    # A Sentry DSN has a public key in this place, and a project's number for its path.
+    is_dsn = _DSN_TAIL.match(found.string, found.end())
+    return not is_dsn and is_random(found["secret"], 20)
+
+
 _BASIC = _pattern(r"basic[ \t]{1,8}(?P<secret>[A-Z0-9+/]{8,}+={0,2})")
 
 
@@ -236,6 +247,7 @@ _ASSIGNMENT = _pattern(
       | ["']?\s{1,24}+value[:=] | ["'],\ ?(?=["'])
       | (?P<prose> [`*]{0,2}(?:\ for(?:\ [\w.-]{1,32}+){1,3}?)?
                    (?: \ is(?:\ now|\ set\ to)?:?[ ] | : ) | 是 )
+      | (?P<cell> [`*]{0,3}[ \t]{1,40}+\|(?=[ \t]) )
       | [ \t]
     )
     (?:\*\*)?[ \t]{0,24}+(?:b(?=["']))?
@@ -258,9 +270,17 @@ _SECRET_KEY = re.compile(
     r"|jwt|aes|webhook|functions)[ _.-]?|[?&])\Z|[A-Z0-9]_\Z"
 )
 _PASSWORD_WORDS = ("pass", "pwd", "identified by", "密码")
-# As in .netrc, SQL and redis.conf.
-_BARE_NAMES = ("password", "identified by", "requirepass")
+# As in .netrc, SQL, redis.conf and `aws configure set`.
+_BARE_NAMES = (
+    "password",
+    "identified by",
+    "requirepass",
+    "aws_secret_access_key",
+    "aws_session_token",
+)
 _NAME_SO_FAR = re.compile(r"(?<![\w-])[\w-]*+\Z")
+# The name must be all of a table's cell, which the end of a sentence or a shell's pipe is not.
+_CELL_SO_FAR = re.compile(r"\|[ `*]{0,8}(?:[\w.-]{1,40} ?)?\Z")
 _HARMLESS_VALUE = re.compile(
     r"""
       (?:~|\.{1,2})/ | /[a-z._-]{2,}/ | [A-Za-z][a-z0-9+]{1,15}:// | arn:       # A place.
@@ -290,7 +310,7 @@ def _is_assigned_secret(found: re.Match[str]) -> bool:
     before = _before(found, 1)
     if before in ("?", "&") and sign == "=":
         return is_password(value)
-    is_prose = found["prose"] or (sign.isspace() and before != "-")
+    is_prose = found["prose"] or found["cell"] or (sign.isspace() and before != "-")
     return is_random(value, 8) if is_prose else _is_chosen_password(value)
 
 
@@ -299,6 +319,8 @@ def _names_a_secret(found: re.Match[str]) -> bool:
     name = _NAME_SO_FAR.search(before.rstrip(" ").lower() if word == "key" else before.lower())
     assert name
     if _ABOUT_A_SECRET.search(suffix.lower()) or _NOT_SECRET.search(name[0]):
+        return False
+    if found["cell"] and not _CELL_SO_FAR.search(before):
         return False
     if found["sign"].isspace():
         # Only an option, a Dockerfile's ENV and a few settings have no sign before the value.
@@ -325,6 +347,7 @@ def _is_chosen_password(value: str) -> bool:
 _RULES = [
     _Rule("a private key", ("-----begin ", "private-lines:"), _PRIVATE_KEY, _has_key_body),
     _Rule("a password in a URL", ("://",), _USERINFO, _is_login_in_url),
+    _Rule("a token in a URL", ("://",), _TOKEN_AS_USER, _is_token_as_user),
     _Rule("a Basic authorization header", ("basic",), _BASIC, _is_basic_login),
     _Rule(
         "a bearer token",
