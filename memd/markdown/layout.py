@@ -64,8 +64,8 @@ def holds_entries(path: str) -> bool:
 
 
 def is_visible(name: str) -> bool:
-    """Return False for a hidden name, such as an editor's scratch file, or one that isn't UTF-8."""
-    return not name.startswith(".") and name.isprintable()
+    """Return False for a name that is hidden, has a control character, or isn't UTF-8."""
+    return not name.startswith(".") and {"Cc", "Cs"}.isdisjoint(map(unicodedata.category, name))
 
 
 def is_conflict_copy(path: str) -> bool:

@@ -375,3 +375,11 @@ def test_without_inotify_hand_edits_are_found_by_scanning(idle_memd):
     edit(idle_memd.root / "archive/old.md", "before", "after")
     eventually(lambda: idle_memd.body("old") == "after")
     assert "scanning" in idle_memd.log()
+
+
+def test_a_file_with_an_unusual_space_in_its_name_is_named(memd):
+    memd.write("plan", "text")
+    paths = {f"memories/a{space}b.md" for space in " \u3000\xa0\u202f"}
+    for path in paths:
+        (memd.root / path).write_text("text\n")
+    eventually(lambda: {file.path for file in memd.owner.status().unreadable_files} == paths)
