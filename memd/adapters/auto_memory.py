@@ -25,7 +25,7 @@ kinds = ["note"]
 
 _INDEX = "MEMORY.md"
 _INDEX_TOPIC = "memory-index"
-_LINK = re.compile(r"\s*[-*+] +\[(?>(.*?)\]\((?!\)))(?:\./)?([^)]+)\)\s*+[—–:-]*+\s*+(.*)")
+_LINK = re.compile(r"\s*[-*+][ \xa0]+\[(?>(.*?)\]\((?!\)))(?:\./)?([^)]+)\)\s*+[—–:-]*+\s*+(.*)")
 _TYPES = ("user", "feedback", "project", "reference")
 _DEEPEST_BRACKETS = 16
 

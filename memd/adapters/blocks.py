@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(\w[^\n:]*:.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _MARKER = re.compile(r" *([-*+]|[0-9]+[.)])(?: {1,4}(?! )|\t| |$)")
+# Text pasted from a web page often has these, and Markdown sees no bullet there.
+_NO_BREAK_BULLET = re.compile(r"^([ \t]*+(?:[-*+]|[0-9]++[.)]))\xa0", re.MULTILINE)
 # These mean little without the paragraph or the bullet that introduces them.
 _DEPENDENT = {"fence", "code_block", "table_open", "blockquote_open", "unparsed"}
 _LEAD_IN = re.compile(r"[:：][*_]*\Z")
@@ -145,6 +147,8 @@ def _blocks(text: str) -> Iterator[_Block]:
     if front := FRONT_MATTER.match(text):
         yield _Block("front_matter", 1, front[1])
         text = "\n" * front[0].count("\n") + text[front.end() :]
+    written = text.split("\n")
+    text = _NO_BREAK_BULLET.sub(r"\1 ", text)
     lines = text.split("\n")
     tokens = _parse(text)
     done = 0
@@ -155,7 +159,7 @@ def _blocks(text: str) -> Iterator[_Block]:
         start, end = token.map
         yield from _unparsed(lines, done, start)
         done = end
-        source = _item_text(lines[start:end]) if is_item else "\n".join(lines[start:end]).rstrip()
+        source = _item_text(lines[start:end]) if is_item else "\n".join(written[start:end]).rstrip()
         if token.type == "heading_open":
             title = " ".join(tokens[at + 1].content.split())
             yield _Block(token.type, start + 1, title, int(token.tag[1]))

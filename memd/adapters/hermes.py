@@ -19,7 +19,7 @@ export_format = "markdown"
 
 _FILES = {"user": "USER.md", "agent": "MEMORY.md"}
 _SEPARATOR = re.compile(r"^[ \t]*§[ \t]*$", re.MULTILINE)
-_STRUCTURE = re.compile(r"^#{1,6}[ \t]|\A\s*[-*+][ \t]", re.MULTILINE)
+_STRUCTURE = re.compile(r"^#{1,6}[ \t]|\A\s*[-*+][ \t\xa0]", re.MULTILINE)
 
 
 def detect(payload: object, name: str) -> bool:

@@ -551,3 +551,12 @@ def test_any_payload_gives_records_or_a_typed_error(payload):
     for adapter in registry:
         with suppress(errors.AdapterPayload):
             assert all(entry.source for entry in adapter.adapt(payload, None).entries)
+
+
+@pytest.mark.parametrize("name", ["CLAUDE.md", "MEMORY.md", "notes.md"])
+def test_a_no_break_space_after_a_bullet_imports_like_a_space(memd, home, name):
+    fence = "```\n-\xa0kept\n```"
+    text = "-\xa0Use tabs\n  -\xa0always\n-\xa0Wait 5\xa0s\n\nRun this:\n\n"
+    (home / name).write_text(f"{text}{fence}\n")
+    memctl("import", home / name, "--yes")
+    assert set(memd.texts()) == {"Use tabs\n- always", "Wait 5\xa0s", f"Run this:\n\n{fence}"}
