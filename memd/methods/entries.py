@@ -170,9 +170,11 @@ def _plan_edit(draft: Draft, request: requests.EntryEdit) -> _Replacement:
     editing.check_has_a_change(request)
     previous = _find(draft, request.track, request.scope, request.match or request.old or "")
     base = draft.base_for_passage(previous, request.base_rev, request.old)
+    # Whether it is archived is judged by how it is now, since `makeRoom` may have changed that.
+    base = layout.shelved(base, archived=previous.archived)
     text = validation.entry_text(editing.edited(base.text, request.old, request.new))
     track = request.new_track or base.track
-    archived = base.archived if request.archived is None else request.archived
+    archived = editing.leaves_archived(request, base)
     sent = _as_sent(draft, request, previous, base, text)
     if (track, archived) != (base.track, base.archived):
         file = layout.entry_file(base.id, track, archived=archived)

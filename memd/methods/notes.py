@@ -167,8 +167,11 @@ def _plan_edit(draft: Draft, request: requests.NoteEdit) -> Note:
     editing.check_has_a_change(request)
     current = _existing(draft, request.topic, request.scope)
     base = draft.base_for_passage(current, request.base_rev, request.old)
+    # Whether it is archived is judged by how it is now, since `makeRoom` may have changed that.
+    base = layout.shelved(base, archived=current.archived)
     text = validation.body(editing.edited(base.text, request.old, request.new))
     sent = _as_sent(draft, request, base, text)
+    sent = layout.shelved(sent, archived=editing.leaves_archived(request, base))
     memory, topic = current.memory, current.topic
     if request.new_scope:
         memory = draft.view.caller.memory_to_write(request.new_scope)

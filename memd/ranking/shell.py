@@ -13,13 +13,14 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import groupby, pairwise
+from itertools import dropwhile, groupby, pairwise
 
 # Only this much of a line is read, once any here-documents are out of it.
 _MOST_CHARS = 20_000
 _MOST_NESTING = 3
 _OPERATORS = "();|&\n`"
-_HERE_DOCUMENT = re.compile(r"(?<!<)<<-?[ \t]{0,8}['\"]?([A-Za-z_]\w{0,63})")
+_HERE_DOCUMENT = re.compile(r"(?<!<)<<-?[ \t]{0,8}['\"]?([A-Za-z_][\w-]{0,63})")
+_COMMENT = re.compile(r"(?<!\S)#")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _DURATION = re.compile(r"[0-9][0-9.]{0,9}[smhd]?")
 _SHELLS = {"sh", "bash", "dash", "zsh"}
@@ -46,7 +47,7 @@ def commands_in(line: str, nesting: int = 0) -> list[list[str]]:
 
 def program_of(rule: str) -> str:
     """Return the name of the program that a rule is about, without its folder."""
-    return posixpath.basename(next(iter(rule.split()), ""))
+    return posixpath.basename(next(iter(_words_of(rule)), ""))
 
 
 def matches(rule: str, words: list[str]) -> bool:
@@ -56,7 +57,7 @@ def matches(rule: str, words: list[str]) -> bool:
     """
     if program_of(rule) != words[0]:
         return False
-    wanted = rule.split()[1:]
+    wanted = _words_of(rule)[1:]
     if not all(_has_option(words, word) for word in wanted if word.startswith("-")):
         return False
     leading = [word for word in wanted if not word.startswith("-")]
@@ -71,9 +72,13 @@ def matches(rule: str, words: list[str]) -> bool:
     return not leading
 
 
+def _words_of(rule: str) -> list[str]:
+    return list(dropwhile(_ASSIGNMENT.match, rule.split()))
+
+
 def _tokens(line: str) -> list[str]:
     text = "\n".join(_lines_that_run(line.replace("\\\n", " ")))[:_MOST_CHARS]
-    lexer = shlex.shlex(text, posix=True, punctuation_chars=_OPERATORS)
+    lexer = shlex.shlex(text.replace(">", " >"), posix=True, punctuation_chars=_OPERATORS)
     lexer.whitespace, lexer.commenters, lexer.whitespace_split = " \t\r", "", True
     tokens: list[str] = []
     # A quote that is never closed ends the line there.
@@ -84,15 +89,18 @@ def _tokens(line: str) -> list[str]:
 
 
 def _lines_that_run(text: str) -> Iterator[str]:
-    """Yield the lines that are neither comments nor the text of a here-document."""
-    closing = None
-    for line in text.split("\n"):
+    """Yield the lines without their comments, and skip the text of any here-document."""
+    lines, closing = text.split("\n"), None
+    stripped = set(map(str.strip, lines))
+    for line in lines:
         if closing is not None:
             closing = None if line.strip() == closing else closing
-        elif not line.lstrip().startswith("#"):
-            yield line
-            if opened := _HERE_DOCUMENT.search(line):
-                closing = opened[1]
+            continue
+        code = _COMMENT.split(line, maxsplit=1)[0]
+        is_in_quotes = code.count("'") % 2 or code.count('"') % 2
+        yield line if is_in_quotes else code
+        if (opened := _HERE_DOCUMENT.search(code)) and opened[1] in stripped:
+            closing = opened[1]
 
 
 def _is_operator(token: str) -> bool:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import asdict
 
+from memd.records import Record
 from memd.rules.matching import replace_passage
 from memd_client.errors import InvalidInput
 from memd_client.wire.requests import EntryEdit, NoteEdit
@@ -14,6 +15,13 @@ def check_has_a_change(request: NoteEdit | EntryEdit) -> None:
     """Refuse an edit that names a record and nothing to do to it."""
     if all(value is None for name, value in asdict(request).items() if name not in _NOT_CHANGES):
         raise InvalidInput("this edit changes nothing; give `old` and `new`, or a field to set")
+
+
+def leaves_archived(request: NoteEdit | EntryEdit, record: Record) -> bool:
+    """Return whether a record is archived after an edit. Pinning it brings it back."""
+    if request.archived is not None:
+        return request.archived
+    return record.archived and not request.pinned
 
 
 def edited(text: str, old: str | None, new: str | None) -> str:

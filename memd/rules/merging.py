@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
+from memd.markdown import layout
 from memd.records import Edit, Entry, Note, Record
 from memd.rules.diffing import Hunk, common_start, hunks
 
@@ -100,6 +101,13 @@ def merge(base: Record | None, ours: Record | None, theirs: Record | None) -> Re
                 # One side's file was removed or emptied, so no line of it is left to merge with.
                 raise Overlap
             merged[name] = merge_lines(base.text, ours.text, theirs.text)
+        elif name == "file" and isinstance(theirs, Entry):
+            # One side may have archived the entry, and the other moved it to another track.
+            track, archived = (
+                merged.get("track", theirs.track),
+                merged.get("archived", theirs.archived),
+            )
+            merged[name] = layout.entry_file(theirs.id, track, archived=archived)
         elif name not in _STAMPS and merged.get(name, their_value) != their_value:
             raise Overlap
     if "version" in merged and isinstance(theirs, Entry):

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from memd.ranking import documents, globs, relevance, shell, tokens
 from memd.ranking.snippets import Occurrence
 from memd.records import Note, Record
@@ -57,7 +59,7 @@ class Recall:
                     continue
                 if cue := relevance.cue_in(record, units):
                     score += relevance.CUE_BONUS
-                if score >= relevance.THRESHOLD and not _is_superseded(record, caller, tables):
+                if score >= relevance.THRESHOLD and _still_standing(record, caller, tables):
                     found.append((score, record, cue))
         found.sort(key=lambda each: each[0], reverse=True)
         return [
@@ -104,15 +106,18 @@ class Recall:
 
         def passing(tables: Tables) -> list[Relevant]:
             records = (checked_record(v, caller, rev, tables) for v in reversed(versions))
-            found = filter(None, map(test, filter(None, records)))
-            current = (each for each in found if not _is_superseded(each.record, caller, tables))
-            return sorted(current, key=lambda each: not each.record.pinned)
+            standing = (_still_standing(record, caller, tables) for record in records if record)
+            found = filter(None, map(test, filter(None, standing)))
+            return sorted(found, key=lambda each: not each.record.pinned)
 
         return await self._journal.read(passing) if versions else []
 
 
-def _is_superseded(record: Record, caller: Caller, tables: Tables) -> bool:
-    """Return whether the session has removed a record or changed what it says, published or not."""
+def _still_standing(record: Record, caller: Caller, tables: Tables) -> Record | None:
+    """Return a record, or None if the session has removed it or changed what it says.
+
+    If the session has changed its paths or commands, it has the new ones.
+    """
     session = caller.session
     assert session is not None
     if pending := next(tables.pending.newest_first(session.id, record.ref), None):
@@ -120,12 +125,14 @@ def _is_superseded(record: Record, caller: Caller, tables: Tables) -> bool:
     elif version := tables.versions.last_by_session(record.ref, session.id, session.rev):
         newer = version.record
     else:
-        return False
-    if newer is None or (newer.paths, newer.commands) != (record.paths, record.commands):
-        return True
+        return record
+    if newer is None:
+        return None
     # An append leaves what the note said standing.
     appended = isinstance(record, Note) and newer.text.startswith(f"{record.text}\n")
-    return newer.text != record.text and not appended
+    if newer.text != record.text and not appended:
+        return None
+    return replace(record, paths=newer.paths, commands=newer.commands)
 
 
 def _reason(record: Record, cue: str | None, weights: dict[str, float]) -> str:

@@ -170,6 +170,13 @@ class PendingQueue(Table):
         sql = "SELECT session, edit FROM pending WHERE memory = ? AND pins ORDER BY seq"
         return [(session, _decode_edit(edit)) for session, edit in self._run(sql, [memory])]
 
+    def keys_edited_by_others(self, memory: str, session: str | None) -> set[str]:
+        """Return the keys of a memory's records that other sessions' pending writes are about."""
+        sql = (
+            "SELECT DISTINCT key FROM pending WHERE memory = ? AND session IS NOT ? AND NOT evicts"
+        )
+        return {key for (key,) in self._run(sql, [memory, session])}
+
     def changes(self, session: str) -> Iterator[Queued]:
         """Yield a session's changes in order."""
         seqs = self._run("SELECT seq FROM pending WHERE session = ?", [session]).fetchall()

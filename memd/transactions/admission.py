@@ -184,7 +184,14 @@ class Admission:
                 return None
             added = added.plus(budgets.cost(candidates[count]), -1)
             count += 1
-        return candidates[:count]
+        chosen = candidates[:count]
+        # A large record, taken last, may free enough for some of the earlier ones to stay.
+        for record in reversed(candidates[:count]):
+            if_kept = added.plus(budgets.cost(record))
+            if not eviction.is_a_rule(record) and not self._overflows(pool, if_kept, reserved):
+                chosen.remove(record)
+                added = if_kept
+        return chosen
 
     def _check_names(self, edit: Edit, note: Note) -> None:
         """Refuse a note that would share a file with another."""

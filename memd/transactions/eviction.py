@@ -29,6 +29,7 @@ def candidates(
     """List those of one pool's records that may be archived, in the order to archive them.
 
     Records of the `forecast` go first if they are unchanged, since the agent has been told of them.
+    Those that another session is writing go last.
     """
     records = list(records)
     if not records:
@@ -41,6 +42,8 @@ def candidates(
         if other != session and edit.after and edit.after.pinned
     }
 
+    being_written = tables.pending.keys_edited_by_others(memory, session)
+
     def may_go(record: Record) -> bool:
         if record.pinned or record.ref in about_to_be_pinned:
             return False
@@ -50,11 +53,21 @@ def candidates(
             return False
         return record.file not in problems and archiving(record).file not in problems
 
-    def order(record: Record) -> tuple[bool, bool, str]:
+    def order(record: Record) -> tuple[bool, bool, bool, str]:
         last_use = max(updated_at(record), iso_time(tables.uses.last(record.ref)))
-        return record not in forecast, not (record.paths or record.commands), last_use
+        return (
+            record.ref.key in being_written,
+            record not in forecast,
+            not is_a_rule(record),
+            last_use,
+        )
 
     return sorted(filter(may_go, records), key=order)
+
+
+def is_a_rule(record: Record) -> bool:
+    """Return whether a record comes back by its paths or commands, and so needs no prompt."""
+    return bool(record.paths or record.commands)
 
 
 def archiving(record: Record) -> Record:

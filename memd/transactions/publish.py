@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from memd.markdown import layout
-from memd.records import Change, Edit, MakeRoom, Record, Ref
+from memd.records import Change, Edit, Entry, MakeRoom, Record, Ref
 from memd.rules import budgets
 from memd.rules.merging import Overlap
 from memd.store.files import FileRef
@@ -56,7 +57,10 @@ def publish(context: Context, session: Session, tables: Tables) -> Publication:
         # Later changes were admitted into what this one was to leave over, so they may make room
         # too.
         may = queued.make_room or may
+        followed = [_following_a_move(revision, session, edit) for edit in as_staged]
         try:
+            if followed != as_staged or _moves_what_has_gone(revision, queued):
+                raise Overlap
             edits = revision.merged(as_staged)
             if may:
                 edits, evictions, moved = _fit(admission, edits, queued, may)
@@ -65,7 +69,7 @@ def publish(context: Context, session: Session, tables: Tables) -> Publication:
             else:
                 admission.admit(edits)
         except (Overlap, InvalidInput, *budgets.BUDGET_ERRORS) as error:
-            change = Change(queued.action, revision.rebased(as_staged), make_room=queued.make_room)
+            change = Change(queued.action, revision.rebased(followed), make_room=queued.make_room)
             conflicts.append(hold_conflict(context, tables, session.author, change, error))
         else:
             revision.put(edits, (each.seq for each in queued.staged))
@@ -77,6 +81,29 @@ def publish(context: Context, session: Session, tables: Tables) -> Publication:
     tables.sessions.see(session.id, committed.rev, sent.items())
     files = [*committed.files, *_workspace_files(session)]
     return Publication(committed.rev, published, conflicts, files, made_room)
+
+
+def _following_a_move(revision: Revision, session: Session, edit: Edit) -> Edit:
+    """Point an edit at its entry's new place, if the entry has moved to the other memory.
+
+    The gate has only seen the old place, so such an edit is for the owner to approve.
+    """
+    if not isinstance(edit.before, Entry) or revision.current(edit.ref):
+        return edit
+    for memory in session.memories:
+        if isinstance(moved := revision.current(edit.ref._replace(memory=memory)), Entry):
+            before, after = (
+                replace(side, memory=memory, workspace_key=moved.workspace_key) if side else None
+                for side in (edit.before, edit.after)
+            )
+            return Edit(moved.ref, before, after)
+    return edit
+
+
+def _moves_what_has_gone(revision: Revision, queued: Queued) -> bool:
+    """Return whether a change renames or moves a record that is no longer there."""
+    left = (each.edit.ref for each in queued.staged if each.edit.after is None)
+    return queued.action == "edit" and not all(map(revision.current, left))
 
 
 def _fit(

@@ -61,6 +61,40 @@ def test_it_archives_just_enough_in_one_change_that_undo_takes_back(memd):
     assert (active(memd), memd.texts(archived=True)) == (before, [])
 
 
+def test_small_records_stay_if_a_large_one_must_go_anyway(memd):
+    for text in "a", "b", "x" * 1998:
+        memd.add(text)
+    assert named(memd.session().add_entry(*USER, fact("new"), make_room=True)) == ["x" * 1998]
+
+
+def test_a_record_that_another_session_is_writing_goes_last(memd):
+    fill(memd)
+    saver, editor = memd.session(), memd.session()
+    saver.add_entry(*USER, fact("new"), make_room=True)
+    editor.edit_entry("old0 ", "belongs", "belongz")
+    assert named(saver.close()) == [fact("old1")]
+
+
+def test_pinning_a_record_that_has_since_been_archived_restores_it(memd):
+    fill(memd)
+    pinner = memd.session()
+    memd.add(fact("new"), make_room=True)
+    assert named(pinner.edit_entry("old0 ", pinned=True, make_room=True)) == [fact("old1")]
+    pinner.close()
+    assert fact("old0") in active(memd)
+
+
+def test_a_change_of_track_merges_with_an_archiving(memd):
+    entry = memd.add("fact")
+    mover = memd.session()
+    mover.edit_entry(entry.id, new_track="agent")
+    with memd.session() as other:
+        other.archive_entry(*USER, entry.id)
+    assert mover.close().conflicts == []
+    memd.rebuild()
+    assert [each.track for each in memd.owner.query(archived=True).entries] == ["agent"]
+
+
 def test_a_write_that_fits_archives_nothing(memd):
     fill(memd, 19)
     with memd.session() as session:

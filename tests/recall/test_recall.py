@@ -158,6 +158,10 @@ def test_commands_are_read_as_a_shell_reads_them(memd):
         "bash -lc 'git commit -m x && git push'": True,
         "echo $(git push)": True,
         "make\ngit \\\n push": True,
+        "ls # don't\ngit push>/dev/null": True,
+        'git commit -m "a << b, #1" && ls\ngit push': True,
+        "cat <<'END-X'\nit's\nEND-X\ngit push": True,
+        "ls # then; git push": False,
         "echo git push": False,
         "git pushd": False,
         "git stash push": False,
@@ -197,6 +201,14 @@ def test_it_reads_the_snapshot_less_what_the_session_has_changed(memd):
     for _ in "pending", "published":
         assert not session.recall(ASKED + " resize_worker_v2").text
         session.commit()
+
+
+def test_a_rule_whose_commands_the_session_has_changed_goes_by_the_new_ones(memd):
+    memd.add("Ask first", commands=["git push", "git tag"])
+    session = started(memd)
+    session.edit_entry("Ask first", commands=["CI=1 git push"])
+    assert not session.recall(command="git tag").text
+    assert session.recall(command="git push").text
 
 
 def test_it_keeps_to_what_the_caller_may_see(memd):

@@ -91,6 +91,25 @@ def test_an_entry_keeps_its_id_in_another_track_and_scope(memd):
     )
 
 
+@pytest.mark.parametrize("left", [["changed"], []])
+def test_a_change_to_an_entry_that_has_moved_follows_it_to_the_inbox(memd, left):
+    entry, late = memd.add("fact"), memd.session()
+    late.edit_entry(entry.id, "fact", *left) if left else late.remove_entry(*USER, entry.id)
+    with memd.session() as mover:
+        mover.edit_entry(entry.id, new_scope="workspace")
+    [conflict] = late.close().conflicts
+    memd.owner.decide(conflict, True)
+    assert memd.texts() == memd.texts(scope="workspace") == left
+
+
+def test_a_move_does_not_bring_back_what_was_removed(memd):
+    entry, mover = memd.add("fact"), memd.session()
+    mover.edit_entry(entry.id, new_scope="workspace")
+    with memd.session() as remover:
+        remover.remove_entry(*USER, entry.id)
+    assert mover.close().conflicts and memd.texts() == []
+
+
 def test_a_move_is_held_to_the_budget_and_the_gate_of_both_places(memd):
     memd.add("x" * 2000)
     entry = memd.add("fact", "agent", "workspace")
