@@ -9,6 +9,7 @@ TIMES = {
     "read": "`note.read`, library",
     "write": "Write a new archived note",
     "update": "Rewrite a note in the index",
+    "add": "Add an entry, and find those like it",
     "search": "Search",
     "search_cold": "Search, words not cached",
     "search_after_publish": "Search just after a publish",

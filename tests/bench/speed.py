@@ -118,6 +118,9 @@ def reads_and_writes(memd, records, words, echo, commit):
         write=lambda: session.write(f"new-{next(numbers)}", text, archived=True),
         update=lambda: session.write("note-1", f"{text} {next(numbers):05}"),
     )
+    figures |= side_by_side(
+        5, add=lambda: session.add_entry("user", "user-global", words.text()[:120], archived=True)
+    )
     session.abort()
     return figures
 
