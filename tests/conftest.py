@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import Daemon
+from harness import SOAK, Daemon
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -47,7 +47,7 @@ def home(monkeypatch):
 @pytest.fixture
 def idle_memd(home, monkeypatch):
     """A root and its environment, with the daemon not started."""
-    daemon = Daemon(home)
+    daemon = Daemon(home, forks=not SOAK)
     monkeypatch.setenv("MEMD_ROOT", str(daemon.root))
     monkeypatch.setenv("MEMD_CONFIG", str(daemon.config))
     yield daemon

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import pytest
 import tomlkit
+from forked import ForkedDaemon
 
 import memd_client
 from memctl.commands.daemon import stop_daemon
@@ -81,7 +82,9 @@ def edit(path, old, new):
 
 
 class Daemon:
-    def __init__(self, home, root=None):
+    def __init__(self, home, root=None, *, forks=False):
+        """With `forks`, an ordinary start is a fork, which is much quicker."""
+        self._forks = forks
         self.root = root or home / "memory"
         self.config = home / "config.toml"
         self.where = Locations(str(self.root), str(self.config))
@@ -91,10 +94,14 @@ class Daemon:
         self._to_close = []
         self._clients = {}
 
-    def start(self, launcher=("-m", "memd"), env=None, wait=True):
-        command = [sys.executable, *launcher, "--root", self.root, "--config", self.config]
-        with open(self._log, "a") as log:
-            self.process = subprocess.Popen(command, stderr=log, env=os.environ | (env or {}))
+    def start(self, launcher=None, env=None, wait=True):
+        arguments = ["--root", self.root, "--config", self.config]
+        if self._forks and not (launcher or env):
+            self.process = ForkedDaemon(arguments, self._log)
+        else:
+            command = [sys.executable, *(launcher or ("-m", "memd")), *arguments]
+            with open(self._log, "a") as log:
+                self.process = subprocess.Popen(command, stderr=log, env=os.environ | (env or {}))
         if wait:
             eventually(self._answers, seconds=300)
 

@@ -49,7 +49,7 @@ def test_a_client_that_stalls_before_the_lock_starts_no_second_daemon(
 
     def start_one_meanwhile(*arguments):
         monkeypatch.setattr(fcntl, "flock", flock)
-        autostart.start()
+        autostart.start(launcher=["-m", "memd"])
         flock(*arguments)
 
     monkeypatch.setattr(fcntl, "flock", start_one_meanwhile)

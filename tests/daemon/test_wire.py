@@ -109,14 +109,7 @@ def test_counted_limits(memd, what):
     def call(n):
         if what == "sessions":
             return request("session.open", agent="a", attach=False)
-        return request(
-            "entry.add",
-            session=session,
-            track="user",
-            scope="user-global",
-            text=str(n),
-            archived=True,
-        )
+        return request("note.write", session=session, topic=f"n{n}", content="x", archived=True)
 
     for start in range(0, room, 1000):
         replies = wire.exchange([call(n) for n in range(start, min(room, start + 1000))])
