@@ -41,6 +41,7 @@ class ConnectionPool:
         # One item for each call that is borrowing a connection.
         self._loans: list[None] = []
         self._shrinker: Timer | None = None
+        self._shrinks_at = 0.0
         self._closed = False
 
     def lend(
@@ -94,7 +95,8 @@ class ConnectionPool:
     def _tidy(self) -> None:
         if self._closed:
             self.close()
-        elif len(self._idle) > 1 and not (self._shrinker and self._shrinker.is_alive()):
+        elif len(self._idle) > 1 and time.monotonic() >= self._shrinks_at:
+            self._shrinks_at = time.monotonic() + _SPARE_SECONDS
             self._shrink_later()
 
     def _retire(self, connection: Connection) -> None:
@@ -139,7 +141,6 @@ class ConnectionPool:
         if self._retired:
             with suppress(MemdError):
                 self.lend(lambda _: None, _never_connect, now + _SHRINK_TIMEOUT)
-        self._shrinker = None
         self._tidy()
 
 
