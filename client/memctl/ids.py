@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from memd_client.errors import EntryNotFound, NoteNotFound
+from memd_client.ids import is_id_prefix
 
 R = TypeVar("R")
 
@@ -19,7 +20,7 @@ def note_or_entry(name: str, as_note: Callable[[], R], as_entry: Callable[[], R]
     try:
         return as_note()
     except NoteNotFound as no_note:
-        if not re.fullmatch("[0-9a-f]{8}[0-9a-f-]{0,28}", name):
+        if not is_id_prefix(name):
             raise
         try:
             return as_entry()

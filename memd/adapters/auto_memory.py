@@ -128,6 +128,8 @@ def _load_yaml(text: str) -> object:
     import yaml
 
     class Loader(yaml.BaseLoader):
+        """Reads every value as text, and refuses aliases."""
+
         def fetch_alias(self) -> None:
             # With aliases, a few lines could expand to gigabytes.
             raise yaml.YAMLError

@@ -21,6 +21,7 @@ from memd.transactions.draft import Draft
 from memd.transactions.stage import Steps
 from memd.transactions.view import Caller, Resolved, View
 from memd_client.errors import InvalidInput
+from memd_client.ids import is_id_prefix
 from memd_client.wire import requests, results
 from memd_client.wire.shapes import NewEntry, Scope, Track
 
@@ -304,7 +305,7 @@ def _seeded(draft: Draft, entries: list[Entry], receipt: results.Receipt) -> res
 async def read(service: Service, peer: Peer, request: requests.EntryRead) -> results.EntryReading:
     """Read one entry by its id, or by the start of its id."""
     caller = await service.caller_of_read(peer, request)
-    if not matching.is_id_prefix(request.id):
+    if not is_id_prefix(request.id):
         raise InvalidInput("give an entry's id, or at least its first eight characters")
     with service.journal.tables as tables:
         view = View(tables, caller)

@@ -242,6 +242,8 @@ class _Conversation:
 
 
 class _Success(msgspec.Struct):
+    """A JSON-RPC reply that carries a result."""
+
     jsonrpc: str
     id: Id
     result: object

@@ -12,7 +12,6 @@ from memd_client.errors import AmbiguousMatch, EntryNotFound, InvalidInput
 from memd_client.wire.shapes import Scope, Track
 
 _SAMPLE_SIZE = 5
-_ID_PREFIX = re.compile(r"[0-9a-f]{8}[0-9a-f-]{0,28}")
 # One character for one, so that positions stay the same.
 _PLAIN_MARKS = str.maketrans("‘’‚ʼ“”„‐‑–—\u00a0", "''''\"\"\"---- ")
 # What the prompt and `recall` put before an entry's text.
@@ -27,11 +26,6 @@ def loose(text: str) -> str:
 def loose_match(match: str) -> str:
     """Return the loose form of a `match`, without any bullet and tags from the prompt."""
     return _BULLET_AND_TAGS.sub("", loose(match)) or loose(match)
-
-
-def is_id_prefix(text: str) -> bool:
-    """Return whether a text could be an entry's id, or enough of its start to stand for it."""
-    return bool(_ID_PREFIX.fullmatch(text))
 
 
 def containing(text: str, entries: Iterable[Entry]) -> Iterable[Entry]:

@@ -5,10 +5,10 @@ import re
 from memd.config import Config
 from memd.records import Note, Record, updated_at
 from memd.rules import prompt
+from memd_client.ids import SHORT_ID_CHARS
 from memd_client.items import OWN_BLOCK, RECALL_CLOSE, RECALL_OPEN, tagged
 
 _OWN_BLOCK = re.compile(OWN_BLOCK, re.DOTALL)
-_ID_CHARS = 8
 _INTRODUCTION = {
     "en": "From the user's long-term memory, as of each date:",
     "zh": "来自用户的长期记忆，以各条日期为准：",
@@ -22,7 +22,7 @@ def item(record: Record, text: str, config: Config) -> str:
         title = tagged(record.tags, record.summary).strip()
         name = config.uri(record.memory, record.topic)
         return prompt.safe_item(f"{date} {name}: {title}".rstrip(": ") + f"\n{text}", config)
-    name = f"entry {record.id[:_ID_CHARS]}"
+    name = f"entry {record.id[:SHORT_ID_CHARS]}"
     return prompt.safe_item(f"{date} {name}: {tagged(record.tags, text)}", config)
 
 

@@ -22,6 +22,7 @@ from memd.store.sessions import Seen, Session
 from memd.store.tables import Tables
 from memd.store.versions import Version
 from memd_client.errors import AmbiguousMatch, EntryNotFound, InvalidInput, NoteNotFound
+from memd_client.ids import is_id_prefix
 from memd_client.wire.requests import AboutRecord
 from memd_client.wire.shapes import Kind, Scope, Track
 
@@ -156,7 +157,7 @@ class View:
 
     def entries_with_prefix(self, memories: tuple[str, ...], prefix: str) -> list[Entry]:
         """List the entries whose ids start with a text, if it is long enough to stand for one."""
-        if not matching.is_id_prefix(prefix):
+        if not is_id_prefix(prefix):
             return []
         refs = self.tables.versions.entries_with_prefix(prefix)
         refs += [ref for ref in self._pending_texts if ref.key.startswith(prefix)]
@@ -249,7 +250,7 @@ def records_meant(
 
 def _whole_id(view: View, given: str) -> str:
     """Return the id of the one entry, past or present, that starts so, or else what was given."""
-    if not matching.is_id_prefix(given):
+    if not is_id_prefix(given):
         return given
     ids = {ref.key for ref in view.tables.versions.entries_with_prefix(given)}
     ids |= {entry.id for entry in view.entries_with_prefix(view.caller.memories, given)}

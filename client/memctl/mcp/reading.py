@@ -1,12 +1,12 @@
 """The actions that change nothing."""
 
-import re
 from contextlib import suppress
 
 from memctl.mcp import wording
 from memctl.mcp.actions import Action, Call
 from memctl.mcp.notes import topic_of
 from memd_client.errors import EntryNotFound, InvalidInput, NoteNotFound
+from memd_client.ids import is_id_prefix
 from memd_client.items import bullet
 from memd_client.wire import requests
 from memd_client.wire.results import Digested, EntryPage, EntryReading, NoteReading
@@ -14,7 +14,6 @@ from memd_client.wire.results import Digested, EntryPage, EntryReading, NoteRead
 # A harness may cut a tool's result at 25,000 tokens.
 _MOST_BYTES = 60_000
 _MOST_ENTRIES = 500
-_ID_PREFIX = re.compile(r"[0-9a-f]{8}[0-9a-f-]{0,28}")
 
 
 def _read(call: Call) -> str:
@@ -24,7 +23,7 @@ def _read(call: Call) -> str:
     try:
         return _note(_find_note(call, name))
     except NoteNotFound as error:
-        if not _ID_PREFIX.fullmatch(name) or error.details["live"]:
+        if not is_id_prefix(name) or error.details["live"]:
             raise
     found = _find_entry(call, name)
     entry = found.entry
@@ -93,7 +92,7 @@ def _query(call: Call) -> str:
         raise InvalidInput("query looks for one text; give `text` or `match`, and not both")
     wanted = text or match
     page = call.send(requests.EntryQuery, text=wanted)
-    if not page.total and _ID_PREFIX.fullmatch(wanted or ""):
+    if not page.total and is_id_prefix(wanted or ""):
         with suppress(EntryNotFound):
             page = EntryPage([_find_entry(call, str(wanted)).entry], 1, False, None)
     if not page.total:

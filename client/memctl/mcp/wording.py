@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import msgspec
 
+from memd_client.ids import SHORT_ID_CHARS
 from memd_client.items import bullet, tagged
 from memd_client.wire.shapes import Entry, Match, Mention, NoteListing, RecallFields
 
 LISTS = ("cues", "paths", "commands")
-_ID_CHARS = 8
 
 
 def call(tool: str, **arguments: object) -> str:
@@ -56,7 +56,7 @@ def hit(match: Match, *more_facts: str) -> str:
 
 def short_name(record: Mention) -> str:
     """Return a note's URI, or as much of an entry's id as the tools need."""
-    return record.uri or (record.id or "")[:_ID_CHARS]
+    return record.uri or (record.id or "")[:SHORT_ID_CHARS]
 
 
 def mention(record: Mention) -> str:
