@@ -11,14 +11,16 @@ caller interrupts, is not repeated.
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import closing
+from contextvars import ContextVar
 from functools import partial
 from typing import TypeVar
 
 import msgspec
 
 from memd_client import forks
-from memd_client.connection import Connection, Dropped, TimedOut
+from memd_client.connection import Connection, Dropped, StoppedWaiting, TimedOut
 from memd_client.connection_pool import ConnectionPool
 from memd_client.dial import dial
 from memd_client.errors import DaemonUnavailable, MethodNotFound
@@ -36,6 +38,10 @@ CALLS_AT_ONCE = 4
 _RESTART_SECONDS = 30
 # These have no opId, and sending one twice would not have the same effect as sending it once.
 _NEVER_REPEATED = (requests.Undo, requests.ReviewDecide, requests.Purge, requests.Shutdown)
+
+# What a thread does, again and again, while its write waits for the owner. It may make other calls,
+# or raise StoppedWaiting, which leaves the write in the inbox.
+while_held: ContextVar[Callable[[], None] | None] = ContextVar("while_held", default=None)
 
 
 class Channel:
@@ -69,6 +75,10 @@ class Channel:
         turns = self._writes if isinstance(request, requests.Write) else self._other_calls
         try:
             return turns.run(partial(self._send_until_answered, request, deadline), deadline)
+        except StoppedWaiting:
+            # The daemon waits until the write's connection closes, which needs one to replace it.
+            self.open()
+            raise
         except NoTurn:
             raise _unavailable(
                 request,
@@ -160,7 +170,7 @@ class Channel:
     def _send(self, request: requests.Request[R], deadline: float, connection: Connection) -> R:
         """Send a request once, and keep track of the sessions and nudges that it brings."""
         try:
-            result = connection.call(request, deadline)
+            result = connection.call(request, deadline, while_held.get())
         finally:
             while connection.notifications:
                 method, params = connection.notifications.popleft()
