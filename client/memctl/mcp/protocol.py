@@ -1,14 +1,28 @@
 """MCP over stdio: the revisions that open with `initialize`, and the stateless one.
 
 A client of either kind may first try the other's opening, so nothing here depends on order.
+
+Tool calls go to a CallQueue, whose module says what cancelling one does. Every other request is
+answered before the next line is read, so it never waits for a tool and can't be cancelled.
 """
 
-from typing import Any, BinaryIO
+from functools import partial
+from typing import BinaryIO
 
 import msgspec
 
 from memctl.mcp import catalogue
 from memctl.mcp.bridge import Bridge
+from memctl.mcp.call_queue import CallQueue
+from memctl.mcp.jsonrpc import (
+    INVALID_PARAMS,
+    METHOD_NOT_FOUND,
+    Exchange,
+    Json,
+    Refusal,
+    Request,
+    is_id,
+)
 from memd_client import __version__
 
 _HANDSHAKE_VERSIONS = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"]
@@ -18,8 +32,10 @@ _META = "io.modelcontextprotocol/"
 _SERVER = {"name": "memd", "version": __version__}
 _OFFER = {"capabilities": {"tools": {}}, "instructions": catalogue.INSTRUCTIONS}
 _CACHING = {"ttlMs": 3_600_000, "cacheScope": "private"}
-
-Json = dict[str, Any]
+# Every result of the stateless revision has these fields.
+_COMPLETE: Json = {"resultType": "complete", "_meta": {f"{_META}serverInfo": _SERVER}}
+_UNSUPPORTED_VERSION = -32022
+_READING_TOOLS = {tool["name"] for tool in catalogue.TOOLS if tool["annotations"]["readOnlyHint"]}
 
 
 class _Params(msgspec.Struct, rename={"meta": "_meta"}):
@@ -31,92 +47,88 @@ class _Params(msgspec.Struct, rename={"meta": "_meta"}):
     clientInfo: Json | None = None
     meta: Json | None = None
 
-
-class _Refusal(Exception):
-    """A JSON-RPC error to send in reply."""
-
-    def __init__(self, code: int, message: str, **data: object) -> None:
-        self.error = {"code": code, "message": message} | ({"data": data} if data else {})
+    def envelope(self, name: str) -> object:
+        """Return one of MCP's own fields of `_meta`, or None."""
+        return (self.meta or {}).get(f"{_META}{name}")
 
 
 def serve(requests: BinaryIO, replies: BinaryIO, bridge: Bridge) -> None:
-    """Answer requests one line at a time, until the input ends."""
-    for line in filter(bytes.strip, requests):
-        reply: object
-        try:
-            message = _decode(line)
-        except (ValueError, RecursionError):
-            reply = _reply(None, error={"code": -32700, "message": "that line is not JSON"})
-        else:
-            if isinstance(message, list):
-                reply = [answer for one in message if (answer := _answer(one, bridge))]
-            else:
-                reply = _answer(message, bridge)
-        if reply:
-            replies.write(msgspec.json.encode(reply) + b"\n")
-            replies.flush()
+    """Answer requests until the input ends, and then finish the calls that have come."""
+    exchange = Exchange(replies)
+    with CallQueue() as calls:
+        for line in filter(bytes.strip, requests):
+            for request in exchange.receive(line):
+                try:
+                    _dispatch(request, bridge, calls)
+                except Refusal as refusal:
+                    request.settle(refusal)
     bridge.finish()
 
 
-def _decode(line: bytes) -> object:
-    try:
-        return msgspec.json.decode(line)
-    except msgspec.DecodeError:
-        # A model may stop halfway through a surrogate pair, and its call still needs an answer.
-        import json
-
-        return json.loads(json.dumps(json.loads(line), ensure_ascii=False).encode(errors="replace"))
-
-
-def _answer(message: object, bridge: Bridge) -> Json | None:
-    match message:
-        case {"id": call_id, "method": str(method), **rest}:
-            try:
-                params = msgspec.convert(rest.get("params") or {}, _Params)
-                return _reply(call_id, result=_result(method, params, bridge))
-            except msgspec.ValidationError as error:
-                return _reply(call_id, error={"code": -32602, "message": str(error)})
-            except _Refusal as refusal:
-                return _reply(call_id, error=refusal.error)
-        case {"method": _} | {"result": _} | {"error": _}:
-            return None
-    return _reply(None, error={"code": -32600, "message": "that is not a JSON-RPC request"})
-
-
-def _result(method: str, params: _Params, bridge: Bridge) -> Json:
-    meta = params.meta or {}
-    version = meta.get(f"{_META}protocolVersion")
-    if version is not None and version not in _VERSIONS:
-        raise _Refusal(
-            -32022, "unsupported protocol version", supported=_VERSIONS, requested=version
-        )
-    match params.clientInfo or meta.get(f"{_META}clientInfo"):
+def _dispatch(request: Request, bridge: Bridge, calls: CallQueue) -> None:
+    """Settle a request or a notification, or queue it if it calls a tool. Raises Refusal."""
+    if request.id is None:
+        match request.method, request.params:
+            case "notifications/cancelled", {"requestId": call_id} if is_id(call_id):
+                calls.cancel(call_id)
+        request.settle(None)
+        return
+    params = _checked_params(request)
+    match params.clientInfo or params.envelope("clientInfo"):
         case {"name": str(name)} if name:
             bridge.client_name = name
-    stateless = version == _STATELESS_VERSION or method == "server/discover"
+    if request.method != "tools/call":
+        request.settle(_result(request.method, params))
+    elif params.name in catalogue.PARAMETERS:
+        calls.add(request, partial(_call_tool, params, bridge), only_reads=_only_reads(params))
+    else:
+        raise Refusal(INVALID_PARAMS, f"there is no tool {params.name}; see tools/list")
 
-    result: Json
+
+def _checked_params(request: Request) -> _Params:
+    try:
+        params = msgspec.convert({} if request.params is None else request.params, _Params)
+    except msgspec.ValidationError as error:
+        raise Refusal(INVALID_PARAMS, str(error)) from None
+    version = params.envelope("protocolVersion")
+    if not isinstance(version, str | None):
+        raise Refusal(INVALID_PARAMS, f"`{_META}protocolVersion` must be a string")
+    if version is not None and version not in _VERSIONS:
+        message = "unsupported protocol version"
+        raise Refusal(_UNSUPPORTED_VERSION, message, supported=_VERSIONS, requested=version)
+    if _is_stateless(params) and not isinstance(params.envelope("clientCapabilities"), dict):
+        raise Refusal(INVALID_PARAMS, f"`_meta` must have the object `{_META}clientCapabilities`")
+    return params
+
+
+def _is_stateless(params: _Params) -> bool:
+    return params.envelope("protocolVersion") == _STATELESS_VERSION
+
+
+def _only_reads(params: _Params) -> bool:
+    action = (params.arguments or {}).get("action")
+    return params.name in _READING_TOOLS or (params.name, action) == ("memory", "query")
+
+
+def _result(method: str, params: _Params) -> Json:
     if method == "initialize":
         known = params.protocolVersion in _HANDSHAKE_VERSIONS
         agreed = params.protocolVersion if known else _HANDSHAKE_VERSIONS[0]
         return {"protocolVersion": agreed, "serverInfo": _SERVER, **_OFFER}
     if method == "server/discover":
-        result = {"supportedVersions": _VERSIONS, **_OFFER, **_CACHING}
-    elif method == "tools/list":
-        result = {"tools": catalogue.TOOLS, **(_CACHING if stateless else {})}
-    elif method == "tools/call":
-        if params.name not in catalogue.PARAMETERS:
-            raise _Refusal(-32602, f"there is no tool {params.name}; see tools/list")
-        text, failed = bridge.call(params.name, params.arguments or {}, meta.get("sessionId"))
-        result = {"content": [{"type": "text", "text": text}], "isError": failed}
-    elif method == "ping":
-        result = {}
-    else:
-        raise _Refusal(-32601, f"this server has no method {method}")
-    return result | (
-        {"resultType": "complete", "_meta": {f"{_META}serverInfo": _SERVER}} if stateless else {}
-    )
+        return {"supportedVersions": _VERSIONS, **_OFFER, **_CACHING, **_COMPLETE}
+    stateless = _is_stateless(params)
+    if method == "tools/list":
+        return {"tools": catalogue.TOOLS, **(_CACHING | _COMPLETE if stateless else {})}
+    if method == "ping":
+        return _COMPLETE if stateless else {}
+    raise Refusal(METHOD_NOT_FOUND, f"this server has no method {method}")
 
 
-def _reply(call_id: object, **outcome: object) -> Json:
-    return {"jsonrpc": "2.0", "id": call_id, **outcome}
+def _call_tool(params: _Params, bridge: Bridge) -> Json:
+    session_id = (params.meta or {}).get("sessionId")
+    text, failed = bridge.call(params.name, params.arguments or {}, session_id)
+    # A file name that is not UTF-8 would make the reply impossible to encode.
+    text = text.encode(errors="replace").decode()
+    result = {"content": [{"type": "text", "text": text}], "isError": failed}
+    return result | _COMPLETE if _is_stateless(params) else result
