@@ -153,6 +153,17 @@ def test_a_cancelled_held_write_stays_in_the_inbox_and_stops_waiting(
     assert bridge.remaining() == []
 
 
+def test_approving_a_cancelled_write_publishes_it_though_no_call_follows(memd, bridge, next_held):
+    # The batch's reply shows when the cancellation has taken effect.
+    bridge.send([write(1, "plan"), request("ping", 2)])
+    item = next_held()
+    bridge.send(cancel(1))
+    assert [reply["id"] for reply in bridge.receive()] == [2]
+    assert inbox(memd) == [item]
+    memd.owner.decide(item, True)
+    assert memd.topics() == ["known", "plan"]
+
+
 def test_cancelling_a_held_write_publishes_nothing(memd, bridge, next_held):
     bridge.send(write(1, "staged"), write(2, "cancelled", publish=True))
     memd.owner.decide(next_held(), True)
