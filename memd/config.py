@@ -78,11 +78,17 @@ class Search(_Table, frozen=True):
 
 
 class Recall(_Table, frozen=True):
-    """`[recall]`: which of its parameters the `recall` method answers."""
+    """`[recall]`: which of its parameters `recall` answers, and what hooks do with the answer."""
 
     text: bool = True
-    commands: bool = True
+    commands: bool | Literal["pause", "mention"] = "pause"
     paths: bool = True
+    remind_to_save: bool = True
+
+    @property
+    def pauses(self) -> bool:
+        """Whether a hook pauses a command that a record names."""
+        return self.commands in (True, "pause")
 
 
 class Nudge(_Table, frozen=True):

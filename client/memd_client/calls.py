@@ -86,6 +86,7 @@ class ClientCalls(MemoryCalls):
     """The calls that need no session."""
 
     hello = _Call(requests.Hello)
+    hook = _Call(requests.Hook)
     adapters = _Call(requests.AdapterList)
     status = _Call(requests.Status)
     inbox = _Call(requests.ReviewList)

@@ -16,13 +16,13 @@ from typing import Any, TypeVar, get_args
 import msgspec
 
 from memd_client import errors, forks
-from memd_client.wire.requests import Budget, Request, Write
+from memd_client.wire.requests import Request, Write
 
 R = TypeVar("R")
 
 # `poll` counts milliseconds in 32 bits.
 _LONGEST_POLL_SECONDS = 86400
-# How often a write that has no reply yet asks whether to go on waiting.
+# How often a write that waits for the owner asks its caller whether to go on.
 _PAUSE_SECONDS = 0.05
 
 
@@ -112,11 +112,17 @@ class Connection:
 
         `while_held` is called again and again while a write waits for the owner.
         """
-        call_id = self._send_request(request, deadline)
         if while_held and isinstance(request, Write):
-            reply = self._receive_write_reply(call_id, request.session, deadline, while_held)
-        else:
-            reply = self._receive_reply(deadline, call_id)
+            request = msgspec.structs.replace(request, announce_wait=True)
+        self._last_id += 1
+        call = {"jsonrpc": "2.0", "id": self._last_id, "method": request.method, "params": request}
+        try:
+            line = msgspec.json.encode(call) + b"\n"
+        except UnicodeEncodeError:
+            raise errors.InvalidInput("the text is not valid Unicode; send it as UTF-8") from None
+        self.is_mid_call = True
+        self._send(line, deadline)
+        reply = self._receive_reply(deadline, while_held)
         self.is_mid_call = reply.id is None
         self.last_used = time.monotonic()
         if error := reply.error:
@@ -144,18 +150,6 @@ class Connection:
                     raise TimedOut from None
                 time.sleep(0.01)
 
-    def _send_request(self, request: Request[R], deadline: float) -> int:
-        """Send a request, and return its id."""
-        self._last_id += 1
-        call = {"jsonrpc": "2.0", "id": self._last_id, "method": request.method, "params": request}
-        try:
-            line = msgspec.json.encode(call) + b"\n"
-        except UnicodeEncodeError:
-            raise errors.InvalidInput("the text is not valid Unicode; send it as UTF-8") from None
-        self.is_mid_call = True
-        self._send(line, deadline)
-        return self._last_id
-
     def _send(self, line: bytes, deadline: float) -> None:
         unsent = memoryview(line)
         while unsent:
@@ -166,41 +160,27 @@ class Connection:
             except ConnectionError:
                 raise Dropped from None
 
-    def _receive_write_reply(
-        self, call_id: int, session: str | None, deadline: float, while_held: Callable[[], None]
-    ) -> _Message:
-        """Return a write's reply, and call `while_held` at each pause once it is known to be held.
-
-        To tell a held write from a slow one, a `budget` request is sent behind it. The daemon
-        answers that only once it has dealt with the write, so a reply that is still missing a
-        pause later is waiting for the owner.
-        """
-        probe_id = call_id
-        is_dealt_with = False
+    def _receive_reply(self, deadline: float, while_held: Callable[[], None] | None) -> _Message:
+        """Return the last request's reply. A refusal of the line or the connection has no id."""
+        meanwhile = None
         while True:
-            pause_ends = min(deadline, time.monotonic() + _PAUSE_SECONDS)
-            try:
-                reply = self._receive_reply(pause_ends, call_id, probe_id)
-            except TimedOut:
-                if pause_ends == deadline:
-                    raise
-                if is_dealt_with:
-                    while_held()
-                elif probe_id == call_id:
-                    probe_id = self._send_request(Budget(session=session), deadline)
-            else:
-                if reply.id in (call_id, None):
-                    return reply
-                is_dealt_with = True
-
-    def _receive_reply(self, deadline: float, *call_ids: int) -> _Message:
-        """Return a reply to one of the ids. A refusal of the line or the connection has no id."""
-        while True:
-            message = self._receive(deadline)
-            if message.method:
+            message = (
+                self._receive_doing(meanwhile, deadline) if meanwhile else self._receive(deadline)
+            )
+            if message.method == "write.waiting":
+                meanwhile = while_held
+            elif message.method:
                 self.notifications.append((message.method, message.params))
-            elif message.id in call_ids or (message.id is None and message.error):
+            elif message.id == self._last_id or (message.id is None and message.error):
                 return message
+
+    def _receive_doing(self, meanwhile: Callable[[], None], deadline: float) -> _Message:
+        while (pause_ends := time.monotonic() + _PAUSE_SECONDS) < deadline:
+            try:
+                return self._receive(pause_ends)
+            except TimedOut:
+                meanwhile()
+        return self._receive(deadline)
 
     def _receive(self, deadline: float) -> _Message:
         searched = 0

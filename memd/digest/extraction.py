@@ -32,6 +32,7 @@ _TALLY = re.compile(
 # A longer message is mostly something pasted, whose imperatives aren't the person's own.
 _LINES_TYPED = 30
 _LINES_AROUND_A_PASTE = 3
+_CHARS_AROUND_A_PASTE = 4000
 
 
 class Passage(NamedTuple):
@@ -67,6 +68,17 @@ def passages(role: str, text: str) -> Iterator[Passage]:
             yield from _in_line(number, line, typed=typed)
         if role == "document":
             yield from _sections(lines, prose)
+
+
+def sounds_lasting(message: str) -> bool:
+    """Return whether a person's message has something that digest would propose to save.
+
+    Only the two ends of a long one are read, since the rest is something pasted.
+    """
+    if len(message) > 2 * _CHARS_AROUND_A_PASTE:
+        ends = [message[:_CHARS_AROUND_A_PASTE], message[-_CHARS_AROUND_A_PASTE:]]
+        message = "\n".join(ends)
+    return any(passage.kind in ("explicit", "directive") for passage in passages("user", message))
 
 
 def _outside_fences(lines: list[str]) -> Iterator[tuple[int, str]]:

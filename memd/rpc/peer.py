@@ -6,6 +6,8 @@ from contextlib import suppress
 import msgspec
 import trio
 
+from memd import system
+
 _MAX_UNSENT_NOTIFICATIONS = 2048
 
 
@@ -22,6 +24,10 @@ class Peer:
         self._nursery = nursery
         self._sending = trio.StrictFIFOLock()
         self._notifications: list[bytes] = []
+
+    def host(self) -> str | None:
+        """Return a name for the program that started the client, or None if that can't be told."""
+        return system.host_process(self._socket)
 
     def notify(self, method: str, params: object) -> None:
         """Queue a notification for the client, without waiting for it to be sent.

@@ -74,7 +74,12 @@ def cost(record: Record) -> Size:
     if isinstance(record, Note):
         section = render_section(record) + "\n"
         return Size(1, section.count("\n"), len(section.encode()))
-    return Size(1, len(record.text.encode("utf-16-le")) // 2)
+    return Size(1, utf16_units(record.text))
+
+
+def utf16_units(text: str) -> int:
+    """Return a text's length as JavaScript counts it."""
+    return len(text.encode("utf-16-le")) // 2
 
 
 def growth_of(edit: Edit) -> Mapping[Pool, Size]:

@@ -3,14 +3,21 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+import msgspec
 
 from memd.config import Config, Language
 from memd.records import Entry, Note, Record, updated_at
 from memd.rules import screening
+from memd.rules.budgets import utf16_units
 from memd_client.errors import InvalidInput
 from memd_client.items import CLOSE, OPEN, bullet, tagged
 from memd_client.wire.results import PromptText
+
+# A replacement says that it takes the place of any older block. The short form has only pinned
+# items.
+Form = Literal["whole", "replacement", "short"]
 
 
 class Situation(NamedTuple):
@@ -34,6 +41,9 @@ class _Words(NamedTuple):
     archive: str
     subjects: str
     nearly_full: str
+    replacement: str
+    update: str
+    outdated: str
 
 
 _WORDS: dict[Language, _Words] = {
@@ -56,6 +66,10 @@ _WORDS: dict[Language, _Words] = {
         "The archive's subjects include: ",
         "A budget is nearly full, so pass makeRoom: true when you save. That archives the least "
         "used records, and loses nothing.",
+        "This block replaces any older one in this conversation.",
+        "Memory has changed since the older block in this conversation. What follows replaces the "
+        "older text, and the rest of that still holds.",
+        "Changed or removed: no longer true as written",
     ),
     "zh": _Words(
         "以下是用户的长期记忆，由其所有智能体共享，在本次会话中保持不变。它仅供参考，可能已经过时。"
@@ -67,6 +81,9 @@ _WORDS: dict[Language, _Words] = {
         "已归档、未在此显示、可用 mem_search 查找：{} 和 {}。",
         "归档的主题包括：",
         "容量即将用满，保存时请传 makeRoom: true。它会归档最少使用的记录，不会丢失任何内容。",
+        "本段取代此对话中较早的同类内容。",
+        "此对话中较早的记忆已有变化。以下内容取代旧文本，其余部分仍然有效。",
+        "已修改或删除：原文不再成立",
     ),
 }
 
@@ -80,16 +97,22 @@ class _Item(NamedTuple):
 
 
 class Cap(NamedTuple):
-    """The most characters and bytes that a prompt may have. None means no limit."""
+    """The most that a prompt may have, by three measures. None means no limit."""
 
     chars: int | None
     bytes: int | None
+    # UTF-16 units, once it is written as a JSON string.
+    json_units: int | None = None
 
     def allows(self, text: str) -> bool:
-        """Return whether a text is within both limits."""
-        return len(text) <= (self.chars or len(text)) and (
-            self.bytes is None or len(text.encode()) <= self.bytes
-        )
+        """Return whether a text is within every limit."""
+        if self.chars and len(text) > self.chars:
+            return False
+        if self.bytes and len(text.encode()) > self.bytes:
+            return False
+        if self.json_units:
+            return utf16_units(msgspec.json.encode(text).decode()) <= self.json_units
+        return True
 
 
 def item_pattern(records: Iterable[Record]) -> re.Pattern[str]:
@@ -137,11 +160,13 @@ def _item(record: Record, config: Config) -> str:
     return safe_item(tagged(record.tags, record.text), config)
 
 
-def _opening(situation: Situation, config: Config) -> list[str]:
+def _opening(situation: Situation, config: Config, form: Form) -> list[str]:
     """Return the paragraphs that come before the records."""
     language = config.language()
     words = _WORDS[language]
-    paragraphs = [words.guide]
+    paragraphs = [f"{words.replacement} {words.guide}" if form == "replacement" else words.guide]
+    if form == "short":
+        return paragraphs
     if situation.nearly_full:
         paragraphs.append(words.nearly_full)
     if situation.inbox:
@@ -160,7 +185,7 @@ def _opening(situation: Situation, config: Config) -> list[str]:
 
 
 def render_prompt(
-    records: Iterable[Record], situation: Situation, cap: Cap, config: Config
+    records: Iterable[Record], situation: Situation, cap: Cap, config: Config, form: Form = "whole"
 ) -> PromptText:
     """Render the prompt block: the guide, and then as many whole items as fit under `cap`.
 
@@ -173,24 +198,21 @@ def render_prompt(
     by_priority = sorted(newest_first, key=lambda record: (not record.pinned, _section(record)))
     ages = {record.ref: age for age, record in enumerate(newest_first)}
     items = [_Item(_section(r), -ages[r.ref], _item(r, config)) for r in by_priority]
-    opening = _opening(situation, config)
+    pinned = items[: sum(record.pinned for record in by_priority)]
+    wanted = pinned if form == "short" else items
+    opening = _opening(situation, config, form)
 
     def render(kept: list[_Item]) -> PromptText:
         omitted = len(items) - len(kept)
-        parts = list(opening)
-        for section, title in enumerate(words.sections):
-            # The newest are kept first, but steps must be read in the order they were written.
-            if lines := [item.text for item in sorted(kept) if item.section == section]:
-                parts.append("\n".join([f"## {title}", *lines]))
+        parts = [*opening, *_sections(kept, words)]
         if omitted:
             parts.append(words.omitted.format(omitted))
-        return PromptText("\n".join([OPEN, "\n\n".join(parts), CLOSE]), omitted)
+        return PromptText(_block(parts), omitted)
 
-    if cap.allows((whole := render(items)).text):
+    if cap.allows((whole := render(wanted)).text):
         return whole
     # Under a tight cap, what follows the guide goes first, and then the guide.
-    pinned = items[: sum(record.pinned for record in by_priority)]
-    while len(opening) > 1 and not cap.allows(render(pinned or items[:1]).text):
+    while len(opening) > 1 and not cap.allows(render(pinned or wanted[:1]).text):
         opening.pop()
     if not cap.allows(render([]).text):
         opening = []
@@ -198,7 +220,7 @@ def render_prompt(
         raise InvalidInput(f"that cap is too small for any prompt; allow {len(least)} characters")
     fitting = []
     room = min(limit for limit in cap if limit)
-    for item in items:
+    for item in wanted:
         # An item too long to fit even alone must not push out all that come after it.
         if cap.allows(render([item]).text):
             fitting.append(item)
@@ -208,6 +230,39 @@ def render_prompt(
         range(len(fitting)), True, key=lambda n: not cap.allows(render(fitting[: n + 1]).text)
     )
     return render(fitting[:count])
+
+
+def render_update(
+    before: list[Record], now: list[Record], archived: list[Record], config: Config
+) -> str:
+    """Render how a prompt's items have changed, or return "" if none has.
+
+    An item is outdated if no record, in the prompt or among the `archived`, still has its text.
+    """
+    words = _WORDS[config.language()]
+    old = dict.fromkeys(_item(record, config) for record in before)
+    items = [
+        _Item(_section(record), position, _item(record, config))
+        for position, record in enumerate(sorted(now, key=updated_at))
+    ]
+    standing = {item.text for item in items} | {_item(record, config) for record in archived}
+    parts = _sections([item for item in items if item.text not in old], words)
+    if outdated := [text for text in old if text not in standing]:
+        parts.append("\n".join([f"## {words.outdated}", *outdated]))
+    return _block([words.update, *parts]) if parts else ""
+
+
+def _sections(items: list[_Item], words: _Words) -> list[str]:
+    """Put items under their sections' titles, oldest first, since steps must be read in order."""
+    sections = []
+    for section, title in enumerate(words.sections):
+        if lines := [item.text for item in sorted(items) if item.section == section]:
+            sections.append("\n".join([f"## {title}", *lines]))
+    return sections
+
+
+def _block(paragraphs: list[str]) -> str:
+    return "\n".join([OPEN, "\n\n".join(paragraphs), CLOSE])
 
 
 def _section(record: Record) -> int:

@@ -1,8 +1,8 @@
 """Finding the records that a prompt, a command or some files call for.
 
 It reads only the search index and the few records that the index points to, so it never scans. It
-keeps nothing of what it is asked. What has been given already, and how much may be, is for the
-`recall` handler to decide.
+keeps nothing of what it is asked. What has been given already, and how much may be, is for
+`service/recalls.py` to decide.
 """
 
 from collections.abc import Callable

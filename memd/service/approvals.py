@@ -66,7 +66,7 @@ class Approvals:
         """Stop notifying a connection, if it was watching."""
         self._watchers.discard(peer)
 
-    async def wait(self, peer: Peer, write: WaitingWrite, held: R) -> R:
+    async def wait(self, peer: Peer, write: WaitingWrite, held: R, *, announce: bool) -> R:
         """Give a watching owner some time to decide on a write that has just been held.
 
         Returns the result for the agent, staged or still held, or raises if it was turned down.
@@ -74,6 +74,8 @@ class Approvals:
         if not self._watchers or held.review_id is None:
             return held
         waiter = self._waiters[held.review_id] = _Waiter(write)
+        if announce:
+            peer.notify("write.waiting", {"reviewId": held.review_id})
         with trio.move_on_after(self._context.config.gate.wait_seconds):
             await _wait_for_any(waiter.decided, peer.gone)
         if self._waiters.pop(held.review_id, None) is None:

@@ -9,6 +9,10 @@ connections and restarts. Its life goes like this:
 A commit also happens unasked, when the last attached connection drops or the session has been idle
 for a while. Neither moves the snapshot; only `refresh` does.
 
+An MCP bridge isn't always told which conversation a call is from. So it can *follow* the hooks: it
+joins the session last used by a hook of the same *host*, the harness's process. The kernel says who
+that is, so no caller can follow its way into a stranger's session.
+
 What is kept here in memory is each session's row, so that a call needn't read it, and what can't be
 stored: connections, locks, and the write that is still on its way to the disk.
 """
@@ -62,6 +66,8 @@ class OpenSession:
     prompts: dict[str, results.PromptText] = field(default_factory=dict)
     # What `recall` has given it. This is read from the journal when it is first needed.
     given: set[Given] | None = None
+    # The hashes of the commands that a hook has paused since the last refresh.
+    paused: set[int] = field(default_factory=set)
 
     def caller(self, peer: Peer, *, live: bool) -> Caller:
         """Return the caller of a call that names this session. The owner sees every agent key."""
@@ -123,6 +129,11 @@ class Sessions:
             self._journal.defer(session.save, key=session_id)
         return session
 
+    def with_key(self, key: str | None, agent_key: str) -> list[OpenSession]:
+        """List the open sessions that have a key, in any workspace, the last used last."""
+        found = (s for s in self if key and (s.state.key, s.state.agent_key) == (key, agent_key))
+        return sorted((s for s in found if not s.closing), key=lambda s: s.state.last_call)
+
     def snapshots(self) -> set[int]:
         """Return the revisions that the open sessions read."""
         return {session.state.rev for session in self._open.values()}
@@ -137,6 +148,35 @@ class Sessions:
         """Take a snapshot for a new session, or join the open one that has the request's key."""
         for name in (request.agent, request.agent_key, request.key, request.remote):
             screening.check_credentials(name or "", "the session's names")
+        followed = self._followed(peer, request) if request.follow else None
+        state, is_new = (followed, False) if followed else await self._join_or_add(request)
+        session = self.use(state.id)
+        if request.attach:
+            self.attach(peer, session)
+        if not followed:
+            await self._wait_until_stored()
+        reopened = is_new and request.follow and self._journal.tables.sessions.last_ended(state)
+        return results.Opened(state.id, state.rev, not is_new, state.hooked, bool(reopened))
+
+    def keep_for_hooks(self, session: OpenSession, peer: Peer) -> None:
+        """Mark a session as one that this peer's harness keeps, and will end."""
+        state, host = session.state, peer.host()
+        if not state.hooked or state.host != host:
+            state.hooked, state.host, state.close_on_detach = True, host, False
+            self._journal.defer(session.save, key=state.id)
+
+    def _followed(self, peer: Peer, request: requests.SessionOpen) -> Session | None:
+        """Return the session that hooks keep for the request's key, or else for the peer's host."""
+        by_key = [s.state for s in self.with_key(request.key, request.agent_key) if s.state.hooked]
+        if by_key or (host := peer.host()) is None:
+            return by_key[-1] if by_key else None
+        wanted = (host, request.agent, request.agent_key)
+        states = (session.state for session in self if not session.closing)
+        of_host = (s for s in states if (s.host, s.agent, s.agent_key) == wanted)
+        return max(of_host, key=lambda state: state.last_call, default=None)
+
+    async def _join_or_add(self, request: requests.SessionOpen) -> tuple[Session, bool]:
+        """Return the open session with the request's key, or a new one, and whether it is new."""
         memory = request.workspace and await self.memory_for(request.workspace, request.remote)
         state = Session(
             id=secrets.token_hex(16),
@@ -147,18 +187,15 @@ class Sessions:
             memory=memory or None,
             rev=0,
             last_call=0,
+            close_on_detach=request.close_on_detach,
         )
         await self._mirror.catch_up(state.memories)
-        joined = await self._with_key(state)
-        if joined is None:
-            limits.SESSIONS.check(len(self._open) + 1)
-            state.rev = self._journal.tables.versions.head()
-            self._open[state.id] = OpenSession(state)
-        session = self.use((joined or state).id)
-        if request.attach:
-            self.attach(peer, session)
-        await self._wait_until_stored()
-        return results.Opened(session.state.id, session.state.rev, resumed=joined is not None)
+        if joined := await self._to_join(state):
+            return joined, False
+        limits.SESSIONS.check(len(self._open) + 1)
+        state.rev = self._journal.tables.versions.head()
+        self._open[state.id] = OpenSession(state)
+        return state, True
 
     async def memory_for(self, workspace: str, remote: str | None) -> str:
         """Return a folder's memory, after looking for any that have been copied into the root."""
@@ -180,7 +217,7 @@ class Sessions:
         self._journal.defer(session.save, key=state.id)
         self._journal.defer(lambda tables: tables.sessions.forget_served(state.id))
         session.prompts.clear()
-        session.given = set()
+        session.given, session.paused = set(), set()
         await self._wait_until_stored()
         return results.Refreshed(state.rev)
 
@@ -191,18 +228,18 @@ class Sessions:
         """
         await self._journal.try_to_flush(patience=math.inf)
 
-    async def _with_key(self, wanted: Session) -> Session | None:
+    async def _to_join(self, wanted: Session) -> Session | None:
         """Return the open session to join. One that is closing is waited for, and not joined."""
         if wanted.key is None:
             return None
         for session in self:
             state = session.state
-            if _identity(state) == _identity(wanted):
+            if state.identity == wanted.identity:
                 if not session.closing:
                     return state
                 async with session.publishing:
                     pass
-                return await self._with_key(wanted)
+                return await self._to_join(wanted)
         return None
 
     # Connections
@@ -213,17 +250,21 @@ class Sessions:
         self._attached.setdefault(peer, set()).add(session.state.id)
 
     async def detach(self, peer: Peer) -> None:
-        """Untie a connection that has dropped, and publish the sessions that are left with none."""
+        """Untie a connection that has dropped, and publish or end the sessions left with none."""
         sessions = list(filter(None, map(self.find, self._attached.pop(peer, ()))))
         for session in sessions:
             session.peers.discard(peer)
         for session in sessions:
-            if not session.peers and self.has_pending(session):
-                session.publish_owed = True
-                try:
+            if session.peers:
+                continue
+            try:
+                if self.has_pending(session):
+                    session.publish_owed = True
                     await self.commit_unasked(session)
-                except MemdError:
-                    self.timers_changed.set()
+                if session.state.close_on_detach and not session.peers:
+                    await self.close(session)
+            except MemdError:
+                self.timers_changed.set()
 
     # Publishing and ending
 
@@ -312,8 +353,3 @@ class Sessions:
         self._open.pop(session.state.id, None)
         for peer in session.peers:
             self._attached.get(peer, set()).discard(session.state.id)
-
-
-def _identity(session: Session) -> tuple[str | None, str | None, str]:
-    """Return what two opens must share to be one session."""
-    return session.key, session.memory, session.agent_key

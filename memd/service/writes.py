@@ -127,7 +127,9 @@ class Writes:
         self._context.workspaces.update(accepted.new_places)
         if accepted.newly_held:
             write = WaitingWrite(attempt.caller, attempt.request.op_id)
-            return await self._approvals.wait(peer, write, accepted.result)
+            return await self._approvals.wait(
+                peer, write, accepted.result, announce=attempt.request.announce_wait
+            )
         return accepted.result
 
     async def _audit_refusal(

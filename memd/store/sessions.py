@@ -45,6 +45,17 @@ class Session(msgspec.Struct):
     untold: tuple[str, ...] = ()
     # The key of the prompt that it was last served, whose entries `recall` needn't repeat.
     last_prompt: str | None = None
+    # A harness's hooks keep it, and will end it. `host` is that harness's process, if it is known.
+    hooked: bool = False
+    host: str | None = None
+    # The revision whose prompt the harness's conversation will still have after a resume.
+    shown: int | None = None
+    close_on_detach: bool = False
+
+    @property
+    def identity(self) -> tuple[str | None, str | None, str]:
+        """What two opens must share to be one session."""
+        return self.key, self.memory, self.agent_key
 
     @property
     def memories(self) -> tuple[str, ...]:
@@ -90,6 +101,13 @@ class Sessions(Table):
         """Yield every session that hasn't ended."""
         for (data,) in self._run("SELECT session FROM sessions WHERE result IS NULL"):
             yield msgspec.json.decode(data, type=Session)
+
+    def last_ended(self, like: Session) -> Session | None:
+        """Return the newest ended session with another's key and identity, if it is still kept."""
+        sql = "SELECT session FROM sessions WHERE ended IS NOT NULL AND instr(session, ?) "
+        rows = self._run(sql + "ORDER BY ended DESC", [b'"key":' + msgspec.json.encode(like.key)])
+        ended = (msgspec.json.decode(data, type=Session) for (data,) in rows.fetchall())
+        return next((session for session in ended if session.identity == like.identity), None)
 
     def is_open(self, session: str) -> bool:
         """Return whether a session exists and hasn't ended."""

@@ -12,6 +12,7 @@ if sys.platform == "linux":
 else:
     from memd.system import portable as _platform
 
+host_process = _platform.host_process
 inherited_sockets = _platform.inherited_sockets
 is_being_written = _platform.is_being_written
 is_same_user = _platform.is_same_user

@@ -8,6 +8,7 @@ import socket
 import struct
 import time
 from contextlib import suppress
+from typing import NamedTuple
 
 from inotify_simple import Event, INotify, flags
 
@@ -16,6 +17,7 @@ from memd.system.watcher import EventsLost, FolderEvent, Watcher
 _LEASE_PAUSE_SECONDS = 0.002
 _FIRST_INHERITED_FD = 3
 _M_ARENA_MAX = -8
+_SHELLS = (b"sh", b"ash", b"bash", b"dash", b"fish", b"ksh", b"zsh")
 # MODIFY is left out, because a file is half written until it is closed.
 _WATCHED_EVENTS = (
     flags.CLOSE_WRITE
@@ -104,8 +106,44 @@ def is_being_written(fd: int, patience: float) -> bool:
 
 def is_same_user(sock: socket.socket) -> bool:
     """Return whether the other end of a connection runs as this process's user."""
-    _, uid, _ = struct.unpack("iII", sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-    return bool(uid == os.getuid())
+    _, uid, _ = _peer_credentials(sock)
+    return uid == os.getuid()
+
+
+def host_process(sock: socket.socket) -> str | None:
+    """Name the nearest ancestor of a connection's other end that isn't a shell, if it can be seen.
+
+    The name is the process's id and the time that it started, so it is never reused.
+    """
+    try:
+        pid, _, _ = _peer_credentials(sock)
+        process = _process(_process(pid).parent)
+        while process.program in _SHELLS:
+            process = _process(process.parent)
+    except OSError:
+        return None
+    return process.name
+
+
+class _Process(NamedTuple):
+    """What `/proc` says of a process."""
+
+    name: str
+    program: bytes
+    parent: int
+
+
+def _process(pid: int) -> _Process:
+    with open(f"/proc/{pid}/stat", "rb") as file:
+        # The program's name is in brackets, and may itself contain any character.
+        start, _, rest = file.read().rpartition(b") ")
+    fields = rest.split()
+    return _Process(f"{pid}@{int(fields[19])}", start.partition(b"(")[2], parent=int(fields[1]))
+
+
+def _peer_credentials(sock: socket.socket) -> tuple[int, int, int]:
+    """Return the process, user and group ids of a connection's other end."""
+    return struct.unpack("iII", sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
 
 
 def inherited_sockets() -> dict[str, socket.socket]:

@@ -20,6 +20,11 @@ def is_same_user(sock: socket.socket) -> bool:
     return True
 
 
+def host_process(sock: socket.socket) -> str | None:
+    """Return None, since there is no way to tell."""
+    return None
+
+
 def inherited_sockets() -> dict[str, socket.socket]:
     """Return no sockets, since no supervisor passes any."""
     return {}

@@ -11,7 +11,7 @@ from harness import FAKE_TOKEN
 
 from memctl import terminal
 from memctl.errors import Failure
-from memctl.logs.reading import messages_in
+from memctl.logs.reading import messages_in_file
 from memctl.settings import toml_editors
 from memctl.settings.editors import cut_block
 from memctl.settings.json_editors import JsonHooks, JsonServer
@@ -152,7 +152,9 @@ def _frame(text):
 
 
 def _log(text):
-    list(messages_in(io.BufferedReader(io.BytesIO(text.encode())), "log", lambda warning: None))
+    list(
+        messages_in_file(io.BufferedReader(io.BytesIO(text.encode())), "log", lambda warning: None)
+    )
 
 
 def _settings(editor):

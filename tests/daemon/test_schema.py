@@ -33,6 +33,7 @@ def test_every_methods_real_reply_is_valid(memd):
 
     place = {"track": "user", "scope": "workspace"}
     session = call("session.open", agent="a", workspace="/shop")["session"]
+    call("hook", event="start", agent="a", workspace="/shop")
     call("note.write", topic="plan", content="text", tags=["a"])
     call("note.archive", topic="plan", archived=False)
     call("entry.seed", entries=[place | {"text": "one"}, place | {"text": "two"}])

@@ -16,6 +16,7 @@ PLACE = {"track": "user", "scope": "user-global"}
 # A call of each agent method. A new method fails the walk below until it is listed here.
 CALLS = {
     "hello": {},
+    "hook": {"event": "start", "agent": "other", "workspace": "/shop"},
     "session.open": {"agent": "other"},
     "note.write": {"topic": "plan", "content": "changed"},
     "note.edit": {"topic": "plan", "old": "text", "new": "changed"},

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from memctl import advice, records, terminal
 from memctl.command import MADE_ROOM, Context, check_published, command, flag, option, positive
 from memctl.commands.saving import MAKE_ROOM
-from memctl.logs.digesting import digest_file
+from memctl.harnesses.base import Log
+from memctl.logs.digesting import digest_log
 from memctl.logs.finding import newest_log
 from memctl.terminal import count, escape, one_line, style
 from memd_client import MemdError, Session
@@ -32,12 +33,13 @@ def digest(context: Context) -> None:
         context.parser.error("give --file or --text, not both")
     if args.pick and not (sys.stdin.isatty() and sys.stdout.isatty()):
         context.parser.error("--pick needs a terminal")
-    if args.text is None and not args.file:
-        args.file = newest_log()
-        terminal.say(f"Reading {args.file}")
+    log = Log(args.file) if args.file else None
+    if args.text is None and log is None:
+        log = newest_log()
+        terminal.say(f"Reading {log.path}")
     with context.session() as session:
-        if args.text is None:
-            found = digest_file(session, args.file, args.max_items, args.topic_hint, terminal.say)
+        if log:
+            found = digest_log(session, log, args.max_items, args.topic_hint, terminal.say)
         else:
             found = session.digest(args.text, None, args.max_items, args.topic_hint)
         if not found.candidates:

@@ -4,6 +4,9 @@
 subclass, which holds all of its facts, and `known.HARNESSES` lists them. All other code asks a
 `Harness`, and never tests its name. To add a harness, write its file and add it to that list.
 
-`hooks` answers a harness's session hooks, and `checks` tries out what `memctl setup` registered.
-Every hook and every MCP bridge loads the whole list, so a harness's file must be cheap to import.
+`checks` tries out what `memctl setup` registered. `plugins/` has the scripts for the harnesses that
+take a plugin in the place of hooks.
+
+Every hook loads the whole list, so a harness's file imports at its top only what a hook needs: see
+`memctl.hook`. Editors and libraries are imported in the methods that use them.
 """

@@ -1,30 +1,68 @@
 """What memd needs to know about a harness."""
 
 import os
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from collections.abc import Iterator, Mapping
 
-from memctl.harnesses.turns import Turn
-from memctl.settings.editors import Editor
+# This stands for `typing.TYPE_CHECKING`, which a hook has no time to import.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Literal
+
+    from memctl.settings.editors import Editor
+
+Json = dict[str, "Any"]
+# One text from a log, after its role: `user`, `assistant` or `summary`.
+Turn = tuple[str, str]
 
 
-class Registration(NamedTuple):
-    """A settings file, the memctl subcommand to register in it, and the editor that does so."""
+class Registration:
+    """A settings file, the editor of memd's part in it, and the memctl subcommand that goes there.
 
-    path: Path
-    subcommand: Literal["mcp", "hook"]
-    editor: Editor
+    With no subcommand, the part is a fixed setting. One that `allows` memd's tools to run unasked
+    may be declined.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        editor: "Editor",
+        subcommand: "Literal['mcp', 'hook'] | None" = None,
+        *,
+        allows: bool = False,
+    ) -> None:
+        self.path = path
+        self.editor = editor
+        self.subcommand = subcommand
+        self.allows = allows
+
+
+class Log:
+    """One session's log: a file, or with a `session` some rows of a database.
+
+    `folder` is where the session ran, if the records themselves don't say.
+    """
+
+    def __init__(
+        self, path: str, modified: float = 0, folder: str | None = None, session: str | None = None
+    ) -> None:
+        self.path = path
+        self.modified = modified
+        self.folder = folder
+        self.session = session
 
 
 class Harness:
-    """One agent harness. A subclass states its facts, and leaves out those that don't apply."""
+    """One agent harness. A subclass states its facts, and leaves out those that don't apply.
+
+    The defaults describe the common shape of hooks, which began with Claude Code.
+    """
 
     # Its name in `memctl setup NAME` and in the ledger, and its name in a sentence.
     name: str
     title: str
-    # The start of the name that it gives itself over MCP.
+    # The start of the name that it gives itself over MCP, and its program's name.
     client_name: str
+    program: str
 
     # Its own folder, and the environment variable that moves that folder.
     default_home: str
@@ -33,44 +71,101 @@ class Harness:
     project_variable: str | None = None
     session_variable: str | None = None
 
-    # The caps on the prompt that a hook gives, and on the hook's whole output in UTF-16 units.
-    # The defaults are small enough for every known harness.
+    # What its events mean. A tool's event is `before` or `after` the call, or a `refusal` where
+    # the harness heeds nothing else.
+    events: Mapping[str, str] = {
+        "SessionStart": "start",
+        "UserPromptSubmit": "prompt",
+        "PreToolUse": "before",
+        "SubagentStart": "subagent",
+        "SessionEnd": "end",
+    }
+    # Its tools that take a `shell` command, a `file` or a `patch`, and the parameter that has it.
+    tools: Mapping[str, tuple[str, str]] = {
+        "Bash": ("shell", "command"),
+        "Read": ("file", "file_path"),
+        "Edit": ("file", "file_path"),
+        "MultiEdit": ("file", "file_path"),
+        "Write": ("file", "file_path"),
+        "NotebookEdit": ("file", "notebook_path"),
+        "apply_patch": ("patch", "command"),
+    }
+    # Whether memd's prompt goes with the user's first message, and not at the session's start.
+    prompt_with_message = False
+
+    # The caps on the prompt that a hook gives. The defaults are small enough for every harness.
     max_chars: int | None = None
     max_bytes: int | None = 7500
-    max_hook_output = 10_000
+    max_json_units: int | None = 9800
 
-    # What the user must still do after `memctl setup`.
+    # The arguments that `memctl mcp` needs in it, and what the user must do after `memctl setup`.
+    bridge_arguments: tuple[str, ...] = ()
     after_setup = ""
 
     # Glob patterns for its session logs, relative to its home.
     log_patterns: tuple[str, ...] = ()
-    # How the texts start that it logs as the user's, although the user never typed them.
+    # How the texts start that it passes off as the user's, although the user never typed them.
     injected_prefixes: tuple[str, ...] = ()
     # How the line starts that it puts before the summary of a compacted conversation.
     summary_preambles: tuple[str, ...] = ()
 
-    def home(self) -> Path:
+    def home(self) -> str:
         """Return the absolute path of the harness's own folder."""
-        return Path(_variable(self.home_variable) or self.default_home).expanduser().absolute()
+        return absolute(variable(self.home_variable) or self.default_home)
+
+    def file(self, name: str) -> str:
+        """Return the path of a file in the harness's own folder."""
+        return os.path.join(self.home(), name)
 
     def project_folder(self) -> str | None:
         """Return the project's folder, if the harness has put it in this process's environment."""
-        return _variable(self.project_variable)
+        return variable(self.project_variable)
 
     def session_id(self) -> str | None:
         """Return the harness's id for its session, if that is in this process's environment."""
-        return _variable(self.session_variable)
+        return variable(self.session_variable)
 
     def registrations(self) -> list[Registration]:
         """List what `memctl setup` adds to the harness's settings files."""
         raise NotImplementedError
 
-    def logs(self) -> Iterator[Path]:
-        """Yield the paths of its session logs, for every workspace."""
-        for pattern in self.log_patterns:
-            yield from self.home().glob(pattern)
+    # Hooks
 
-    def turns_in(self, record: Any) -> list[Turn] | None:
+    def in_common_shape(self, event: Json) -> Json:
+        """Return an event with the common names for its fields."""
+        return event
+
+    def typed(self, text: str) -> str:
+        """Return what the user typed of a text that the harness gives as theirs."""
+        # A reminder may come first. The daemon takes those out of the text itself.
+        rest = text.rpartition("</system-reminder>")[2].lstrip()
+        return "" if rest.startswith(self.injected_prefixes) else text
+
+    def added_context(self, event: str, text: str) -> Json:
+        """Return the hook's output that shows a text to the model."""
+        return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
+
+    def refusal(self, event: str, reason: str) -> Json:
+        """Return the hook's output that refuses a tool call, and shows the model why."""
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": event, **decision}}
+
+    # Logs
+
+    def logs(self) -> Iterator[Log]:
+        """Yield its session logs, for every workspace."""
+        from pathlib import Path
+
+        for pattern in self.log_patterns:
+            for file in Path(self.home()).glob(pattern):
+                if file.is_file():
+                    yield Log(str(file), file.stat().st_mtime)
+
+    def records_in_database(self, log: Log) -> Iterator[object] | None:
+        """Return the records of a log that is in a database, or None if this harness has none."""
+        return None
+
+    def turns_in(self, record: object) -> list[Turn] | None:
         """Return what was said in a log record, or None if it has no shape special to this harness.
 
         An empty list means that the record is to be skipped. A record with a plain role and
@@ -78,11 +173,15 @@ class Harness:
         """
         return None
 
-    def marks_subagent_log(self, record: Any) -> bool:
+    def updated_id(self, record: object) -> str | None:
+        """Return a log record's id, if a later record with the same id takes its place."""
+        return None
+
+    def marks_subagent_log(self, record: object) -> bool:
         """Return whether a log record says that the whole log is a subagent's."""
         return False
 
-    def working_folder(self, record: Any) -> str | None:
+    def working_folder(self, record: object) -> str | None:
         """Return the session's working folder, if a log record names it."""
         match record:
             case {"cwd": str(folder)}:
@@ -90,8 +189,13 @@ class Harness:
         return None
 
 
-def _variable(name: str | None) -> str | None:
+def variable(name: str | None) -> str | None:
     """Return an environment variable's value, or None if it is unset or empty."""
     if name is None:
         return None
     return os.environ.get(name) or None
+
+
+def absolute(path: str) -> str:
+    """Return a path from the root, with any `~` expanded."""
+    return os.path.abspath(os.path.expanduser(path))

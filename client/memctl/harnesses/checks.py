@@ -4,14 +4,15 @@ import json
 import os
 import subprocess
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import memd_client
 from memctl.errors import Failure
-from memctl.harnesses.base import Harness
-from memctl.harnesses.hooks import fitted_prompt
+from memctl.harnesses.base import Harness, Registration
 from memctl.installation import locations_in
-from memctl.settings.files import read_settings
+from memctl.settings.files import read_settings, refusals_about
+from memd_client import workspace
 
 # The least that any harness passes on.
 _ENVIRONMENT = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER")
@@ -20,21 +21,36 @@ _ENVIRONMENT = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER")
 def round_trip(harness: Harness) -> Iterator[tuple[str, bool]]:
     """Run each registered command, and yield what was found and whether it deserves a look.
 
-    Yields nothing if the harness isn't set up, and raises Failure if a command is missing or fails.
+    Yields nothing if the harness isn't set up. Raises Failure if a registration is missing or out
+    of date, or its command fails.
     """
-    registrations = harness.registrations()
-    if not any(path.is_file() and b"memctl" in path.read_bytes() for path, _, _ in registrations):
+    needed = [each for each in harness.registrations() if not each.allows]
+    paths = (Path(each.path) for each in needed)
+    if not any(path.is_file() and b"memctl" in path.read_bytes() for path in paths):
         return
-    commands = {}
-    for path, subcommand, editor in registrations:
-        with read_settings(path) as text:
-            commands[path, subcommand] = editor.read(text)
-    if not any(commands.values()):
+    commands = [_registered(each, harness) for each in needed]
+    if not any(commands):
         return
-    for (path, subcommand), command in commands.items():
+    for registration, command in zip(needed, commands, strict=True):
         if command is None:
-            raise Failure(f"`memctl {subcommand}` is missing from {path}")
-        yield _try_bridge(command) if subcommand == "mcp" else _try_hook(command, harness)
+            raise Failure(f"its setup is out of date, or memd is missing from {registration.path}")
+        if registration.subcommand == "mcp":
+            yield _try_bridge(command)
+        elif registration.subcommand == "hook":
+            yield _try_hook(command, harness)
+
+
+def _registered(registration: Registration, harness: Harness) -> list[str] | None:
+    """Return a registration's command line, or None if it has none. Raise if it is out of date."""
+    path, editor = Path(registration.path), registration.editor
+    text = read_settings(path)
+    with refusals_about(path):
+        if (command := editor.read(text)) is None:
+            return None
+        needs = harness.bridge_arguments[:1] if registration.subcommand == "mcp" else ()
+        if editor.is_current(text, command) and set(needs) <= set(command):
+            return command
+    raise Failure(f"its setup in {path} is out of date")
 
 
 def _try_bridge(command: list[str]) -> tuple[str, bool]:
@@ -48,22 +64,24 @@ def _try_bridge(command: list[str]) -> tuple[str, bool]:
 
 
 def _try_hook(command: list[str], harness: Harness) -> tuple[str, bool]:
-    event = {"hook_event_name": "SessionStart", "cwd": os.getcwd()}
-    context = _last_json(command, json.dumps(event))["hookSpecificOutput"]["additionalContext"]
-    text = f"the hook gives {len(context):,} characters"
-    if omitted := _count_omitted(command, harness):
-        return f"{text}, at its size cap: {omitted} left out for space", True
-    return f"{text}, with nothing left out", False
-
-
-def _count_omitted(command: list[str], harness: Harness) -> int:
-    """Ask how many items the harness's caps leave out of the prompt.
-
-    It asks the daemon that the hook's command line names, which may not be the doctor's own.
-    """
+    """Run the hook, and ask its daemon, which may not be the doctor's, what the caps leave out."""
+    _last_json(command, json.dumps({"hook_event_name": "SessionStart", "cwd": os.getcwd()}))
     root, config = locations_in(command)
-    with memd_client.connect(root, config=config) as client, client.session("memctl") as session:
-        return fitted_prompt(session, harness).omitted
+    path, remote, _ = workspace.find(os.curdir)
+    with memd_client.connect(root, config=config) as client:
+        prompt = client.hook(
+            "start",
+            "memctl",
+            workspace=path,
+            remote=remote,
+            max_chars=harness.max_chars,
+            max_bytes=harness.max_bytes,
+            max_json_units=harness.max_json_units,
+        )
+    text = f"the hook gives {len(prompt.text):,} characters"
+    if prompt.omitted:
+        return f"{text}, at its size cap: {prompt.omitted} left out for space", True
+    return f"{text}, with nothing left out", False
 
 
 def _last_json(command: list[str], stdin: str) -> dict[str, Any]:

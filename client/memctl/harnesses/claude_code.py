@@ -1,30 +1,23 @@
 """Claude Code."""
 
-import os
-from pathlib import Path
-from typing import Any
-
-from memctl.harnesses.base import Harness, Registration
-from memctl.harnesses.turns import Turn, summary_of, turns_of
-from memctl.settings.json_editors import JsonHooks, JsonServer
-
-_HOOK_TIMEOUTS = {"SessionStart": 10, "SessionEnd": 3}
+from memctl.harnesses.base import Harness, Registration, Turn, absolute, variable
+from memctl.harnesses.turns import summary_of, turns_of
 
 
 class ClaudeCode(Harness):
-    """Claude Code, which runs the MCP bridge and the session hooks, and keeps logs."""
+    """Claude Code, which runs the MCP bridge and the hooks, and keeps logs."""
 
     name = "claude-code"
     title = "Claude Code"
     client_name = "claude-code"
+    program = "claude"
 
     default_home = "~/.claude"
     home_variable = "CLAUDE_CONFIG_DIR"
     project_variable = "CLAUDE_PROJECT_DIR"
     session_variable = "CLAUDE_CODE_SESSION_ID"
 
-    # It shows a longer hook output only as a preview.
-    max_hook_output = 10_000
+    # It shows more than 10,000 units of a hook's output only as a preview.
     max_chars = 9500
     max_bytes = None
 
@@ -42,15 +35,27 @@ class ClaudeCode(Harness):
     summary_preambles = ("This session is being continued",)
 
     def registrations(self) -> list[Registration]:
+        from memctl.settings.hook_editors import GroupedHooks, Wanted
+        from memctl.settings.json_editors import JsonItem, JsonServer
+
         # `.claude.json` lies beside the default home, but inside a home that has been moved.
-        folder = self.home() if os.environ.get(self.home_variable) else Path.home()
-        server = JsonServer(defaults={"type": "stdio", "alwaysLoad": True})
+        is_moved = variable(self.home_variable)
+        state = self.file(".claude.json") if is_moved else absolute("~/.claude.json")
+        settings = self.file("settings.json")
+        hooks = {
+            "SessionStart": Wanted(10),
+            "UserPromptSubmit": Wanted(10),
+            "PreToolUse": Wanted(5, "Bash|Read|Edit|MultiEdit|Write|NotebookEdit"),
+            "SubagentStart": Wanted(10),
+            "SessionEnd": Wanted(3),
+        }
         return [
-            Registration(folder / ".claude.json", "mcp", server),
-            Registration(self.home() / "settings.json", "hook", JsonHooks(_HOOK_TIMEOUTS)),
+            Registration(state, JsonServer(defaults={"type": "stdio", "alwaysLoad": True}), "mcp"),
+            Registration(settings, JsonItem(["permissions", "allow"], "mcp__memd"), allows=True),
+            Registration(settings, GroupedHooks(hooks), "hook"),
         ]
 
-    def turns_in(self, record: Any) -> list[Turn] | None:
+    def turns_in(self, record: object) -> list[Turn] | None:
         match record:
             case {"isSidechain": True} | {"isMeta": True}:
                 return []

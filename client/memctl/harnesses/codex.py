@@ -1,21 +1,16 @@
 """Codex."""
 
-from typing import Any
-
-from memctl.harnesses.base import Harness, Registration
-from memctl.harnesses.turns import ROLES, Turn, turns_of
-from memctl.settings.json_editors import JsonHooks
-from memctl.settings.toml_editors import TomlServer
-
-_HOOK_TIMEOUTS = {"SessionStart": 10, "SessionEnd": 3}
+from memctl.harnesses.base import Harness, Json, Registration, Turn
+from memctl.harnesses.turns import ROLES, turns_of
 
 
 class Codex(Harness):
-    """Codex, which runs the MCP bridge and the session hooks, and keeps logs."""
+    """Codex, which runs the MCP bridge and the hooks, and keeps logs."""
 
     name = "codex"
     title = "Codex"
     client_name = "codex"
+    program = "codex"
 
     default_home = "~/.codex"
     home_variable = "CODEX_HOME"
@@ -39,34 +34,44 @@ class Codex(Harness):
     summary_preambles = ("Another language model started",)
 
     def registrations(self) -> list[Registration]:
+        from memctl.settings.hook_editors import GroupedHooks, Wanted
+        from memctl.settings.toml_editors import TomlServer
+
         server = TomlServer(defaults={"startup_timeout_sec": 20})
+        hooks = {
+            "SessionStart": Wanted(10),
+            "UserPromptSubmit": Wanted(10),
+            "PreToolUse": Wanted(5, "Bash|apply_patch"),
+            "SubagentStart": Wanted(10),
+            "SessionEnd": Wanted(3),
+        }
         return [
-            Registration(self.home() / "config.toml", "mcp", server),
-            Registration(self.home() / "hooks.json", "hook", JsonHooks(_HOOK_TIMEOUTS)),
+            Registration(self.file("config.toml"), server, "mcp"),
+            Registration(self.file("hooks.json"), GroupedHooks(hooks), "hook"),
         ]
 
-    def turns_in(self, record: Any) -> list[Turn] | None:
+    def turns_in(self, record: object) -> list[Turn] | None:
         match record:
             case {"type": "response_item", "payload": {"type": "message"} as message}:
                 return _turns_in_message(message, record)
             case {"type": "compacted", "payload": {"message": str(text)}}:
-                return [Turn("summary", text)]
+                return [("summary", text)]
         return None
 
-    def marks_subagent_log(self, record: Any) -> bool:
+    def marks_subagent_log(self, record: object) -> bool:
         match record:
             case {"payload": {"source": {"subagent": _}}}:
                 return True
         return False
 
-    def working_folder(self, record: Any) -> str | None:
+    def working_folder(self, record: object) -> str | None:
         match record:
             case {"type": "session_meta", "payload": {"cwd": str(folder)}}:
                 return folder
         return super().working_folder(record)
 
 
-def _turns_in_message(message: dict[str, Any], record: dict[str, Any]) -> list[Turn]:
+def _turns_in_message(message: Json, record: object) -> list[Turn]:
     role, content = ROLES.get(str(message.get("role"))), message.get("content")
     for holder in (record, message):
         match holder:

@@ -1,17 +1,49 @@
 """Cursor."""
 
-from memctl.harnesses.base import Harness, Registration
-from memctl.settings.json_editors import JsonServer
+from collections.abc import Mapping
+
+from memctl.harnesses.base import Harness, Json, Registration
 
 
 class Cursor(Harness):
-    """Cursor, which runs only the MCP bridge."""
+    """Cursor, which runs the MCP bridge and the session hooks. These facts are from its manual."""
 
     name = "cursor"
     title = "Cursor"
     client_name = "cursor"
+    program = "cursor"
 
     default_home = "~/.cursor"
 
+    events: Mapping[str, str] = {
+        "sessionStart": "start",
+        "sessionEnd": "end",
+        # For a hook that was registered by hand, in the common shape.
+        "SessionStart": "start",
+        "SessionEnd": "end",
+    }
+
+    # It starts every server in the home folder.
+    bridge_arguments = ("--workspace", "${workspaceFolder}")
+
     def registrations(self) -> list[Registration]:
-        return [Registration(self.home() / "mcp.json", "mcp", JsonServer(defaults={}))]
+        from memctl.settings.hook_editors import FlatHooks, Wanted
+        from memctl.settings.json_editors import JsonServer
+
+        hooks = FlatHooks({"sessionStart": Wanted(10), "sessionEnd": Wanted(3)})
+        return [
+            Registration(self.file("mcp.json"), JsonServer(defaults={}), "mcp"),
+            Registration(self.file("hooks.json"), hooks, "hook"),
+        ]
+
+    def in_common_shape(self, event: Json) -> Json:
+        event = {"session_id": event.get("conversation_id")} | event
+        match event:
+            case {"workspace_roots": [folder, *_]}:
+                event["cwd"] = folder
+        return event
+
+    def added_context(self, event: str, text: str) -> Json:
+        if event == "sessionStart":
+            return {"additional_context": text}
+        return super().added_context(event, text)

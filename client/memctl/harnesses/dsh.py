@@ -1,16 +1,13 @@
 """dsh."""
 
+import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Mapping
 
-from memctl.harnesses.base import Harness, Registration
-from memctl.harnesses.turns import Turn, summary_of, turns_of
-from memctl.settings.yaml_editors import YamlPatch
+from memctl.harnesses.base import Harness, Log, Registration, Turn
+from memctl.harnesses.turns import summary_of, turns_of
 
-_PLUGIN = """\
+_BRIDGE = """\
 name: '@deepseek-ai/dsh-mcp-client'
 config:
   serverName: memd
@@ -23,32 +20,51 @@ _LOG_NAME = r"session(?:\.v(?P<generation>[1-9][0-9]*))?\.jsonl(?:\.zstd)?"
 
 
 class Dsh(Harness):
-    """dsh, which runs the MCP bridge as a plugin, and keeps logs."""
+    """dsh, which runs the MCP bridge and a plugin, and keeps logs."""
 
     name = "dsh"
     title = "dsh"
     client_name = "dsh"
+    program = "dsh"
 
     default_home = "~/.dsh"
     home_variable = "DSH_HOME"
 
+    tools: Mapping[str, tuple[str, str]] = {
+        "bash": ("shell", "command"),
+        "read": ("file", "file_path"),
+        "edit": ("file", "file_path"),
+        "write": ("file", "file_path"),
+        "str_replace_editor": ("file", "path"),
+    }
+
+    max_bytes = 30_000
+    max_json_units = None
+
     log_patterns = ("sessions/*/*/session*",)
 
     def registrations(self) -> list[Registration]:
-        patch = YamlPatch("memory-memd", _PLUGIN)
-        return [Registration(self.home() / "cordis.patch.yml", "mcp", patch)]
+        from memctl.harnesses.plugins import plugin
+        from memctl.settings.yaml_editors import YamlPatch, YamlPluginFile
 
-    def logs(self) -> Iterator[Path]:
+        patches, script = self.file("cordis.patch.yml"), self.file("memd.mjs")
+        return [
+            Registration(script, plugin("dsh.js"), "hook"),
+            Registration(patches, YamlPatch("memory-memd", _BRIDGE), "mcp"),
+            Registration(patches, YamlPluginFile("memory-memd-hook", script)),
+        ]
+
+    def logs(self) -> Iterator[Log]:
         """Yield each session's newest log, since an upgrade leaves older generations beside it."""
-        by_session = defaultdict(list)
-        for file in super().logs():
-            if name := re.fullmatch(_LOG_NAME, file.name):
-                by_session[file.parent].append((int(name["generation"] or 0), file))
+        by_session: dict[str, dict[int, Log]] = {}
+        for log in super().logs():
+            folder, file = os.path.split(log.path)
+            if name := re.fullmatch(_LOG_NAME, file):
+                by_session.setdefault(folder, {})[int(name["generation"] or 0)] = log
         for generations in by_session.values():
-            _, newest = max(generations)
-            yield newest
+            yield generations[max(generations)]
 
-    def turns_in(self, record: Any) -> list[Turn] | None:
+    def turns_in(self, record: object) -> list[Turn] | None:
         match record:
             case {"surfaceOp": {"op": "replace"}}:
                 return []
@@ -60,7 +76,7 @@ class Dsh(Harness):
                 return summary_of(content)
         return None
 
-    def marks_subagent_log(self, record: Any) -> bool:
+    def marks_subagent_log(self, record: object) -> bool:
         match record:
             case {"type": "session", "origin": "subagent"}:
                 return True

@@ -1,17 +1,104 @@
 """Gemini CLI."""
 
-from memctl.harnesses.base import Harness, Registration
-from memctl.settings.json_editors import JsonServer
+import os
+from collections.abc import Iterator, Mapping
+
+from memctl.harnesses.base import Harness, Json, Log, Registration, Turn, absolute, variable
+from memctl.harnesses.turns import turns_of
 
 
 class Gemini(Harness):
-    """Gemini CLI, which runs only the MCP bridge."""
+    """Gemini CLI, which runs the MCP bridge and the hooks, and keeps logs."""
 
     name = "gemini"
     title = "Gemini CLI"
     client_name = "gemini"
+    program = "gemini"
 
     default_home = "~/.gemini"
+    project_variable = "GEMINI_PROJECT_DIR"
+
+    events: Mapping[str, str] = {
+        **Harness.events,
+        "BeforeAgent": "prompt",
+        "BeforeTool": "refusal",
+        "AfterTool": "after",
+        # An automatic one comes before every request, whether or not anything is compressed.
+        "PreCompress": "compacting",
+    }
+    tools: Mapping[str, tuple[str, str]] = {
+        "run_shell_command": ("shell", "command"),
+        "read_file": ("file", "file_path"),
+        "replace": ("file", "file_path"),
+        "write_file": ("file", "file_path"),
+    }
+    # A resume drops every turn that begins with SessionStart's context, and with `-p` that turn has
+    # the user's words too. So SessionStart is registered only for `/clear`, where it stands alone.
+    prompt_with_message = True
+
+    max_bytes = 30_000
+    max_json_units = None
+
+    log_patterns = ("tmp/*/chats/session-*.json*",)
+    injected_prefixes = ("<session_context>",)
+
+    def home(self) -> str:
+        # The variable takes the place of the user's home, and not of `.gemini`.
+        return absolute(os.path.join(variable("GEMINI_CLI_HOME") or "~", ".gemini"))
 
     def registrations(self) -> list[Registration]:
-        return [Registration(self.home() / "settings.json", "mcp", JsonServer(defaults={}))]
+        from memctl.settings.hook_editors import GroupedHooks, Wanted
+        from memctl.settings.json_editors import JsonMember, JsonServer
+
+        # Its time-outs are in milliseconds.
+        hooks = {
+            "SessionStart": Wanted(10_000, "clear"),
+            "BeforeAgent": Wanted(10_000),
+            "BeforeTool": Wanted(5000, "run_shell_command"),
+            "AfterTool": Wanted(5000, "|".join(self.tools)),
+            "PreCompress": Wanted(10_000, "manual"),
+            "SessionEnd": Wanted(3000),
+        }
+        settings = self.file("settings.json")
+        return [
+            Registration(settings, JsonServer(defaults={}), "mcp"),
+            Registration(settings, JsonMember(["mcpServers", "memd"], "trust", True), allows=True),
+            Registration(settings, GroupedHooks(hooks), "hook"),
+        ]
+
+    def typed(self, text: str) -> str:
+        if text.startswith("<hook_context>"):
+            text = text.partition("</hook_context>")[2].lstrip()
+        return super().typed(text)
+
+    def refusal(self, event: str, reason: str) -> Json:
+        return {"decision": "deny", "reason": reason}
+
+    def logs(self) -> Iterator[Log]:
+        """Yield its logs, each with the project's folder, which a file beside `chats` names."""
+        for log in super().logs():
+            marker = os.path.join(os.path.dirname(os.path.dirname(log.path)), ".project_root")
+            if os.path.isfile(marker):
+                with open(marker, "rb") as file:
+                    log.folder = os.fsdecode(file.read()).strip()
+            yield log
+
+    def turns_in(self, record: object) -> list[Turn] | None:
+        match record:
+            case {"type": "user", "id": _, "content": content}:
+                return turns_of("user", content)
+            case {"type": "gemini", "content": content}:
+                return turns_of("assistant", content)
+        return None
+
+    def updated_id(self, record: object) -> str | None:
+        match record:
+            case {"type": "user" | "gemini", "id": str(record_id), "content": _}:
+                return record_id
+        return None
+
+    def marks_subagent_log(self, record: object) -> bool:
+        match record:
+            case {"sessionId": _, "kind": "subagent"}:
+                return True
+        return False

@@ -1,6 +1,6 @@
 """The list of the harnesses that memd knows."""
 
-from memctl.harnesses import claude_code, codex, cursor, dsh, gemini
+from memctl.harnesses import claude_code, codex, cursor, dsh, gemini, opencode
 from memctl.harnesses.base import Harness
 
 HARNESSES: dict[str, Harness] = {
@@ -11,6 +11,7 @@ HARNESSES: dict[str, Harness] = {
         dsh.Dsh(),
         cursor.Cursor(),
         gemini.Gemini(),
+        opencode.OpenCode(),
     )
 }
 
@@ -23,6 +24,7 @@ class _Unidentified(Harness):
     """
 
     name = ""
+    injected_prefixes = tuple(start for h in HARNESSES.values() for start in h.injected_prefixes)
 
     def project_folder(self) -> str | None:
         folders = (harness.project_folder() for harness in HARNESSES.values())

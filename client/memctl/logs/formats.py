@@ -7,10 +7,10 @@ that none of them recognises is read as a plain role and content.
 from collections.abc import Iterator
 from typing import Any
 
+from memctl.harnesses.base import Turn
 from memctl.harnesses.known import HARNESSES
-from memctl.harnesses.turns import ROLES, Turn, turns_of
+from memctl.harnesses.turns import ROLES, turns_of
 
-_INJECTED = tuple(start for harness in HARNESSES.values() for start in harness.injected_prefixes)
 _PREAMBLES = tuple(start for harness in HARNESSES.values() for start in harness.summary_preambles)
 
 
@@ -25,15 +25,15 @@ class Conversation:
     def said_in(self, record: Any) -> Iterator[Turn]:
         """Yield what the user or the assistant said in the next record, and any new summary."""
         for role, text in self._read(record):
-            if role == "user" and (not self._user_is_human or _is_injected(text)):
-                continue
+            if role == "user":
+                text = _typed(text) if self._user_is_human else ""
             if role == "summary":
                 text = _without_preamble(text)
                 if self._last_summary and text.endswith(self._last_summary):
                     continue
                 self._last_summary = text
             if text.strip():
-                yield Turn(role, text)
+                yield role, text
 
     def _read(self, record: Any) -> Iterator[Turn]:
         if marks_subagent_log(record):
@@ -67,9 +67,15 @@ def working_folder(record: Any) -> str | None:
     return next(filter(None, folders), None)
 
 
-def _is_injected(text: str) -> bool:
-    # A harness may put a reminder first. The daemon takes those out of the text itself.
-    return text.rpartition("</system-reminder>")[2].lstrip().startswith(_INJECTED)
+def updated_id(record: Any) -> str | None:
+    """Return a record's id if, in any harness's way, a later one with that id takes its place."""
+    return next(filter(None, (harness.updated_id(record) for harness in HARNESSES.values())), None)
+
+
+def _typed(text: str) -> str:
+    for harness in HARNESSES.values():
+        text = harness.typed(text)
+    return text
 
 
 def _without_preamble(summary: str) -> str:

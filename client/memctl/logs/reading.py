@@ -2,7 +2,9 @@
 
 import io
 import json
+import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -11,10 +13,13 @@ import webencodings
 import zstandard
 
 from memctl.errors import Failure
-from memctl.logs.formats import Conversation
+from memctl.harnesses.base import Log
+from memctl.harnesses.known import HARNESSES
+from memctl.logs.formats import Conversation, updated_id
 from memd_client.wire.shapes import Message
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_SQLITE_MAGIC = b"SQLite format 3\0"
 _CHUNK_BYTES = 8192
 # Nobody types this much. A longer line is tool output or an image, and is passed over.
 _LONGEST_LINE = 2 * 2**20
@@ -25,7 +30,19 @@ Warn = Callable[[str], None]
 Lines = Iterator[tuple[int, str]]
 
 
-def messages_in(file: io.BufferedReader, name: str, warn: Warn) -> Iterator[Message]:
+def messages_in(log: Log, warn: Warn) -> Iterator[Message]:
+    """Yield the messages of a log or a document, or of stdin if its path is "-"."""
+    name = os.path.basename(log.path).encode(errors="replace").decode()
+    is_stdin = log.path == "-"
+    with open(sys.stdin.fileno() if is_stdin else log.path, "rb", closefd=not is_stdin) as file:
+        if is_stdin or not file.peek(len(_SQLITE_MAGIC)).startswith(_SQLITE_MAGIC):
+            yield from messages_in_file(file, name, warn)
+            return
+    rows = (row for harness in HARNESSES.values() for row in harness.records_in_database(log) or ())
+    yield from _from_records(((None, row) for row in rows), log.session or name, warn)
+
+
+def messages_in_file(file: io.BufferedReader, name: str, warn: Warn) -> Iterator[Message]:
     """Yield a file's messages. Its first line tells JSON, JSON Lines and a document apart."""
     lines = numbered_lines(file, warn)
 
@@ -109,13 +126,27 @@ def _from_records(
     records: Iterable[tuple[int | None, Any]], name: str, warn: Warn
 ) -> Iterator[Message]:
     conversation, heard = Conversation(), False
-    for number, record in records:
+    for number, record in _last_updates(records):
         for role, text in conversation.said_in(record):
             # Logs hold halves of surrogate pairs where a harness has cut a text short.
             yield Message(role, text.encode(errors="replace").decode(), name, number)
             heard = True
     if not heard:
         warn("found nothing that a person or an assistant said; is this a session log?")
+
+
+def _last_updates(records: Iterable[tuple[int | None, Any]]) -> Iterator[tuple[int | None, Any]]:
+    """Yield records, but of one that is written again and again only the last form."""
+    waiting: tuple[int | None, Any] | None = None
+    for numbered in records:
+        if (record_id := updated_id(numbered[1])) is None:
+            yield numbered
+            continue
+        if waiting and updated_id(waiting[1]) != record_id:
+            yield waiting
+        waiting = numbered
+    if waiting:
+        yield waiting
 
 
 def _document(lines: Lines, name: str) -> Iterator[Message]:

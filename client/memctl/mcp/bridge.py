@@ -1,20 +1,20 @@
 """Running each tool call in the right memd session.
 
-The bridge keys a session by the harness's own session id, from the call or else from the
-environment. The hooks use the same key, so both share one snapshot and one queue of writes. If the
-harness gives no id, the process has one session of its own.
+Where a harness has hooks, they keep a session for each conversation, and the bridge shares it, with
+its snapshot and its queue of writes. It finds that session by the harness's own id if the call has
+one. Otherwise it *follows* the hooks at each call, since an id in the environment is out of date
+after a `/clear`, and some harnesses give none.
 
-A session that has ended is opened again, and the call is repeated. If its id came from the
-environment, that id is now *stale*: the harness has moved on to a new one, so no hook will end the
-session, and each write is published at once.
-
-No hook marks a new task in a session with a stale id or with none. So after a long pause, the
-bridge publishes its writes and moves its snapshot to the head.
+Where there is no such session, the bridge has its own, which ends with the process. No hook marks a
+new task there, so after a long pause the bridge publishes its writes and moves its snapshot to the
+head. If its id is *stale*, meaning that hooks have ended it, they have moved on to a conversation
+that the bridge can't find. Each write is then published at once, for the next `/clear` to see.
 """
 
 import os
 import time
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -22,13 +22,26 @@ from memctl.command import Context
 from memctl.harnesses.base import Harness
 from memctl.harnesses.known import by_client_name
 from memctl.mcp import advice, tools
-from memd_client import Client, MemdError, Session
+from memd_client import Client, MemdError, Session, workspace
 from memd_client.errors import SessionNotFound
 from memd_client.locations import read_config
+from memd_client.wire.requests import SessionOpen
 
 # Under the harnesses' own 60 seconds, and over the gate's default wait.
 _TIMEOUT_SECONDS = 55
 _DEFAULT_IDLE_SECONDS = 900
+
+
+@dataclass
+class _Joined:
+    """A session that the bridge has used."""
+
+    session: Session
+    is_stale: bool
+    # The bridge opened it, and no hook has taken it over.
+    is_own: bool
+    # The topics and entry ids that it has written.
+    written: set[str] = field(default_factory=set)
 
 
 class Bridge:
@@ -36,70 +49,77 @@ class Bridge:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        # By the harness's own id for its session, which is None where it gives none.
-        self._sessions: dict[str | None, Session] = {}
-        # The topics and entry ids that each of those sessions has written.
-        self._written: dict[str | None, set[str]] = {}
+        self._joined: dict[str, _Joined] = {}
+        self._own_key = f"mcp-{os.urandom(12).hex()}"
         self._last_call = time.time()
-        # After a /clear, the harness's hooks have a new id, and this process still has the old one.
-        self._stale_id: str | None = None
         self.client_name = "mcp"
 
     def call(self, tool: str, arguments: dict[str, Any], given_id: object) -> tuple[str, bool]:
         """Run a tool, and return its text, with any nudge, and whether it failed."""
         harness = by_client_name(self.client_name)
-        key = str(given_id) if given_id else harness.session_id()
-        folder = harness.project_folder() or os.curdir
+        folder = self._folder(harness)
+        joined = None
 
         def attempt() -> str:
-            # No hook will end a session that has a stale id, so its writes don't wait for one.
-            is_stale = bool(key) and key == self._stale_id
-            session = self._session(key, harness, folder)
-            written = self._written.setdefault(key, set())
-            return tools.run(tool, session, arguments, folder, written=written, publish=is_stale)
+            nonlocal joined
+            joined = self._join(harness, folder, str(given_id) if given_id else None)
+            session, written, publish = joined.session, joined.written, joined.is_stale
+            return tools.run(tool, session, arguments, folder, written=written, publish=publish)
 
         try:
             try:
                 text = attempt()
             except SessionNotFound:
-                # A hook has closed it, or it has expired.
-                self._sessions.pop(key, None)
-                self._written.pop(key, None)
-                if key and not given_id:
-                    self._stale_id = key
+                # It ended just after it was joined.
                 text = attempt()
             failed = False
         except (MemdError, OSError) as error:
             text, failed = advice.after(error, tool, arguments), True
         self._last_call = time.time()
-        if (session := self._sessions.get(key)) and (nudge := session.take_nudge()):
+        if joined and (nudge := joined.session.take_nudge()):
             text += f"\n[memd] {'; '.join(nudge.suggested_actions)}"
         return text, failed
 
     def finish(self) -> None:
-        """Close the session that has no id. If this fails, the dropped connection publishes it."""
-        if session := self._sessions.get(None):
-            with suppress(MemdError):
-                session.close()
+        """Close the bridge's own sessions. If this fails, the dropped connection does it."""
+        for joined in self._joined.values():
+            if joined.is_own:
+                with suppress(MemdError):
+                    joined.session.close()
 
     @cached_property
     def _client(self) -> Client:
         return self._context.connect(timeout=_TIMEOUT_SECONDS)
 
-    def _session(self, key: str | None, harness: Harness, folder: str) -> Session:
-        if key not in self._sessions:
-            self._sessions[key] = self._client.session(
-                harness.name or self.client_name[:256],
-                workspace=folder,
-                agent_key=os.environ.get("MEMD_AGENT_KEY", ""),
-                key=key,
-            )
-        elif key in (None, self._stale_id) and time.time() - self._last_call > self._idle_seconds:
+    def _folder(self, harness: Harness) -> str:
+        # With no project open, a harness may pass its variable for the folder unexpanded.
+        given = self._context.args.workspace
+        return given if given and os.path.isdir(given) else harness.project_folder() or os.curdir
+
+    def _join(self, harness: Harness, folder: str, given_id: str | None) -> _Joined:
+        """Join or open the session that a call belongs in."""
+        path, remote, _ = workspace.find(folder)
+        request = SessionOpen(
+            harness.name or self.client_name[:256],
+            path,
+            remote,
+            agent_key=os.environ.get("MEMD_AGENT_KEY", ""),
+            key=given_id or harness.session_id() or self._own_key,
+            follow=given_id is None,
+            close_on_detach=True,
+        )
+        opened = self._client.call(request)
+        is_stale = opened.reopened and request.key != self._own_key
+        new = _Joined(self._client.resume(opened.session), is_stale, is_own=not opened.resumed)
+        joined = self._joined.setdefault(opened.session, new)
+        joined.is_own &= not opened.hooked
+        paused_for, self._last_call = time.time() - self._last_call, time.time()
+        if opened.resumed and not (opened.hooked or given_id) and paused_for > self._idle_seconds:
             # One process may serve a host for weeks. A pause is the only sign of a new task.
-            self._sessions[key].commit()
-            self._sessions[key].refresh()
-            self._written.pop(key, None)
-        return self._sessions[key]
+            joined.session.commit()
+            joined.session.refresh()
+            joined.written.clear()
+        return joined
 
     @cached_property
     def _idle_seconds(self) -> float:

@@ -150,13 +150,13 @@ def _digest(call: Call) -> str:
     if text or messages:
         found = call.send(requests.Digest, text=text, messages=messages)
     else:
-        from memctl.logs.digesting import digest_file
+        from memctl.logs.digesting import digest_log
         from memctl.logs.finding import newest_log
 
         log = newest_log(call.folder)
-        paragraphs.append(f"Read {log}")
+        paragraphs.append(f"Read {log.path}")
         most, hint = arguments.get("maxItems", 50), arguments.get("topicHint")
-        found = digest_file(call.session, log, most, hint, warn=paragraphs.append)
+        found = digest_log(call.session, log, most, hint, warn=paragraphs.append)
     paragraphs.append(f"{len(found.candidates)} candidates. Nothing was saved.")
     paragraphs += [bullet(f"{c.topic} ({c.kind}, {c.source}):\n{c.body}") for c in found.candidates]
     return "\n\n".join(paragraphs)

@@ -1,9 +1,6 @@
 """Editing other programs' settings files, so that taking memd out again restores every byte.
 
 An `Editor` reads, adds and removes one command line in a file's text. There is a module of editors
-for each format: JSON, TOML and YAML. `files` reads and saves the text. Nothing here knows a
-harness: the paths, and whatever differs between harnesses, are handed in.
-
-`memctl hook` and `memctl mcp` load the editors along with the list of harnesses, and never use
-them. So an editor imports its format's library only in the method that needs it.
+for each format: JSON, its hooks, TOML, YAML and scripts. `files` reads and saves the text. Nothing
+here knows a harness: the paths, and whatever differs between harnesses, are handed in.
 """

@@ -1,22 +1,29 @@
 """The interface of an editor, and what the editors of the different formats share."""
 
 import re
-from typing import Protocol
+from abc import ABC, abstractmethod
 
 
-class Editor(Protocol):
+class Editor(ABC):
     """Edits one registration, of `memctl mcp` or `memctl hook`, in a settings file's text.
 
-    A missing file is the empty text. Each method raises ValueError for a text that it can't parse,
-    or can't change safely.
+    A fixed setting is a registration whose command line is empty. A missing file is the empty text.
+    Each method raises ValueError for a text that it can't parse, or can't change safely.
     """
 
+    @abstractmethod
     def read(self, text: str) -> list[str] | None:
-        """Return the registered command line, or None if there is none."""
+        """Return the command line that any release has registered, or None if there is none."""
 
+    def is_current(self, text: str, command: list[str]) -> bool:
+        """Return whether a command line is registered as this release would register it."""
+        return self.read(text) == command
+
+    @abstractmethod
     def add(self, text: str, command: list[str]) -> str:
         """Return the text with this command line registered, in the place of any older one."""
 
+    @abstractmethod
     def remove(self, text: str) -> str:
         """Return the text without the registration."""
 
@@ -26,7 +33,9 @@ def command_of(server: object) -> list[str] | None:
     match server:
         case None:
             return None
-        case {"command": str(program), "args": [*arguments]} if "memctl" in str(server):
+        case {"command": str(program), "args": [*arguments]} | {
+            "command": [str(program), *arguments]
+        } if "memctl" in str(server):
             return [program, *map(str, arguments)]
     raise ValueError("it has another server called memd; rename that one")
 

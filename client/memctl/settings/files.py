@@ -10,15 +10,17 @@ from pathlib import Path
 from memctl.errors import Failure
 
 
-@contextmanager
-def read_settings(path: Path) -> Iterator[str]:
-    """Give a file's exact text to a `with` block, or "" if there is no such file.
+def read_settings(path: Path) -> str:
+    """Return a file's exact text, or "" if there is no such file."""
+    with refusals_about(path):
+        return path.read_bytes().decode() if path.exists() else ""
 
-    A ValueError in the block, which is how an editor refuses a text, becomes a Failure that names
-    the file.
-    """
+
+@contextmanager
+def refusals_about(path: Path) -> Iterator[None]:
+    """Turn a ValueError, which is how an editor refuses a text, into a Failure naming the file."""
     try:
-        yield path.read_bytes().decode() if path.exists() else ""
+        yield
     except (ValueError, RecursionError) as error:
         raise Failure(f"can't use {path}: {error}; nothing changed, so mend it first") from None
 

@@ -1,82 +1,77 @@
-"""Editors for JSON settings files, which may have comments."""
+"""Editors for the servers and the fixed settings of JSON files, which may have comments."""
 
-import re
-import shlex
-from collections.abc import Iterator
 from typing import Any
 
 from memctl.settings import jsonc
-from memctl.settings.editors import command_of
-
-# Only the form that setup writes. A hook that a person wrote around memctl is theirs.
-_OUR_HOOK = r"(?:/\S*|'/.*')(?: -P -m memctl\.main)? hook --harness \S+ --root "
+from memctl.settings.editors import Editor, command_of
 
 
-class JsonServer:
+class JsonServer(Editor):
     """Edits `mcpServers.memd`. Keys that a person has set there are kept, and beat `defaults`."""
+
+    _servers = "mcpServers"
 
     def __init__(self, defaults: dict[str, Any]) -> None:
         self._defaults = defaults
 
     def read(self, text: str) -> list[str] | None:
-        return command_of(jsonc.get(text, ["mcpServers", "memd"]))
+        return command_of(jsonc.get(text, [self._servers, "memd"]))
 
     def add(self, text: str, command: list[str]) -> str:
-        server = self._defaults | (jsonc.get(text, ["mcpServers", "memd"]) or {})
-        server |= {"command": command[0], "args": command[1:]}
-        return jsonc.add(self.remove(text), ["mcpServers"], {"memd": server})
+        server = self._defaults | (jsonc.get(text, [self._servers, "memd"]) or {})
+        server |= self._command_keys(command)
+        return jsonc.add(self.remove(text), [self._servers], {"memd": server})
 
     def remove(self, text: str) -> str:
-        return jsonc.remove(text, ["mcpServers"], lambda node: node.key == "memd")
+        return jsonc.remove(text, [self._servers], lambda node: node.key == "memd")
+
+    def _command_keys(self, command: list[str]) -> dict[str, Any]:
+        return {"command": command[0], "args": command[1:]}
 
 
-class JsonHooks:
-    """Edits `hooks`, where each event has a list of groups, and each group a list of commands.
+class JsonLocalServer(JsonServer):
+    """Edits `mcp.memd`, where the whole command line is one list."""
 
-    `timeouts` gives the events to register for, with the seconds allowed for each. memd's command
-    gets a group of its own, and counts as registered only if every event has the same one.
-    """
+    _servers = "mcp"
 
-    def __init__(self, timeouts: dict[str, int]) -> None:
-        self._timeouts = timeouts
+    def __init__(self) -> None:
+        super().__init__(defaults={"type": "local"})
+
+    def _command_keys(self, command: list[str]) -> dict[str, Any]:
+        return {"command": command}
+
+
+class JsonMember(Editor):
+    """Edits one member of the object at `path`. A value that a person has given it is kept."""
+
+    def __init__(self, path: list[str], key: str, value: object) -> None:
+        self._path = path
+        self._key = key
+        self._value = value
 
     def read(self, text: str) -> list[str] | None:
-        found = [next(_our_commands(text, event), None) for event in self._timeouts]
-        return shlex.split(found[0]) if found[0] and len(set(found)) == 1 else None
+        return None if jsonc.get(text, [*self._path, self._key]) is None else []
 
     def add(self, text: str, command: list[str]) -> str:
-        text = self.remove(text)
-        for event, timeout in self._timeouts.items():
-            hook = {"type": "command", "command": shlex.join(command), "timeout": timeout}
-            text = jsonc.add(text, ["hooks", event], [{"hooks": [hook]}])
-        return text
+        return jsonc.add(text, self._path, {self._key: self._value})
 
     def remove(self, text: str) -> str:
-        for event in reversed(self._timeouts):
-            text = jsonc.remove(text, ["hooks", event], lambda node: _is_our_group(node.value))
-            if any(_our_commands(text, event)):
-                raise ValueError(f"memd's {event} hook shares a group with others; take it out")
-        return text
+        return jsonc.remove(text, self._path, lambda node: node.key == self._key)
 
 
-def _our_commands(text: str, event: str) -> Iterator[str]:
-    groups = jsonc.get(text, ["hooks", event])
-    if isinstance(groups, list):
-        for group in groups:
-            yield from filter(_is_our_command, _commands_in(group))
+class JsonItem(Editor):
+    """Edits one item of the list at `path`."""
 
+    def __init__(self, path: list[str], item: str) -> None:
+        self._path = path
+        self._item = item
 
-def _is_our_group(group: object) -> bool:
-    commands = _commands_in(group)
-    return len(commands) == 1 and _is_our_command(commands[0])
+    def read(self, text: str) -> list[str] | None:
+        items = jsonc.get(text, self._path)
+        return [] if isinstance(items, list) and self._item in items else None
 
+    def add(self, text: str, command: list[str]) -> str:
+        return jsonc.add(text, self._path, [self._item])
 
-def _is_our_command(command: str) -> bool:
-    return re.match(_OUR_HOOK, command) is not None
-
-
-def _commands_in(group: object) -> list[str]:
-    match group:
-        case {"hooks": [*hooks]}:
-            return [str(hook.get("command")) for hook in hooks if isinstance(hook, dict)]
-    return []
+    def remove(self, text: str) -> str:
+        return jsonc.remove(text, self._path, lambda node: node.value == self._item)

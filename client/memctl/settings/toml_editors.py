@@ -4,9 +4,12 @@ It appends memd's table as text and cuts it out as text, because tomlkit doesn't
 on removal. It parses the result each time, to check that nothing else has changed.
 """
 
+import tomllib
 from typing import Any
 
-from memctl.settings.editors import append_block, command_of, cut_block
+import tomlkit
+
+from memctl.settings.editors import Editor, append_block, command_of, cut_block
 
 # One of memd's tables, with the line break before it and no comment after it.
 _OUR_TABLE = (
@@ -15,7 +18,7 @@ _OUR_TABLE = (
 )
 
 
-class TomlServer:
+class TomlServer(Editor):
     """Edits `[mcp_servers.memd]`. A new table starts from `defaults`; an old one keeps its keys."""
 
     def __init__(self, defaults: dict[str, Any]) -> None:
@@ -26,8 +29,6 @@ class TomlServer:
         return command_of(server)
 
     def add(self, text: str, command: list[str]) -> str:
-        import tomlkit
-
         old, _ = _parse(text)
         server = (old or self._defaults) | {"command": command[0], "args": command[1:]}
         table = tomlkit.dumps({"mcp_servers": {"memd": server}})
@@ -48,8 +49,6 @@ def _checked(old: str, new: str, *, present: bool) -> str:
 
 def _parse(text: str) -> tuple[Any, dict[str, Any]]:
     """Return memd's server or None, and all the other settings."""
-    import tomllib
-
     rest = tomllib.loads(text.removeprefix("\ufeff"))
     if not isinstance(servers := rest.setdefault("mcp_servers", {}), dict):
         raise ValueError("`mcp_servers` is not a table")

@@ -12,6 +12,7 @@ R = TypeVar("R", covariant=True)
 Count = Annotated[int, Meta(ge=1, le=2**53)]
 Rev = Annotated[int, Meta(ge=0, le=2**53)]
 Name = Annotated[str, Meta(min_length=1, max_length=256)]
+HookEvent = Literal["start", "resume", "reset", "compacting", "prompt", "tool", "subagent", "end"]
 
 
 class Request(Wire, Generic[R], forbid_unknown_fields=True, omit_defaults=True):
@@ -29,11 +30,13 @@ class InSession(Request[R], kw_only=True):
 class Write(InSession[R], kw_only=True):
     """A request that changes memory. Sent again with the same `opId`, it takes effect only once.
 
-    With `makeRoom`, a write that doesn't fit archives just enough other records to fit.
+    With `makeRoom`, a write that doesn't fit archives just enough other records to fit. With
+    `announceWait`, a held one that waits for the owner first sends a `write.waiting` notification.
     """
 
     op_id: Name | None = None
     make_room: bool = False
+    announce_wait: bool = False
 
 
 class Save(Write[R], kw_only=True):
@@ -58,7 +61,12 @@ class Hello(Request[results.Greeting]):
 
 
 class SessionOpen(Request[results.Opened]):
-    """Take a snapshot, or join the open session that has this `key`."""
+    """Take a snapshot, or join the open session that has this `key`.
+
+    With `follow`, a session that hooks keep is joined first: the one with this key, or else the one
+    last used by the harness that started the caller. With `closeOnDetach`, a new session ends when
+    its last connection drops, unless hooks have taken it over.
+    """
 
     method = "session.open"
     agent: Name
@@ -67,6 +75,8 @@ class SessionOpen(Request[results.Opened]):
     agent_key: Key = ""
     key: Name | None = None
     attach: bool = True
+    follow: bool = False
+    close_on_detach: bool = False
 
 
 class SessionAttach(InSession[results.Done]):
@@ -320,6 +330,37 @@ class Recall(InSession[results.Recalled]):
     paths: list[Path] | None = None
     context: Key | None = None
     dry_run: bool = False
+
+
+class Hook(Request[results.HookReply]):
+    """Act on an event in the harness's conversation `key`, and give what its model should read.
+
+    `start` and `reset` (a clear or a compaction) give the prompt, `resume` what has changed in it,
+    and `subagent` a short form. `prompt` and `tool` recall. `compacting` says that the conversation
+    is about to lose its prompt, and `end` closes its session. `workspace` is needed only to open
+    one.
+
+    With `promptWithMessage`, a `prompt` event also gives the prompt if the conversation lacks it.
+    `timing` is `before` a tool runs, `after` it, or `refusal` where only a pause would be read.
+    `maxJsonUnits` caps the prompt's length as a JSON string, in UTF-16 units.
+    """
+
+    method = "hook"
+    event: HookEvent
+    agent: Name
+    key: Name | None = None
+    agent_key: Key = ""
+    workspace: Path | None = None
+    remote: Path | None = None
+    context: Key | None = None
+    text: str | None = None
+    command: str | None = None
+    paths: list[Path] | None = None
+    timing: Literal["before", "after", "refusal"] = "before"
+    prompt_with_message: bool = False
+    max_chars: Count | None = None
+    max_bytes: Count | None = None
+    max_json_units: Count | None = None
 
 
 class Budget(InSession[results.BudgetReport]):

@@ -55,11 +55,17 @@ class Greeting(Wire):
 
 
 class Opened(Wire):
-    """A session's id and its snapshot's revision. `resumed` means that it was already open."""
+    """A session's id and its snapshot's revision. `resumed` means that it was already open.
+
+    `hooked` means that a harness's hooks keep it, and will end it. `reopened` answers `follow`: it
+    means that the session is new, and an earlier one with its key has ended.
+    """
 
     session: str
     rev: int
     resumed: bool
+    hooked: bool = False
+    reopened: bool = False
 
 
 class _MadeRoom(Wire, kw_only=True):
@@ -238,6 +244,18 @@ class Recalled(Wire):
 
     text: str
     records: list[RecalledRecord]
+
+
+class HookReply(Wire):
+    """What the model should read. With `pause`, the tool call is to be refused with this text.
+
+    `omitted` counts the items that a cap left out of the prompt. `nudge` comes at a session's end.
+    """
+
+    text: str = ""
+    pause: bool = False
+    omitted: int = 0
+    nudge: Nudge | None = None
 
 
 class BudgetReport(Wire):

@@ -1,0 +1,73 @@
+export const inject = ["systemPrompt"]
+
+export function apply(ctx) {
+  // By dsh's session id: the fields that name it to memd, and the promise of its prompt.
+  const sessions = new Map()
+
+  function sessionOf({ header }) {
+    if (!sessions.has(header.id)) {
+      const parent = header.origin === "subagent" && sessions.get(header.parentSession)
+      const identity = parent
+        ? { ...parent.identity, agent_id: header.id }
+        : { session_id: header.id, cwd: header.cwd }
+      sessions.set(header.id, { identity, prompt: fetchPrompt(identity) })
+    }
+    return sessions.get(header.id)
+  }
+
+  async function send(event, agent, fields) {
+    const { identity, prompt } = sessionOf(agent.session)
+    await prompt
+    return hook(event, { ...identity, ...fields })
+  }
+
+  async function end(id) {
+    const session = sessions.get(id)
+    sessions.delete(id)
+    if (session && !session.identity.agent_id) {
+      await session.prompt
+      await hook("SessionEnd", session.identity)
+    }
+  }
+
+  const message = (text) => ({
+    id: crypto.randomUUID(),
+    role: "user",
+    content: [{ type: "text", text }],
+    source: { kind: "plugin", plugin: "memd" },
+  })
+
+  // A section is a template, so stored text goes in through a variable, where braces are harmless.
+  ctx.systemPrompt.variable("memd", () => "")
+  ctx.systemPrompt.section({ name: "memd", order: 50, text: "{{memd}}" })
+  ctx.on("system-prompt/assemble", async (assembly, { agent }, next) => {
+    if (agent) assembly.variables.memd = await sessionOf(agent.session).prompt
+    return next()
+  })
+
+  ctx.on("session/event", ({ header }, { type }) => {
+    const session = sessions.get(header.id)
+    if (session && type === "compaction/summary") session.prompt = fetchPrompt(session.identity)
+  })
+
+  ctx.on("agent/pre-step", async ({ agent, messages }, next) => {
+    const decision = await next()
+    const typed = messages.filter(({ source }) => source?.kind === "user")
+    if (decision.kind !== "enter" || typed.length === 0) return decision
+    const prompt = typed.flatMap(({ content }) => content.map(({ text }) => text ?? "")).join("\n")
+    const { context } = await send("UserPromptSubmit", agent, { prompt })
+    return context ? { ...decision, messages: [...decision.messages, message(context)] } : decision
+  })
+
+  ctx.on("tools/pre-execute", async ({ agent, name, arguments: input }, next) => {
+    if (!agent) return next()
+    const { context, refusal } = await send("PreToolUse", agent, { tool_name: name, tool_input: input })
+    if (refusal) return { kind: "deny", reason: refusal }
+    if (context) agent.inject(message(context))
+    return next()
+  })
+
+  ctx.on("agent/disposed", ({ agent }) => end(agent.session.header.id))
+  // At a headless exit, the top agent is never disposed of.
+  ctx.effect(() => () => Promise.all([...sessions.keys()].map(end)))
+}

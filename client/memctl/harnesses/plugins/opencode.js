@@ -1,0 +1,82 @@
+export const Memd = async ({ directory, client }) => {
+  // By OpenCode's session id: the promise of the fields that name it to memd, and of its prompt.
+  const sessions = new Map()
+  const idle = new Set()
+  // By call id: the rules to show beside a tool's result, since nothing can be added before it.
+  const rules = new Map()
+
+  function sessionOf(id) {
+    if (!sessions.has(id)) {
+      const identity = identify(id)
+      sessions.set(id, { identity, prompt: identity.then(fetchPrompt) })
+    }
+    return sessions.get(id)
+  }
+
+  async function identify(id) {
+    const parent = await client.session.get({ path: { id } }).then(
+      (found) => found.data?.parentID,
+      () => undefined,
+    )
+    if (parent) return { ...(await sessionOf(parent).identity), agent_id: id }
+    // No event says that the user has left a session. Turning to another one is the only sign.
+    await Promise.all([...idle].map(end))
+    return { session_id: id, cwd: directory }
+  }
+
+  async function send(event, id, fields) {
+    const { identity, prompt } = sessionOf(id)
+    await prompt
+    return hook(event, { ...(await identity), ...fields })
+  }
+
+  async function end(id) {
+    const session = sessions.get(id)
+    sessions.delete(id)
+    idle.delete(id)
+    const identity = await session?.identity
+    if (identity && !identity.agent_id) {
+      await session.prompt
+      await hook("SessionEnd", identity)
+    }
+  }
+
+  return {
+    "experimental.chat.system.transform": async ({ sessionID }, { system }) => {
+      const prompt = await sessions.get(sessionID)?.prompt
+      if (prompt) system.push(prompt)
+    },
+
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      idle.delete(sessionID)
+      const typed = parts.filter((part) => part.type === "text" && !part.synthetic)
+      const prompt = typed.map((part) => part.text).join("\n")
+      const { context: text } = await send("UserPromptSubmit", sessionID, { prompt })
+      if (!text) return
+      // Parts are ordered by id, so this one is the last one's with something added.
+      const id = `${parts.at(-1)?.id ?? `prt_${message.id}`}_memd`
+      parts.push({ id, sessionID, messageID: message.id, type: "text", synthetic: true, text })
+    },
+
+    "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
+      const call = { tool_name: tool, tool_input: args }
+      const { context, refusal } = await send("PreToolUse", sessionID, call)
+      if (refusal) throw new Error(refusal)
+      if (context) rules.set(callID, context)
+    },
+
+    "tool.execute.after": async ({ callID }, result) => {
+      if (rules.has(callID)) result.output += `\n\n${rules.get(callID)}`
+      rules.delete(callID)
+    },
+
+    event: async ({ event: { type, properties } }) => {
+      const session = sessions.get(properties?.sessionID)
+      if (type === "session.idle" && session) idle.add(properties.sessionID)
+      if (type === "session.compacted" && session) session.prompt = session.identity.then(fetchPrompt)
+      if (type === "session.deleted") await end(properties.info.id)
+    },
+
+    dispose: () => Promise.all([...sessions.keys()].map(end)),
+  }
+}

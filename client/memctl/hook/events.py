@@ -1,0 +1,84 @@
+"""Reading a harness's event as the parameters of the daemon's `hook` method."""
+
+import json
+import os
+
+from memctl.harnesses.base import Harness, Json
+from memctl.hook import files
+
+# What a SessionStart's `source` means. A fork has a copy of its parent's conversation.
+_BEGINNINGS = {"resume": "resume", "fork": "resume", "clear": "reset", "compact": "reset"}
+
+
+class Event:
+    """One event, as a harness wrote it to a hook's stdin."""
+
+    def __init__(self, harness: Harness, data: bytes) -> None:
+        fields = json.loads(data.decode("utf-8-sig", "replace").strip() or "{}")
+        if not isinstance(fields, dict):
+            raise ValueError("the event is not a JSON object")
+        self._harness = harness
+        self._fields = harness.in_common_shape(fields)
+        # VS Code runs Claude Code's hooks, with its own names for the fields.
+        self.name = self._text("hook_event_name") or self._text("hookEventName") or "SessionStart"
+
+    def project_folder(self) -> str:
+        """Return the folder whose memory is meant. The agent may have moved on from it."""
+        return self._harness.project_folder() or self._text("cwd") or os.curdir
+
+    def params(self) -> Json | None:
+        """Return the call to make, or None if there is nothing to do."""
+        harness = self._harness
+        key, meaning = self._text("session_id"), harness.events.get(self.name)
+        # With no id, nothing can be given only once, and a paused command would never go through.
+        if meaning is None or not (key or meaning in ("start", "subagent")):
+            return None
+        if (particulars := self._particulars(meaning)) is None:
+            return None
+        return {
+            "agent": harness.name or "hook",
+            "agentKey": os.environ.get("MEMD_AGENT_KEY", ""),
+            "key": key,
+            "context": self._text("agent_id"),
+            "promptWithMessage": harness.prompt_with_message,
+            "maxChars": harness.max_chars,
+            "maxBytes": harness.max_bytes,
+            "maxJsonUnits": harness.max_json_units,
+            **particulars,
+        }
+
+    def _particulars(self, meaning: str) -> Json | None:
+        match meaning:
+            case "start":
+                return {"event": _BEGINNINGS.get(self._text("source") or "", "start")}
+            case "prompt":
+                return {"event": "prompt", "text": self._harness.typed(self._text("prompt") or "")}
+            case "compacting" if self._text("trigger") != "manual":
+                return None
+            case "before" | "after" | "refusal":
+                return self._tool_call(meaning)
+        return {"event": meaning}
+
+    def _tool_call(self, timing: str) -> Json | None:
+        harness, tool = self._harness, self._text("tool_name") or ""
+        command, names = None, []
+        arguments = self._fields.get("tool_input")
+        kind, parameter = harness.tools.get(tool, ("", ""))
+        value = arguments.get(parameter) if isinstance(arguments, dict) else None
+        folder = os.path.abspath(self._text("cwd") or os.curdir)
+        match kind, value:
+            case "shell", str():
+                command, names = value, files.in_command(value, folder)
+            case "patch", str():
+                names = files.in_patch(value)
+            case "file", str():
+                names = [value]
+            # A call to memd's own tools tells the bridge which conversation is making it.
+            case _ if "memd" not in tool:
+                return None
+        paths = files.located(names, folder)
+        return {"event": "tool", "timing": timing, "command": command, "paths": paths}
+
+    def _text(self, name: str) -> str | None:
+        value = self._fields.get(name)
+        return value if value and isinstance(value, str) else None

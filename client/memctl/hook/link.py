@@ -1,0 +1,66 @@
+"""Calling the daemon's `hook` method.
+
+Nearly every event belongs to a session that is open in a running daemon, and takes one line on the
+socket. `memd_client` is imported only for the rest: to find or start the daemon, and to open a
+session. Another root's daemon has no session with this key, so it can't be mistaken for ours.
+"""
+
+# This is `socket` without its enumerations, which take a third of Python's start to build.
+import _socket
+import json
+import os
+
+from memctl.harnesses.base import Json
+
+
+def call_hook(params: Json, folder: str, root: str | None, config: str | None) -> Json:
+    """Make the call, and return its result. A new session is opened in a folder's workspace."""
+    if params["event"] in ("prompt", "tool") and (result := _call_directly(params, root)):
+        return result
+    return _call_by_library(params, folder, root, config)
+
+
+def _call_directly(params: Json, root: str | None) -> Json | None:
+    """Return the result, or None if the daemon or the session isn't there."""
+    request = {"jsonrpc": "2.0", "id": 1, "method": "hook", "params": params}
+    connection, reply = _socket.socket(_socket.AF_UNIX), b""
+    try:
+        if (path := os.environ.get("MEMD_SOCKET") or _recorded_socket(root)) is None:
+            return None
+        connection.connect(path)
+        connection.sendall(_encode(request) + b"\n")
+        while not reply.endswith(b"\n") and (data := connection.recv(65536)):
+            reply += data
+        result: Json | None = json.loads(reply).get("result")
+    except (OSError, ValueError):
+        return None
+    finally:
+        connection.close()
+    return result
+
+
+def _recorded_socket(root: str | None) -> str | None:
+    """Return the agent socket that a root's daemon last used, unless it is another user's."""
+    if not (root := root or os.environ.get("MEMD_ROOT")):
+        return None
+    with open(os.path.join(root, ".memd/address"), "rb") as file:
+        path = os.path.join(os.fsdecode(file.read().removesuffix(b"\n")), "agent/memd.sock")
+    return path if os.stat(path).st_uid == os.getuid() else None
+
+
+def _call_by_library(params: Json, folder: str, root: str | None, config: str | None) -> Json:
+    import msgspec
+
+    import memd_client
+    from memd_client import workspace
+    from memd_client.wire.requests import Hook
+
+    request = msgspec.json.decode(_encode(params), type=Hook)
+    request.workspace, request.remote, _ = workspace.find(folder)
+    with memd_client.connect(root, config=config) as client:
+        return dict(msgspec.to_builtins(client.call(request)))
+
+
+def _encode(value: Json) -> bytes:
+    # A harness may cut a text halfway through a surrogate pair.
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")

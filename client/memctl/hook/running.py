@@ -1,0 +1,63 @@
+"""Running one hook, so that whatever happens it exits with 0 and in time."""
+
+import json
+import os
+import signal
+import sys
+
+from memctl.harnesses.base import Harness, Json
+from memctl.harnesses.known import HARNESSES, UNIDENTIFIED
+from memctl.hook import events, link
+
+# These are under every time-out that `setup` registers. A harness may allow one second at the end.
+_SECONDS = {"tool": 2.0, "end": 0.7}
+_USUAL_SECONDS = 4.0
+
+
+def run_hook(harness_name: str | None, root: str | None, config: str | None) -> None:
+    """Answer the event on stdin, and exit. A failure is one line on stderr."""
+    signal.signal(signal.SIGALRM, _give_up)
+    signal.setitimer(signal.ITIMER_REAL, _USUAL_SECONDS)
+    try:
+        output, remark = _answer(_harness(harness_name), root, config)
+    except Exception as error:
+        output, remark = None, f"memctl hook: {error}"
+    _exit(output, remark)
+
+
+def _harness(name: str | None) -> Harness:
+    if name is not None and name not in HARNESSES:
+        raise ValueError(f"there is no harness `{name}`; choose from {', '.join(HARNESSES)}")
+    return HARNESSES[name] if name else UNIDENTIFIED
+
+
+def _answer(harness: Harness, root: str | None, config: str | None) -> tuple[Json | None, str]:
+    """Return what to print on stdout, and on stderr."""
+    event = events.Event(harness, sys.stdin.buffer.read())
+    if (params := event.params()) is None:
+        return None, ""
+    signal.setitimer(signal.ITIMER_REAL, _SECONDS.get(params["event"], _USUAL_SECONDS))
+    reply = link.call_hook(params, event.project_folder(), root, config)
+    if nudge := reply["nudge"]:
+        return None, f"memd: {'; '.join(nudge['suggestedActions'])}"
+    if not reply["text"]:
+        return None, ""
+    shape = harness.refusal if reply["pause"] else harness.added_context
+    return shape(event.name, reply["text"]), ""
+
+
+def _give_up(*_: object) -> None:
+    _exit(None, "memctl hook: memd did not answer in time; run `memctl doctor`")
+
+
+def _exit(output: Json | None, remark: str) -> None:
+    """Print, and exit at once, even if the harness has stopped listening."""
+    try:
+        if output:
+            sys.stdout.buffer.write(json.dumps(output, ensure_ascii=False).encode() + b"\n")
+            sys.stdout.flush()
+        if remark:
+            # This leaves out whatever could drive a terminal.
+            print("".join(c if c.isprintable() else " " for c in remark), file=sys.stderr)
+    finally:
+        os._exit(0)

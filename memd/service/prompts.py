@@ -1,0 +1,86 @@
+"""Serving a session its prompt: whole, in short for a subagent, or as an update after a resume.
+
+A prompt is stored as first served, and replayed until a refresh. Rendering it again would not do,
+since the configuration and the inbox aren't in the snapshot.
+"""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from memd.records import Record
+from memd.rules.prompt import Cap, Form, render_prompt, render_update
+from memd.service.service import Service
+from memd.service.sessions import OpenSession
+from memd.store.ledger import Event
+from memd.store.sessions import Session
+from memd.store.tables import Tables
+from memd.transactions import usage
+from memd.transactions.context import Context
+from memd.transactions.view import Caller, View
+from memd_client.wire.results import PromptText
+
+
+async def serve(
+    service: Service, session: OpenSession, cap: Cap, form: Form = "whole"
+) -> PromptText:
+    """Return a session's prompt in one of its forms, and put that in the ledger."""
+    journal, state = service.journal, session.state
+    key = f"{state.rev} {cap.chars} {cap.bytes}"
+    if cap.json_units or form != "whole":
+        key += f" {cap.json_units} {form}"
+    stored = session.prompt(key, journal.tables)
+    served = stored or _render(service.context, state, cap, form, journal.tables)
+    event = service.context.event("snapshot", "served", state.author)
+    journal.defer(partial(_save, event, state.id, key, served))
+    # The short form goes to a subagent, so the session's own context doesn't have it.
+    if state.last_prompt != key and form != "short":
+        state.last_prompt = key
+        journal.defer(session.save, key=state.id)
+    if stored is None:
+        session.prompts[key] = served
+        if await journal.try_to_flush():
+            session.prompts.pop(key, None)
+    return served
+
+
+async def serve_update(
+    service: Service, session: OpenSession, cap: Cap, since: int | None
+) -> PromptText:
+    """Return what a conversation needs that has the prompt of the revision `since`.
+
+    That is nothing if no item has changed. If `since` is unknown, or the changes don't fit, it is
+    the whole prompt, with word that it replaces the older one.
+    """
+    whole = await serve(service, session, cap, "replacement")
+    if since is None:
+        return whole
+    tables, state = service.journal.tables, session.state
+    view = _view(state, tables)
+    before = _in_prompt(_view(replace(state, rev=since), tables))
+    # A record that has only gone to the archive is still true.
+    archived = [now for record in before if (now := view.get(record.ref)) and now.archived]
+    text = render_update(before, _in_prompt(view), archived, service.context.config)
+    return PromptText(text, 0) if cap.allows(text) else whole
+
+
+def _view(session: Session, tables: Tables) -> View:
+    # A prompt is for the session's agent, even when the owner asks for it.
+    return View(tables, Caller.agent_of(session, live=False))
+
+
+def _in_prompt(view: View) -> list[Record]:
+    memories = view.caller.memories
+    notes = [note for note in view.notes(False, memories) if note.indexed]
+    return [*view.entries(False, memories), *notes]
+
+
+def _render(context: Context, session: Session, cap: Cap, form: Form, tables: Tables) -> PromptText:
+    view = _view(session, tables)
+    situation = usage.situation(context, view)
+    return render_prompt(_in_prompt(view), situation, cap, context.config, form)
+
+
+def _save(event: Event, session: str, key: str, served: PromptText, tables: Tables) -> None:
+    digest = tables.ledger.add_prompt(event, served.text)
+    tables.sessions.save_prompt(session, key, served.omitted, digest)
