@@ -1,0 +1,215 @@
+"""What each real harness's model is sent after `memctl setup`. Run it with `make harnesses`."""
+
+import os
+from pathlib import Path
+
+import pytest
+from drivers import DRIVERS
+from harness import eventually, memctl, memctl_json
+from scripted_model import SUMMARY, Model
+from steps import CallMemd, Create, Delegate, Read, Say, Shell
+
+PROGRAMS = os.environ.get("REAL_HARNESSES")
+if not PROGRAMS:
+    pytest.skip("`make harnesses` runs the real harnesses", allow_module_level=True)
+
+FACT = "The bakery's ovens are preheated to 231 degrees."
+RULE = "Ring the night baker before marking a batch."
+LASTING = "From now on, weigh flour in grams."
+SAVE = CallMemd("memory", {"action": "add", "text": FACT})
+
+
+def harnesses(*names, but=()):
+    """Run a test with each of these harnesses, or with all five but some."""
+    chosen = [name for name in names or DRIVERS if name not in but]
+    return pytest.mark.parametrize("harness", chosen, indirect=True)
+
+
+@pytest.fixture
+def set_up(memd, home):
+    """A function that registers memd with the harness of a name, and returns its driver."""
+
+    def set_up(name):
+        driver = DRIVERS[name](Path(PROGRAMS), home, model)
+        memctl("setup", name, "--yes")
+        return driver
+
+    with Model() as model:
+        yield set_up
+
+
+@pytest.fixture
+def harness(request, set_up):
+    return set_up(request.param)
+
+
+def prompts_in(request):
+    # Instructions may name the opening tag, but only a block has the closing one.
+    return request.text.count("</memd-memory>")
+
+
+def wait_for_sessions_to_end(memd):
+    eventually(lambda: memd.owner.status().sessions == [])
+
+
+# The prompt
+
+
+@harnesses()
+def test_a_fact_saved_in_another_harness_is_in_the_first_request(memd, harness, set_up):
+    names = list(DRIVERS)
+    other = set_up(names[names.index(harness.name) - 1])
+    other.run("Save the oven's setting.", SAVE)
+    wait_for_sessions_to_end(memd)
+    assert memd.texts() == [FACT]
+
+    [request] = harness.run("Hello.").requests
+    assert FACT in request.text and prompts_in(request) == 1
+    wait_for_sessions_to_end(memd)
+
+
+# Gemini CLI has no event for a subagent's start.
+@harnesses(but=["gemini"])
+def test_a_subagent_gets_pinned_records_and_not_the_rest(memd, harness):
+    memd.add(RULE, pinned=True)
+    memd.add(FACT)
+    script = harness.run("Get some help.", Delegate("Count the trays."))
+    assert FACT in script.requests[0].text
+    request = script.subagent_requests[0]
+    assert RULE in request.text and FACT not in request.text
+    wait_for_sessions_to_end(memd)
+
+
+# Headless, dsh can't resume.
+@harnesses(but=["dsh"])
+def test_resumes_do_not_pile_up_prompts(memd, harness):
+    memd.add(FACT)
+    harness.run("Hello.", Say("Good morning, baker."))
+    for _ in range(2):
+        [request] = harness.run("Hello again.", resume=True).requests
+        assert "Good morning, baker." in request.text
+        assert prompts_in(request) == 1 and request.text.count(FACT) == 1
+
+
+@harnesses(but=["dsh"])
+def test_a_resume_brings_what_has_changed(memd, harness):
+    entry = memd.add(FACT)
+    harness.run("Hello.", Say("Good morning, baker."))
+    memctl("entry", "edit", entry.id, "--old", "231", "--new", "245")
+    [request] = harness.run("Hello again.", resume=True).requests
+    assert "Good morning, baker." in request.text
+    assert FACT.replace("231", "245") in request.text
+
+
+# Gemini CLI compacts only between the prompts of one process, and has no event after it.
+@harnesses(but=["gemini"])
+def test_the_prompt_is_there_again_after_a_compaction(memd, harness):
+    memd.add(FACT)
+    long_recipe = "Fold the dough, and let it rest.\n" * 300
+    (harness.workspace / "recipe.txt").write_text(long_recipe)
+    steps = Read("recipe.txt"), Shell("touch one"), Shell("touch two", fills_context=True)
+    request = harness.run("Look round.", *steps).requests[-1]
+    assert SUMMARY in request.text
+    assert FACT in request.text and prompts_in(request) == 1
+
+
+# Each user prompt
+
+
+@harnesses()
+def test_an_archived_fact_arrives_only_for_a_matching_prompt(memd, harness):
+    memd.add(FACT, cues=["sourdough crust", "baking temperature"], archived=True)
+    [unrelated] = harness.run("Rename the invoice template.").requests
+    assert FACT not in unrelated.text
+    [matching] = harness.run("Why is the sourdough crust so pale?").requests
+    assert FACT in matching.text and "</memd-recall>" in matching.text
+
+
+@harnesses()
+def test_only_words_that_sound_lasting_bring_a_line_about_saving(harness):
+    [ordinary] = harness.run("Count the trays.").requests
+    assert "sounds lasting" not in ordinary.text
+    [lasting] = harness.run(LASTING).requests
+    assert lasting.text.count("sounds lasting") == 1
+
+
+# Tool calls. The rules are archived, so that only a call can bring them.
+
+
+@harnesses()
+def test_a_rule_is_read_before_its_command_runs(memd, harness):
+    memd.add(RULE, commands=["touch batch"], archived=True)
+    steps = Shell("touch tray"), Shell("touch batch"), Shell("touch batch")
+    _, unrelated, paused, repeated = harness.run("Go ahead.", *steps).requests
+    assert RULE not in unrelated.text and "tray" in unrelated.files
+    assert RULE in paused.text and "batch" not in paused.files
+    assert repeated.text.count(RULE) == 1 and "batch" in repeated.files
+
+
+@harnesses()
+def test_a_rule_can_be_mentioned_without_pausing_its_command(memd, harness):
+    memd.configure(recall={"commands": "mention"})
+    memd.add(RULE, commands=["touch batch"], archived=True)
+    before, after = harness.run("Go ahead.", Shell("touch batch")).requests
+    assert RULE not in before.text
+    assert after.text.count(RULE) == 1 and "batch" in after.files
+
+
+@harnesses()
+def test_a_rule_arrives_once_when_its_files_are_read(memd, harness):
+    memd.add(RULE, paths=["*.recipe"], archived=True)
+    names = "rota.txt", "rye.recipe", "spelt.recipe"
+    for name in names:
+        (harness.workspace / name).write_text(f"This is the text of {name}.\n")
+    requests = harness.run("Go ahead.", *map(Read, names)).requests
+    assert all(f"the text of {name}" in requests[-1].text for name in names)
+    assert [request.text.count(RULE) for request in requests] == [0, 0, 1, 1]
+
+
+@harnesses()
+def test_a_rule_arrives_once_when_its_files_are_changed(memd, harness):
+    memd.add(RULE, paths=["*.recipe"], archived=True)
+    names = "rota.txt", "rye.recipe", "spelt.recipe"
+    requests = harness.run("Go ahead.", *(Create(name, "To do.") for name in names)).requests
+    assert requests[-1].files == set(names)
+    assert [request.text.count(RULE) for request in requests] == [0, 0, 1, 1]
+
+
+# Logs and sessions
+
+
+@harnesses()
+def test_digest_finds_the_users_words_in_the_log_and_none_of_memds(memd, harness):
+    # Digest would propose both, if it took them for the user's words and didn't have them already.
+    shown = memd.add("From now on, proof the rye overnight.")
+    recalled = memd.add("From now on, use the red sieve.", cues=["weigh flour"], archived=True)
+    [request] = harness.run(LASTING).requests
+    for entry in (shown, recalled):
+        assert entry.text in request.text
+        memctl("entry", "remove", entry.id)
+    assert [found["body"] for found in memctl_json("digest")["candidates"]] == [LASTING]
+
+
+@harnesses("claude-code", "codex")
+def test_the_hooks_and_the_tools_share_one_session(memd, harness):
+    assert "staged: added entry" in harness.run("Save the oven's setting.", SAVE).requests[-1].text
+    wait_for_sessions_to_end(memd)
+    assert memd.texts() == [FACT]
+    assert len({row.session_id for row in memd.owner.audit().rows}) == 1
+
+
+@harnesses("claude-code")
+def test_a_continued_run_with_a_tool_call_leaves_no_session_open(memd, harness):
+    harness.run("Hello.")
+    harness.run("Save the oven's setting.", SAVE, resume=True)
+    wait_for_sessions_to_end(memd)
+    assert memd.texts() == [FACT]
+
+
+@harnesses("codex")
+def test_a_run_with_untrusted_hooks_leaves_no_session_open(memd, harness):
+    harness.trusts_hooks = False
+    first, _ = harness.run("Save the oven's setting.", SAVE).requests
+    assert prompts_in(first) == 0
+    wait_for_sessions_to_end(memd)
+    assert memd.texts() == [FACT]
