@@ -18,7 +18,18 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
-_INHERITED = ("MEMD_", "XDG_", "DSH_", "CLAUDE", "CODEX_", "GIT_", "LC_", "NOTIFY_", "DBUS_")
+_INHERITED = (
+    "MEMD_",
+    "XDG_",
+    "DSH_",
+    "CLAUDE",
+    "CODEX_",
+    "GEMINI_",
+    "GIT_",
+    "LC_",
+    "NOTIFY_",
+    "DBUS_",
+)
 
 
 @pytest.fixture(autouse=True)

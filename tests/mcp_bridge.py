@@ -7,9 +7,9 @@ import subprocess
 
 
 class Bridge:
-    def __init__(self, name="test", **env):
+    def __init__(self, name="test", arguments=("mcp",), **env):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        self.process = subprocess.Popen(["memctl", "mcp"], env=os.environ | env, **pipes)
+        self.process = subprocess.Popen(["memctl", *arguments], env=os.environ | env, **pipes)
         self.request("initialize", protocolVersion="2025-06-18", clientInfo={"name": name})
 
     def request(self, method, **params):

@@ -78,6 +78,18 @@ def targets(results):
             "×",
         ),
         (
+            "Hook at a prompt ÷ `python -c pass`",
+            at(PEER_SIZE, lambda f: f["hook_prompt"] / f["hook_floor"]),
+            "≤ 2.5",
+            "×",
+        ),
+        (
+            "Hook at a tool call ÷ `python -c pass`",
+            at(PEER_SIZE, lambda f: f["hook_tool"] / f["hook_floor"]),
+            "≤ 2.5",
+            "×",
+        ),
+        (
             "Start, 100,000 ÷ empty",
             at(100_000, lambda f: f["start"] / f["start_empty"]),
             "≤ 5",

@@ -233,6 +233,28 @@ def whole_processes(memd):
     return figures | {"idle_cpu": (cpu_seconds(memd.process.pid) - before) / 10}
 
 
+def hooks(memd, questions):
+    """Time the hook's whole process, as `setup` registers it, for a prompt and for a tool call."""
+    memctl, pending = Path(sys.executable).with_name("memctl"), cycle(questions)
+    command = [memctl, "hook", "--harness", "claude-code", "--root", memd.root]
+
+    def hook(name, **fields):
+        event = json.dumps({"hook_event_name": name, "session_id": "bench", **fields}).encode()
+        assert not subprocess.run(command, input=event, capture_output=True, check=True).stderr
+
+    hook("SessionStart")
+    call = {"tool_name": "Bash", "tool_input": {"command": "git diff README.md && make test"}}
+    figures = side_by_side(
+        60,
+        1,
+        hook_floor=lambda: subprocess.run([sys.executable, "-c", "pass"], capture_output=True),
+        hook_prompt=lambda: hook("UserPromptSubmit", prompt=next(pending)),
+        hook_tool=lambda: hook("PreToolUse", **call),
+    )
+    hook("SessionEnd")
+    return figures
+
+
 def race(start, write):
     """Eight servers take 50 writes each, side by side. Gives the names that were acknowledged."""
 
@@ -288,6 +310,7 @@ def measure(memd, size, echo, commit, peer):
     figures |= reads_and_writes(memd, records, words, echo, commit)
     if size == report.PEER_SIZE:
         figures |= many_writers(memd, words.text()) | whole_processes(memd)
+        figures |= hooks(memd, questions)
         figures |= beside_the_peer(memd, peer, records, questions, words.text())
     return figures, growing_calls(memd, questions)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import tomllib
 from contextlib import suppress
@@ -34,7 +35,9 @@ THEIRS = {
     ".codex/hooks.json": '{"hooks":{"Stop":[]}}',
     ".dsh/cordis.patch.yml": "# mine\n- insert:\n    - id: other\n      cwd: !!js process.cwd()\n",
     ".cursor/mcp.json": '\ufeff{"mcpServers": {"other": {"command": "y"}}}',
+    ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "y"}]}}',
     ".gemini/settings.json": "{}\n",
+    ".config/opencode/opencode.jsonc": '{\n  // mine\n  "model": "x"\n}\n',
 }
 
 
@@ -49,7 +52,7 @@ def files(home):
 
 def plant(home, texts):
     for name, text in texts.items():
-        (home / name).parent.mkdir(exist_ok=True)
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
         (home / name).write_bytes(text.encode())
 
 
@@ -96,6 +99,7 @@ def test_it_registers_absolute_paths_and_spares_what_came_later(home):
         ("codex", ".codex/config.toml", "[unclosed"),
         ("dsh", ".dsh/cordis.patch.yml", "not: a list"),
         ("cursor", ".cursor/mcp.json", '{"mcpServers": {"memd": {"command": "theirs"}}}'),
+        ("opencode", ".config/opencode/plugins/memd.js", "export const Mine = () => ({})"),
     ],
 )
 def test_a_file_that_it_cannot_edit_is_refused_and_nothing_is_half_done(home, harness, name, text):
@@ -111,9 +115,10 @@ def test_doctor_makes_a_round_trip_and_shows_what_a_cap_leaves_out(memd, home):
     for harness in HARNESSES:
         memctl("setup", harness, "--yes")
     checks = [check["text"] for check in memctl_json("doctor")["checks"]]
-    assert sum("the MCP bridge answers" in text for text in checks) == 5
-    [claude, codex] = [text for text in checks if "the hook gives" in text]
-    assert "nothing left out" in claude and "left out for space" in codex
+    assert sum("the MCP bridge answers" in text for text in checks) == len(HARNESSES)
+    hooks = dict(text.split(": ", 1) for text in checks if "the hook gives" in text)
+    assert hooks.keys() == HARNESSES.keys()
+    assert "nothing left out" in hooks["claude-code"] and "left out for space" in hooks["codex"]
     edit(home / ".cursor/mcp.json", shutil.which("memctl"), "/gone/memctl")
     (home / ".codex/hooks.json").unlink()
     done = memctl("doctor", check=False)
@@ -142,6 +147,66 @@ def test_what_a_person_added_to_memds_server_survives_a_new_setup(home):
     assert tomllib.loads(config.read_text())["mcp_servers"]["memd"]["env"] == {
         "MEMD_AGENT_KEY": "k"
     }
+
+
+def released_registrations(home):
+    """Return what version 0.3.0's setup wrote."""
+    where = ["--root", str(home / "memory"), "--config", str(home / "config.toml")]
+    server = {"command": shutil.which("memctl"), "args": ["mcp", *where]}
+    command = shlex.join([server["command"], "hook", "--harness", "claude-code", *where])
+    group = [{"hooks": [{"type": "command", "command": command, "timeout": 10}]}]
+    servers = json.dumps({"mcpServers": {"memd": server}}) + "\n"
+    return {
+        ".claude.json": servers,
+        ".claude/settings.json": json.dumps(
+            {"hooks": {"SessionStart": group, "SessionEnd": group}}
+        ),
+        ".cursor/mcp.json": servers,
+        ".gemini/settings.json": servers,
+        ".dsh/cordis.patch.yml": "- insert:\n    - id: memory-memd\n      config:\n"
+        f"        command: {server['command']}\n        args: {json.dumps(server['args'])}\n",
+    }
+
+
+@pytest.mark.parametrize("upgrade", [True, False])
+def test_an_older_registration_is_reported_upgraded_and_removed(memd, home, upgrade):
+    plant(home, released_registrations(home))
+    done = memctl("doctor", check=False)
+    outdated = re.findall(r"([\w-]+): its setup .*out of date.*memctl setup", done.stdout)
+    assert (done.returncode, outdated) == (1, ["claude-code", "dsh", "cursor", "gemini"])
+    if upgrade:
+        memctl("setup", "--all", "--yes")
+        assert memctl_json("doctor")["ok"]
+        hooks = json.loads((home / ".claude/settings.json").read_text())["hooks"]
+        assert [len(groups) for groups in hooks.values()] == [1] * 5
+    memctl("setup", "--all", "--remove", "--yes")
+    assert files(home) == {}
+
+
+def test_all_means_those_that_are_installed(home, monkeypatch):
+    (home / "bin").mkdir()
+    (home / "bin/memctl").symlink_to(shutil.which("memctl"))
+    monkeypatch.setenv("PATH", str(home / "bin"))
+    assert "found none" in memctl("setup", "--all", "--yes", check=False).stderr
+    (home / "bin/opencode").touch(0o755)
+    (home / ".codex").mkdir()
+    assert memctl_json("setup", "--all", "--yes")["harnesses"] == ["codex", "opencode"]
+    assert memctl("setup", check=False).returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("harness", "allowed"), [("claude-code", "mcp__memd"), ("gemini", "trust")]
+)
+def test_allowing_the_tools_is_in_the_diff_and_may_be_declined(memd, home, harness, allowed):
+    assert allowed in memctl("setup", harness, "--dry-run").stdout
+    memctl("setup", harness, "--no-allow", "--yes")
+    assert allowed.encode() not in b"".join(files(home).values())
+    assert memctl_json("doctor")["ok"]
+
+
+def test_geminis_variable_stands_for_the_home(home):
+    memctl("setup", "gemini", "--yes", env={"GEMINI_CLI_HOME": str(home / "other")})
+    assert (home / "other/.gemini/settings.json").is_file() and files(home) == {}
 
 
 VALUES = st.recursive(

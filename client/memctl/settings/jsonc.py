@@ -96,6 +96,9 @@ def _without(text: str, parent: Node, child: Node) -> str:
     before = text[: child.member_start].rstrip()
     if child.comma is not None:
         rest = text[child.end : child.comma] + text[child.comma + 1 :]
+        if child.member_start == parent.start + 1:
+            # The container stays tight, so that it is still known as memd's.
+            rest = rest.removeprefix(" ")
     else:
         comma = parent.children[-2].comma or 0
         before, rest = before[:comma] + before[comma + 1 :], text[child.end :]

@@ -11,6 +11,7 @@ from memctl.settings.editors import Editor, append_block, command_of, cut_block
 
 # A file that is only `[]` can't be appended to, so that becomes this comment while memd is there.
 _WAS_EMPTY = "# memd: was []"
+_ANY_OF_OURS = r"- id: [a-z-]{0,20}memd"
 
 
 class YamlPatch(Editor):
@@ -45,9 +46,9 @@ class YamlPatch(Editor):
         rest = cut_block(our_patch, text)
         if self.read(rest) is not None:
             raise ValueError("memd's entry has been rearranged; take it out by hand")
-        if _parse(rest) is None:
-            return rest.replace(_WAS_EMPTY, "[]")
-        return rest
+        if re.search(_ANY_OF_OURS, rest):
+            return rest
+        return rest.replace(_WAS_EMPTY, "[]" if _parse(rest) is None else "")
 
     def _keys(self, command: list[str]) -> str:
         return self._template.format(command=_quoted(command[0]), args=_quoted(command[1:]))
