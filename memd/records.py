@@ -38,6 +38,9 @@ class _Record(Struct, frozen=True, omit_defaults=True, kw_only=True):
     cues: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
+    # The file that it was imported from, and a hash of what it then said: see `rules/reimport.py`.
+    source_file: str = ""
+    source_hash: str = ""
 
 
 class Note(_Record, frozen=True, tag="note", kw_only=True):

@@ -10,11 +10,12 @@ description, `adapt`, `export` and `detect`. docs/adapters.md describes them.
 - `registry` checks adapters, chooses one for a payload, and contains their failures.
 - `payloads` has the helpers for reading a payload and building an entry.
 - `secrets` converts a payload without the records that have a credential.
-- `blocks` cuts free-form Markdown into entries.
-- `envelope`, `mem0`, `hermes`, `instructions`, `auto_memory` and `mcp_memory` are the formats.
+- `front_matter` and `blocks` parse free-form Markdown, and `outline` cuts it into entries.
+- `envelope`, `mem0`, `hermes`, `instructions`, `auto_memory` and `mcp_memory` are the formats, and
+  `project` reads a folder that has several.
 """
 
-from memd.adapters import auto_memory, envelope, hermes, instructions, mcp_memory, mem0
+from memd.adapters import auto_memory, envelope, hermes, instructions, mcp_memory, mem0, project
 from memd.adapters.registry import Registry
 
 __all__ = ["Registry", "with_built_ins"]
@@ -23,6 +24,6 @@ __all__ = ["Registry", "with_built_ins"]
 def with_built_ins() -> Registry:
     """Return a new registry that contains the built-in adapters."""
     registry = Registry()
-    for module in (envelope, mem0, hermes, instructions, auto_memory, mcp_memory):
+    for module in (envelope, mem0, hermes, instructions, auto_memory, project, mcp_memory):
         registry.register(module)
     return registry

@@ -1,21 +1,21 @@
-"""Claude Code's auto-memory folder: an index, and a Markdown file for each topic."""
+"""A folder with a Markdown file for each topic, such as Claude Code's auto-memory or Serena's."""
 
 import hashlib
 import json
 import re
-from typing import Any
+from collections.abc import Iterator
 
-from memd.adapters import instructions
-from memd.adapters.blocks import FRONT_MATTER
-from memd.adapters.payloads import Record, files_of, is_folder
+from memd.adapters import front_matter
+from memd.adapters.payloads import Record, cut_between_lines, files_of, is_folder
 from memd.markdown import layout
 from memd.rules import limits
+from memd_client import memory_files
 
 id = "claude-auto-memory"
 name = "Claude Code auto-memory"
 description = (
     "A folder such as ~/.claude/projects/PROJECT/memory. Each file is a note, with its description "
-    "as the summary and its type as a tag; other front matter is lost. Exporting keeps the topic, "
+    "or title as the summary, and its type and status as tags. Exporting keeps the topic, "
     "body, summary and tags of notes, and loses the rest."
 )
 version = "1"
@@ -27,17 +27,21 @@ _INDEX = "MEMORY.md"
 _INDEX_TOPIC = "memory-index"
 _LINK = re.compile(r"\s*[-*+][ \xa0]+\[(?>(.*?)\]\((?!\)))(?:\./)?([^)]+)\)\s*+[—–:-]*+\s*+(.*)")
 _TYPES = ("user", "feedback", "project", "reference")
-_DEEPEST_BRACKETS = 16
+_READ_OR_BOOKKEEPING = ("name", "description", "type", "tags", "metadata", "originSessionId")
+_TITLE = re.compile(r"\s*+#{1,2} ++(.+)")
+_EXTENSION = re.compile(r"\.(?:md|mdc|markdown|txt)\Z", re.IGNORECASE)
+# This leaves room for a header, within the default limit on a note's file.
+_MOST_BYTES = 60_000
 
 
 def detect(payload: object, name: str) -> bool:
     """Recognise one topic file by its front matter, or a folder of no other built-in format."""
     if isinstance(payload, str):
-        front = FRONT_MATTER.match(payload)
-        return bool(front and _front_matter(front[1]).get("type") in _TYPES)
+        return front_matter.split(payload).fields().get("type") in _TYPES
     files = files_of(payload)
-    is_hermes = "USER.md" in files or any("\n§\n" in text for text in files.values())
-    return is_folder(payload) and not is_hermes and not instructions.detect(payload, name)
+    is_hermes = any("\n§\n" in text for text in files.values())
+    is_a_projects = files.keys() != {_INDEX} and all(map(memory_files.classify, files))
+    return is_folder(payload) and not (is_hermes or is_a_projects)
 
 
 def adapt(payload: object, name: str | None = None) -> dict[str, list[Record]]:
@@ -53,10 +57,11 @@ def adapt(payload: object, name: str | None = None) -> dict[str, list[Record]]:
             links[link[2]] = link
         else:
             prose.append(line)
-    notes = [_note(file, text, links.get(file)) for file, text in files.items()]
+    notes = [note for file, text in files.items() for note in _notes(file, text, links.get(file))]
     # An index often has facts of its own besides the links, so keep those as a note.
     if any(line.strip() and not line.startswith("# ") for line in prose):
-        notes.append(_note(f"{_INDEX_TOPIC}.md", "\n".join(prose), None))
+        parts = _notes(f"{_INDEX_TOPIC}.md", "\n".join(prose), None)
+        notes += (note | {"sourceFile": _INDEX} for note in parts)
     return {"notes": notes}
 
 
@@ -82,68 +87,45 @@ def export(records: list[Record]) -> Record:
     return {"files": {_INDEX: "".join(index), **files}}
 
 
+def _notes(file: str, text: str, link: re.Match[str] | None) -> Iterator[Record]:
+    """Convert one file to a note, or to several if it is too long for one."""
+    note = _note(file, text, link) | {"sourceFile": file}
+    if len(note["body"].encode()) <= _MOST_BYTES:
+        yield note
+        return
+    for number, part in enumerate(cut_between_lines(note["body"], _MOST_BYTES // 4), 1):
+        yield note | {"topic": f"{note['topic'][:52]}-part-{number}", "body": part}
+
+
 def _note(file: str, text: str, link: re.Match[str] | None) -> Record:
     """Convert one file to a note. `link` is the file's line in the index, if it has one."""
-    front = FRONT_MATTER.match(text)
-    fields = _front_matter(front[1]) if front else {}
-    body = text[front.end() :] if front else text
+    document = front_matter.split(text)
+    fields, body = document.fields(), document.body
     title, hook = (link[1], link[3]) if link else ("", "")
-    summary = " ".join(str(fields.get("description") or hook or title).split())
+    heading = _TITLE.match(body)
+    given = fields.get("description") or hook or title or fields.get("title")
+    summary = " ".join(str(given or (heading[1] if heading else "")).split())
     if len(summary) > limits.SUMMARY.most:
-        body, summary = f"{summary}\n\n{body}", ""
-    topic = _topic(file.removesuffix(".md"))
+        body, summary = f"{summary}\n\n{body}" if given else body, ""
+    if others := document.front_without(*_READ_OR_BOOKKEEPING):
+        body = f"{others}\n\n{body.lstrip()}"
+    topic = _topic(_EXTENSION.sub("", file))
     # Keep the front matter's `name` and the index's wording in the note's index section, if they
     # have words that the note lacks.
     known = _words(f"{topic} {summary} {body}")
     extras = (" ".join(str(extra).split()) for extra in (fields.get("name") or "", title, hook))
-    others = [extra for extra in dict.fromkeys(extras) if not _words(extra) <= known]
+    also = [extra for extra in dict.fromkeys(extras) if not _words(extra) <= known]
     tags = fields.get("tags") or []
     if not isinstance(tags, list):
         tags = [tags]
-    tags = [*tags, fields.get("type") or ""]
+    tags = [*tags, fields.get("type") or "", fields.get("status") or ""]
     return {
         "topic": topic,
         "body": body if body.strip() else summary or text,
         "summary": summary,
         "tags": [str(tag) for tag in tags],
-        "entryBody": f"- **also:** {'; '.join(others)}" if others else "",
+        "entryBody": f"- **also:** {'; '.join(also)}" if also else "",
     }
-
-
-def _front_matter(text: str) -> dict[str, Any]:
-    """Parse front matter as YAML, or else as plain `key: value` lines."""
-    fields = _load_yaml(text)
-    if not isinstance(fields, dict):
-        # Models often leave a colon unquoted in a description, which is no longer YAML.
-        return dict(re.findall(r"^[^\S\n]*(\w+):[ \t]+(.+)$", text, re.MULTILINE))
-    # To YAML, the rest of `description: fixed in #12` is a comment.
-    fields.update(re.findall(r"^(\w+):[ \t]+([^\s\"'\[>|#].* #.*)$", text, re.MULTILINE))
-    nested = fields.get("metadata")
-    return (nested if isinstance(nested, dict) else {}) | fields
-
-
-def _load_yaml(text: str) -> object:
-    """Return the value in a text of YAML, or None if it is invalid or could be costly to load."""
-    # Imported here, so that the parser is loaded only when a user imports a file.
-    import yaml
-
-    class Loader(yaml.BaseLoader):
-        """Reads every value as text, and refuses aliases."""
-
-        def fetch_alias(self) -> None:
-            # With aliases, a few lines could expand to gigabytes.
-            raise yaml.YAMLError
-
-        def save_possible_simple_key(self) -> None:
-            # For each token, the scanner looks at every bracket that is still open.
-            if self.flow_level > _DEEPEST_BRACKETS:
-                raise yaml.YAMLError
-            super().save_possible_simple_key()
-
-    try:
-        return yaml.load(text, Loader)
-    except (yaml.YAMLError, RecursionError):
-        return None
 
 
 def _topic(stem: str) -> str:

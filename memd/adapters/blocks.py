@@ -1,176 +1,88 @@
-"""Cuts free-form Markdown into entries, so that every word ends up in an entry's text or tags."""
+"""Parses Markdown into its top-level blocks, each with its text as it was written."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import count
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from memd.adapters.payloads import Record, entry, fits_as_tag
-from memd.rules import limits
 from memd_client.errors import AdapterPayload
 
 if TYPE_CHECKING:
     from markdown_it.rules_block import StateBlock
     from markdown_it.token import Token
 
-FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(\w[^\n:]*:.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+Kind = Literal["heading", "paragraph", "item", "fence", "table", "quotation", "comment", "unparsed"]
+
+_KINDS: dict[str, Kind] = {
+    "list_item_open": "item",
+    "fence": "fence",
+    "code_block": "fence",
+    "table_open": "table",
+    "blockquote_open": "quotation",
+}
 _MARKER = re.compile(r" *([-*+]|[0-9]+[.)])(?: {1,4}(?! )|\t| |$)")
 # Text pasted from a web page often has these, and Markdown sees no bullet there.
 _NO_BREAK_BULLET = re.compile(r"^([ \t]*+(?:[-*+]|[0-9]++[.)]))\xa0", re.MULTILINE)
-# These mean little without the paragraph or the bullet that introduces them.
-_DEPENDENT = {"fence", "code_block", "table_open", "blockquote_open", "unparsed"}
-_LEAD_IN = re.compile(r"[:：][*_]*\Z")
 _COMMENT = re.compile(r"\s*<!--(?:(?!-->).)*-->", re.DOTALL)
-_ROOM_FOR_HEADINGS = 1000
+_BOLD_LABEL = re.compile(r"[^\w*]{0,4}\*\*[^*]{1,120}\*\*[:：]? *")
+_COLON_LABEL = re.compile(r".{1,60}[:：] *")
 # The parser's allowance of work. A step is a line looked at, or a token made.
 _FREE_STEPS = 2000
 _STEPS_A_CHARACTER = 4
-_FILE_TITLE = re.compile(r"(claude|agents|memory|user)(\.md)?", re.IGNORECASE)
 
 
-class _Block(NamedTuple):
-    """One top-level piece of Markdown, such as a heading, a paragraph or a list item."""
+class Block(NamedTuple):
+    """One top-level piece of Markdown. Only a heading has a `level`."""
 
-    kind: str
+    kind: Kind
     line: int
     text: str
     level: int = 0
-    # A list item as it was written, marker and all.
+    # A list item as it was written, marker and all, and whether it is its list's first.
     source: str = ""
+    starts_list: bool = False
+
+    @property
+    def is_numbered(self) -> bool:
+        """Whether it is an item of a numbered list."""
+        return self.kind == "item" and self.source.lstrip()[:1].isdigit()
+
+    @property
+    def is_bullet(self) -> bool:
+        """Whether it is an item of a list with no numbers."""
+        return self.kind == "item" and not self.is_numbered
 
 
-@dataclass
-class _Section:
-    """A heading that is still open. `used` says whether any entry has come under it."""
-
-    heading: _Block
-    used: bool = False
-
-
-@dataclass
-class _Draft:
-    """An entry being assembled. `leads_in` marks a paragraph that ends in a colon."""
-
-    line: int
-    parts: list[str]
-    labels: list[str] = field(default_factory=list)
-    archived: bool = False
-    leads_in: bool = False
-
-
-def entries(text: str, *, bullets_only: bool = False) -> list[Record]:
-    """Convert each bullet or paragraph to an entry, tagged with the headings above it.
-
-    Fences, tables and quotations stay with the text that introduces them. With `bullets_only`,
-    anything but a heading, a bullet or a comment raises AdapterPayload.
-    """
-    drafts: list[_Draft] = []
-    sections: list[_Section] = []
-    introducer: _Draft | None = None
-    for block in _blocks(text):
-        if block.kind == "heading_open":
-            drafts += _close_sections(sections, block.level)
-            sections.append(_Section(block))
-            introducer = None
-        elif block.kind == "comment":
-            # The author hid this from the model, so archive it: no prompt shows the archive.
-            drafts.append(_Draft(block.line, [block.text], archived=True))
-        elif bullets_only and block.kind != "list_item_open":
-            raise AdapterPayload(
-                "this is neither a heading nor a bullet; make it a bullet, "
-                "or import the file with the claude-code-memory-md adapter",
-                line=block.line,
-            )
-        elif introducer and block.kind in _DEPENDENT:
-            introducer.parts.append(f"\n\n{block.text}")
-        elif introducer and introducer.leads_in and block.kind == "list_item_open":
-            # "Never do these:" must not be parted from its list.
-            introducer.parts.append(f"\n{block.source}")
-        else:
-            leads_in = block.kind == "paragraph_open" and bool(_LEAD_IN.search(block.text))
-            introducer = _Draft(block.line, [block.text], _labels(sections), leads_in=leads_in)
-            drafts.append(introducer)
-    drafts += _close_sections(sections, 0)
-    return [
-        entry(piece, draft.labels, draft.line, archived=draft.archived)
-        for draft in drafts
-        for piece in _pieces("".join(draft.parts))
-    ]
-
-
-def _pieces(text: str) -> Iterator[str]:
-    """Cut a text that is too long for one entry, such as a table or a fence, between lines."""
-    room = limits.ENTRY.most - _ROOM_FOR_HEADINGS
-    at = 0
-    while len(text) - at > room and (cut := text.rfind("\n", at + 1, at + room)) > 0:
-        if text[at:cut].strip():
-            yield text[at:cut]
-        at = cut + 1
-    if text[at:].strip():
-        yield text[at:]
-
-
-def _labels(sections: list[_Section]) -> list[str]:
-    """Return the labels for the next entry: its section's heading, and the headings above it.
-
-    A heading that is too long for a tag is put whole before its first entry, and its first words
-    become the tag. Marks the sections as used.
-    """
-    labels = []
-    for section in reversed(sections):
-        title, own = section.heading.text, section is sections[-1]
-        # A file's title says little, so it labels only the first entry of its subsections. Lower
-        # headings tell sections apart, so they label every entry.
-        tags_each = own or section.heading.level > 1
-        if tags_each and not fits_as_tag(title):
-            labels.append(title[:32].rpartition(" ")[0] or title[:32])
-        if (tags_each and fits_as_tag(title)) or not (section.used or _FILE_TITLE.fullmatch(title)):
-            labels.append(title)
-        section.used = True
-    return labels
-
-
-def _close_sections(sections: list[_Section], level: int) -> Iterator[_Draft]:
-    """Close the sections at `level` or deeper, and yield an entry for each that was empty.
-
-    An empty section's heading is kept because people write rules as headings.
-    """
-    while sections and sections[-1].heading.level >= level:
-        section = sections.pop()
-        heading = section.heading
-        if heading.text and not section.used and not _FILE_TITLE.fullmatch(heading.text):
-            yield _Draft(heading.line, [heading.text], _labels(sections))
-
-
-def _blocks(text: str) -> Iterator[_Block]:
-    if front := FRONT_MATTER.match(text):
-        yield _Block("front_matter", 1, front[1])
-        text = "\n" * front[0].count("\n") + text[front.end() :]
+def blocks_in(text: str, first_line: int = 1) -> Iterator[Block]:
+    """Yield a text's blocks, with a list as its items. Every word is in one of them."""
     written = text.split("\n")
     text = _NO_BREAK_BULLET.sub(r"\1 ", text)
     lines = text.split("\n")
-    tokens = _parse(text)
+    tokens = _parse(text, first_line)
     done = 0
     for at, token in enumerate(tokens):
         is_item = token.type == "list_item_open" and token.level == 1
         if not token.map or not (is_item or (token.level == 0 and "list" not in token.type)):
             continue
         start, end = token.map
-        yield from _unparsed(lines, done, start)
-        done = end
-        source = _item_text(lines[start:end]) if is_item else "\n".join(written[start:end]).rstrip()
+        yield from _unparsed(lines[done:start], first_line + done)
+        done, line = end, first_line + start
+        source = "\n".join((lines if is_item else written)[start:end]).rstrip()
         if token.type == "heading_open":
-            title = " ".join(tokens[at + 1].content.split())
-            yield _Block(token.type, start + 1, title, int(token.tag[1]))
-        elif _COMMENT.fullmatch(source) and not is_item:
-            yield _Block("comment", start + 1, source.strip())
+            yield Block(
+                "heading", line, " ".join(tokens[at + 1].content.split()), int(token.tag[1])
+            )
+        elif is_item:
+            if item := _item_text(lines[start:end]):
+                yield Block("item", line, item, 0, source, tokens[at - 1].level == 0)
+        elif _COMMENT.fullmatch(source):
+            yield Block("comment", line, source.strip())
         elif source.strip() and token.type != "hr":
-            yield _Block(token.type, start + 1, source, source="\n".join(lines[start:end]).rstrip())
-    yield from _unparsed(lines, done, len(lines))
+            yield Block(_KINDS.get(token.type, "paragraph"), line, source)
+    yield from _unparsed(lines[done:], first_line + done)
 
 
-def _parse(text: str) -> list["Token"]:
+def _parse(text: str, first_line: int) -> list["Token"]:
     """Parse Markdown into block tokens, or raise AdapterPayload if that takes too much work.
 
     The parser is quadratic on some texts, such as many quotations with no blank line among them.
@@ -185,7 +97,7 @@ def _parse(text: str) -> list["Token"]:
         if next(lines_seen) + len(state.tokens) > allowance:
             raise AdapterPayload(
                 "this Markdown is too tangled to read; put blank lines between its blocks",
-                line=line + 1,
+                line=first_line + line,
             )
         return False
 
@@ -193,13 +105,28 @@ def _parse(text: str) -> list["Token"]:
     # As the first rule, it runs at each block's start, and at each line that might end a block.
     ended = ["paragraph", "reference", "blockquote", "list"]
     parser.block.ruler.before("table", "meter", meter, {"alt": ended})
+    parser.block.ruler.after("meter", "label", _is_label, {"alt": ["paragraph"]})
     return parser.parse(text)
 
 
-def _unparsed(lines: list[str], start: int, end: int) -> Iterator[_Block]:
+def _is_label(state: "StateBlock", line: int, end: int, silent: bool) -> bool:
+    """End a paragraph or a bullet at a line that names the list below it.
+
+    Markdown would make "Allowed:" a part of the last forbidden thing, with no blank line between.
+    """
+    if not silent or state.sCount[line] != 0 or line + 1 >= end:
+        return False
+    text, following = (state.src[state.bMarks[n] : state.eMarks[n]] for n in (line, line + 1))
+    is_in_a_bullet = state.blkIndent > 0
+    if _BOLD_LABEL.fullmatch(text) or (is_in_a_bullet and _COLON_LABEL.fullmatch(text)):
+        return is_in_a_bullet or _MARKER.match(following) is not None
+    return False
+
+
+def _unparsed(lines: list[str], line: int) -> Iterator[Block]:
     """Yield as one block the lines that the parser gives no token for, such as link definitions."""
-    if text := "\n".join(lines[start:end]).strip():
-        yield _Block("unparsed", start + 1, text)
+    if text := "\n".join(lines).strip():
+        yield Block("unparsed", line, text)
 
 
 def _item_text(lines: list[str]) -> str:

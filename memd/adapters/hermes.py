@@ -2,8 +2,16 @@
 
 import re
 
-from memd.adapters import blocks
-from memd.adapters.payloads import Record, base_name, entry, files_of, is_folder, looks_like_json
+from memd.adapters import outline
+from memd.adapters.payloads import (
+    Record,
+    base_name,
+    each_file,
+    entry,
+    files_of,
+    is_folder,
+    looks_like_json,
+)
 from memd_client.errors import AdapterPayload
 
 id = "hermes-memory-md"
@@ -23,26 +31,22 @@ _STRUCTURE = re.compile(r"^#{1,6}[ \t]|\A\s*[-*+][ \t\xa0]", re.MULTILINE)
 
 
 def detect(payload: object, name: str) -> bool:
-    """Recognise a folder with a USER.md, text with `§` lines, or plain text with a Hermes name."""
+    """Recognise Hermes's two files, text with `§` lines, or plain text with a Hermes name."""
     if looks_like_json(payload):
         return False
     files = files_of(payload, name)
-    if is_folder(payload) and "USER.md" in files:
-        return True
-    return any(_SEPARATOR.search(text) for text in files.values()) or any(
-        not is_folder(payload)
-        and base_name(file) in _FILES.values()
-        and not _STRUCTURE.search(text)
-        for file, text in files.items()
-    )
+    if is_folder(payload):
+        is_the_pair = "USER.md" in files and files.keys() <= {*_FILES.values()}
+        return is_the_pair or _has_separators(files)
+    is_plain = base_name(name) in _FILES.values() and not _STRUCTURE.search(files[name])
+    return is_plain or _has_separators(files)
 
 
 def adapt(payload: object, name: str | None = None) -> list[Record]:
     """Convert files to entries: MEMORY.md to the agent track, and any other to the user track."""
     return [
-        record | {"track": "agent" if base_name(file).lower() == "memory.md" else "user"}
-        for file, text in files_of(payload, name).items()
-        for record in _entries(text, is_a_file=bool(file))
+        record | {"track": _track_of(record["sourceFile"])}
+        for record in each_file(payload, name, _entries)
     ]
 
 
@@ -57,10 +61,19 @@ def export(records: list[Record]) -> str | Record:
     return {"files": files} if len(files) > 1 else "".join(files.values())
 
 
-def _entries(text: str, *, is_a_file: bool) -> list[Record]:
+def _has_separators(files: dict[str, str]) -> bool:
+    return any(_SEPARATOR.search(text) for text in files.values())
+
+
+def _track_of(file: str) -> str:
+    return "agent" if base_name(file).lower() == "memory.md" else "user"
+
+
+def _entries(file: str, text: str) -> list[Record]:
     # A Hermes file with one entry has no separator, so a named file of plain text is one entry.
-    if not _SEPARATOR.search(text) and (_STRUCTURE.search(text) or not is_a_file):
-        return blocks.entries(text, bullets_only=True)
+    if not _SEPARATOR.search(text) and (_STRUCTURE.search(text) or not file):
+        # The standard's form has only bullets. People's own files have sentences too.
+        return outline.entries(text, bullets_only=not file)
     entries, line = [], 1
     for piece in _SEPARATOR.split(text):
         if piece.strip():

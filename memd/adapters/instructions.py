@@ -1,27 +1,45 @@
-"""Instruction files, such as CLAUDE.md and AGENTS.md."""
+"""Instruction files and rules, such as CLAUDE.md, AGENTS.md, and Cursor's and Copilot's."""
 
+import json
+import re
+from collections.abc import Iterator
 from itertools import groupby
 
-from memd.adapters import blocks
-from memd.adapters.payloads import Record, base_name, files_of, is_folder, looks_like_json
+from memd.adapters import front_matter, outline
+from memd.adapters.payloads import (
+    Record,
+    base_name,
+    each_file,
+    entry,
+    files_of,
+    fits_as_tag,
+    is_folder,
+    looks_like_json,
+)
+from memd.markdown import fields
+from memd_client import memory_files
 
 id = "claude-code-memory-md"
 name = "CLAUDE.md and AGENTS.md"
 description = (
-    "Free-form Markdown. Each bullet or paragraph is an entry, tagged with its section, and keeps "
-    "its sub-bullets, fences and tables. HTML comments are archived; @imports aren't followed. "
-    "Exporting keeps the text and first tag of entries, and loses the rest."
+    "Free-form Markdown. Each bullet or paragraph is an entry, with its headings, sub-bullets, "
+    "fences and tables. A rule's globs, or a nested file's folder, become paths. HTML comments are "
+    "archived. Exporting keeps the text and first tag of entries, and loses the rest."
 )
 version = "1"
 import_formats = ["markdown", "folder"]
 export_format = "markdown"
 
-_NAMES = {"CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md"}
+_GLOB_KEYS = ("globs", "paths", "applyTo")
+_EVERY_FILE = {"*", "**", "**/*", "*.*", "**/*.*"}
+# A line that only has the harness read another file.
+_INCLUDE = re.compile(r"^@[\w./~-]{1,200}\.md[ \t]*+$", re.MULTILINE | re.IGNORECASE)
 
 
 def is_instructions(name: str) -> bool:
     """Return whether a path is that of a known instruction file."""
-    return base_name(name) in _NAMES or name.startswith(".claude/rules/")
+    known = memory_files.classify(name)
+    return known is not None and known.kind == "rules"
 
 
 def detect(payload: object, name: str) -> bool:
@@ -31,16 +49,23 @@ def detect(payload: object, name: str) -> bool:
     """
     if is_folder(payload):
         return all(map(is_instructions, files_of(payload)))
+    if isinstance(payload, str) and name.endswith("rules") and is_instructions(name):
+        return True
     if "." not in base_name(name)[1:]:
         return not looks_like_json(payload)
     return isinstance(payload, str) and name.lower().endswith((".md", ".mdc", ".markdown", ".txt"))
 
 
-def adapt(payload: object) -> list[Record]:
-    """Convert each bullet or paragraph to an entry. Identical files are read once."""
-    # CLAUDE.md is often a link to AGENTS.md, or a copy of it.
-    texts = dict.fromkeys(files_of(payload).values())
-    return [record for text in texts for record in blocks.entries(text)]
+def adapt(payload: object, name: str | None = None) -> list[Record]:
+    """Convert each passage to an entry. What several files say is taken from the first."""
+    # CLAUDE.md is often a link to AGENTS.md, or a copy with a few lines changed.
+    first_file: dict[tuple[str, ...], str] = {}
+    records = []
+    for record in each_file(payload, name, _entries):
+        said = (record["text"], *record["tags"], *record.get("paths", ()))
+        if first_file.setdefault(said, record["sourceFile"]) == record["sourceFile"]:
+            records.append(record)
+    return records
 
 
 def export(records: list[Record]) -> str:
@@ -63,3 +88,79 @@ def export(records: list[Record]) -> str:
 def _bullet(text: str) -> str:
     first, *rest = text.strip().split("\n")
     return "\n".join([f"- {first}", *(f"  {line}" if line else "" for line in rest)]) + "\n"
+
+
+def _entries(file: str, text: str) -> list[Record]:
+    document = front_matter.split(text)
+    known = document.fields()
+    paths = _paths(file, known)
+    labels = [f"status: {known['status']}"] if known.get("status") else []
+    labels += filter(fits_as_tag, [", ".join(paths)] if paths else [])
+    records = []
+    if rest := document.front_without(*_GLOB_KEYS, "alwaysApply"):
+        records.append(entry(rest, line=1, archived=True))
+    if file.endswith("rules") and isinstance(rules := _as_json(text), dict | list):
+        records += _json_entries(rules, labels)
+    else:
+        body = (
+            _INCLUDE.sub("", document.body) if _is_only_includes(document.body) else document.body
+        )
+        records += outline.entries(body, first_line=document.offset + 1, labels=labels)
+    # Rules for some files come back when one is touched, so they need no place in the prompt.
+    return [record | {"paths": paths, "archived": True} for record in records] if paths else records
+
+
+def _is_only_includes(text: str) -> bool:
+    lines = _INCLUDE.sub("", text).split("\n")
+    return all(line.startswith("# ") or not line.strip() for line in lines)
+
+
+def _paths(file: str, front: dict[str, object]) -> list[str]:
+    """Return the globs that a file's rules apply to, or none if they apply everywhere."""
+    known = memory_files.classify(file)
+    folder = known.folder if known and known.kind == "rules" else ""
+    globs = [glob for key in _GLOB_KEYS for glob in _globs(front.get(key))]
+    if str(front.get("alwaysApply")).lower() == "true" or not _EVERY_FILE.isdisjoint(globs):
+        globs = []
+    if not folder:
+        return globs
+    below = [glob.lstrip("/") if "/" in glob.rstrip("/") else f"**/{glob}" for glob in globs]
+    return [folder + glob for glob in below or ["**"]]
+
+
+def _globs(value: object) -> Iterator[str]:
+    for item in value if isinstance(value, list) else [value or ""]:
+        text = str(item)
+        if text.startswith("[") and text.endswith("]"):
+            text = text[1:-1]
+        for written in fields.parse_phrases(text):
+            glob = written.strip("\"'").removeprefix("./")
+            # memd has no exceptions to a glob, and showing a rule too often is the safer mistake.
+            if glob and not glob.startswith(("!", "~", "..")):
+                yield glob
+
+
+def _as_json(text: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _json_entries(value: object, keys: list[str]) -> Iterator[Record]:
+    """Convert rules that were written as JSON. The keys above a value are its headings."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _json_entries(item, keys)
+    elif isinstance(value, dict):
+        nested = {k: v for k, v in value.items() if v and isinstance(v, dict | list)}
+        plain = (f"{k}: {_as_text(v)}" for k, v in value.items() if k not in nested)
+        yield from outline.under_headings("\n".join(plain), keys)
+        for key, item in nested.items():
+            yield from _json_entries(item, [key.replace("_", " "), *keys])
+    else:
+        yield from outline.under_headings(_as_text(value), keys)
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)

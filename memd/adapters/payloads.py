@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -50,6 +50,21 @@ def files_of(payload: Any, name: str | None = None) -> dict[str, str]:
     if not is_folder(payload):
         raise AdapterPayload('this format is text; send a file\'s text, or {"files": {name: text}}')
     return dict(payload["files"])
+
+
+def each_file(
+    payload: object, name: str | None, convert: Callable[[str, str], Iterable[Record]]
+) -> Iterator[Record]:
+    """Yield the records that `convert` gives for each file's name and text, with their source.
+
+    An error in one of a folder's files names that file.
+    """
+    for file, text in files_of(payload, name).items():
+        try:
+            yield from (record | {"sourceFile": file} for record in convert(file, text))
+        except AdapterPayload as error:
+            named = {"file": file} if is_folder(payload) else {}
+            raise AdapterPayload(str(error), **error.details, **named) from None
 
 
 def base_name(name: str) -> str:
@@ -109,3 +124,14 @@ def entry(
             line=line,
         )
     return {"text": text, "tags": tags, **fields}
+
+
+def cut_between_lines(text: str, most: int) -> Iterator[str]:
+    """Cut a text into parts of at most so many characters, as far as its lines allow."""
+    at = 0
+    while len(text) - at > most and (cut := text.rfind("\n", at + 1, at + most)) > 0:
+        if text[at:cut].strip():
+            yield text[at:cut]
+        at = cut + 1
+    if text[at:].strip():
+        yield text[at:]

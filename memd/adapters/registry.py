@@ -21,7 +21,16 @@ from msgspec import Meta
 from memd.adapters import payloads
 from memd.rules import limits, screening
 from memd_client.errors import AdapterNotFound, AdapterPayload, InvalidInput, MemdError
-from memd_client.wire.shapes import AdapterInfo, NewEntry, NewRecallFields, Scope, Wire, Workspace
+from memd_client.wire.shapes import (
+    AdapterInfo,
+    Key,
+    NewEntry,
+    NewRecallFields,
+    Path,
+    Scope,
+    Wire,
+    Workspace,
+)
 
 _ID = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _ENTRY_FIELDS = {field.encode_name for field in msgspec.structs.fields(NewEntry)}
@@ -39,6 +48,8 @@ class NewNote(NewRecallFields):
     write_budget: Annotated[int, Meta(ge=1, le=2**53)] | None = None
     entry_body: str = ""
     workspace_key: str | None = None
+    source_file: Path | None = None
+    source_hash: Key | None = None
 
 
 class Converted(Wire):
@@ -129,7 +140,9 @@ class Adapter:
                 if isinstance(error, MemdError)
                 else getattr(error, "lineno", None)
             )
-            place = f"line {line}: " if line else ""
+            file = error.details.get("file") if isinstance(error, MemdError) else None
+            place = ", ".join(filter(None, [file, line and f"line {line}"]))
+            place = f"{place}: " if place else ""
             message = screening.redact(f"{self.id}: {place}{str(error) or type(error).__name__}")
             details = {"line": line} if line else {}
             raise AdapterPayload(message, adapter_id=self.id, **details) from None

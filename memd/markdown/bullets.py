@@ -41,6 +41,8 @@ class _Comment(msgspec.Struct, rename="camel", omit_defaults=True):
     paths: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     source: str = ""
+    source_file: str = ""
+    source_hash: str = ""
     workspace_key: str = ""
     agent_key: str = ""
     version: Annotated[int, Meta(ge=1, le=2**53)] = 1

@@ -13,7 +13,7 @@ from memd.markdown import fields
 from memd.records import Note
 
 _LISTS = ("cues", "paths", "commands")
-_STANDARD_KEYS = {"id", "version", "kind", "topic", "file", "pinned", *_LISTS}
+_STANDARD_KEYS = {"id", "version", "kind", "topic", "file", "pinned", "imported", *_LISTS}
 _ARCHIVE_KEYS = {"summary", "tags", "updated", "budget", "entry-body"}
 
 
@@ -36,6 +36,8 @@ def render_detail(note: Note, memory_id: str) -> str:
     for name in _LISTS:
         if items := getattr(note, name):
             header.append(f"> mm-{name}: {fields.render_phrases(items)}")
+    if note.source_file:
+        header.append(f"> mm-imported: {note.source_hash} {note.source_file}")
     if note.header_rest:
         header.append(note.header_rest)
     return "\n\n".join([note.heading or f"# {note.topic}", "\n".join(header), note.text]) + "\n"
@@ -73,6 +75,7 @@ def parse_detail(text: str, note: Note) -> Note:
     heading = "\n".join(lines[:start]).strip()
     # A file that was renamed by hand still has its old topic as its title.
     own_titles = (f"# {note.topic}", f"# {values.get('topic')}")
+    source_hash, _, source_file = values.get("imported", "").partition(" ")
     index_fields = _index_fields(values) if note.archived else {}
     return replace(
         note,
@@ -83,6 +86,8 @@ def parse_detail(text: str, note: Note) -> Note:
         cues=fields.parse_phrases(values.get("cues", "")),
         paths=fields.parse_phrases(values.get("paths", "")),
         commands=fields.parse_phrases(values.get("commands", "")),
+        source_file=source_file,
+        source_hash=source_hash,
         **index_fields,
     )
 

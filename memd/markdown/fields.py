@@ -25,6 +25,11 @@ def clean_summary(summary: str) -> str:
     return " ".join(summary.split())
 
 
+def clean_source(file: str) -> str:
+    """Put a source file's name on one line, with no space at either end."""
+    return " ".join(file.splitlines()).strip()
+
+
 def clean_tags(tags: str | Iterable[str]) -> tuple[str, ...]:
     """Split tags at commas and semicolons, and make them lower-case, hyphenated and unique."""
     pieces = re.split("[,;，；]", tags if isinstance(tags, str) else ",".join(tags))

@@ -1,8 +1,7 @@
 """`import`, `export` and `adapter.list`."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import posixpath
+from collections import Counter
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,21 +12,21 @@ from msgspec.structs import replace
 from memd.adapters import envelope, payloads
 from memd.adapters.registry import Adapter, Converted, NewNote, Registry
 from memd.adapters.secrets import adapt_without_secrets
-from memd.markdown import fields, layout
-from memd.markdown.places import Place
-from memd.records import Entry, Note, Record, Ref, iso_time, scope_of, updated_at
+from memd.markdown import layout
+from memd.records import Entry, Note, Record, iso_time, scope_of, updated_at
 from memd.rpc.peer import Peer
-from memd.rules import budgets, recall_fields, validation
+from memd.rules import budgets, recall_fields, screening, validation
 from memd.rules.budgets import Pool
 from memd.service.service import Service
 from memd.service.writes import Answer
 from memd.store.tables import Tables
-from memd.transactions import to_wire
+from memd.transactions import importing, to_wire
 from memd.transactions.admission import Admission
 from memd.transactions.context import Context
 from memd.transactions.draft import Draft
 from memd.transactions.stage import Steps
 from memd.transactions.view import Caller, View
+from memd_client.errors import MemdError
 from memd_client.wire import requests, results
 from memd_client.wire.shapes import BudgetChange, NewEntry
 
@@ -49,15 +48,15 @@ class _Read(NamedTuple):
     adapter: str
     converted: Converted
     left_out: list[results.LeftOut]
+    # The files whose earlier records are to be updated.
+    sources: set[str]
 
 
 class _Imported(NamedTuple):
     """What a planned import will add."""
 
     read: _Read
-    entries: list[Entry]
-    notes: list[Note]
-    skipped: int
+    plan: importing.Plan
     # What each pool that grows held beforehand.
     used_before: dict[Pool, int]
 
@@ -98,18 +97,45 @@ def _convert(registry: Registry, request: requests.Import) -> _Read:
             record.scope, record.workspace_key = request.scope, None
         if request.track and isinstance(record, NewEntry):
             record.track = request.track
-    return _Read(adapter.id, converted, left_out)
+    return _Read(adapter.id, converted, left_out, _name_sources(converted, payload, request))
+
+
+def _name_sources(converted: Converted, payload: object, request: requests.Import) -> set[str]:
+    """Give each record its file's whole name, or none, and return the names of the files read."""
+    path = request.source_path
+
+    def named(file: str | None) -> str | None:
+        if not path or not payloads.is_folder(payload):
+            return path
+        return (
+            file
+            if not file or file.startswith(("~", "/"))
+            else posixpath.normpath(f"{path}/{file}")
+        )
+
+    for record in _records(converted):
+        if not record.source_hash:
+            record.source_file = named(record.source_file)
+    files = payloads.files_of(payload) if payloads.is_folder(payload) else [""]
+    return set(filter(None, map(named, files)))
 
 
 def _check_limits(converted: Converted, request: requests.Import) -> None:
     """Refuse too many records, or one that can't be stored, before any text is screened."""
-    validation.check_batch([request.archived or record.archived for record in _records(converted)])
-    for entry in converted.entries:
-        validation.check_entry(entry.text, entry.tags)
-    for note in converted.notes:
-        validation.check_note(note.topic, note.summary, note.tags)
+    may_archive = request.archived or request.overflow == "archive"
+    validation.check_batch([may_archive or record.archived for record in _records(converted)])
     for record in _records(converted):
-        recall_fields.check(record)
+        try:
+            if isinstance(record, NewEntry):
+                validation.check_entry(record.text, record.tags)
+            else:
+                validation.check_note(record.topic, record.summary, record.tags)
+            recall_fields.check(record)
+        except MemdError as error:
+            if not record.source_file:
+                raise
+            file = screening.redact(record.source_file)
+            raise type(error)(f"{file}: {error}", **error.details) from None
 
 
 def _records(converted: Converted) -> list[NewEntry | NewNote]:
@@ -121,26 +147,26 @@ def _names_workspaces(converted: Converted) -> bool:
 
 
 def _plan_import(read: _Read, draft: Draft, request: requests.Import) -> _Imported:
-    converted = read.converted
     draft.source = read.adapter
-    if draft.view.caller.owner:
-        for workspace in converted.workspaces:
-            draft.join_workspaces([Place(path, workspace.remote) for path in workspace.paths])
-    entries = list(_add_entries(draft, converted.entries))
-    notes = list(_add_notes(draft, converted.notes))
-    skipped = len(converted.entries) + len(converted.notes) - len(entries) - len(notes)
+    when_full: importing.Overflow = "refuse"
+    if request.overflow == "archive":
+        # A backup is put back as it was, as far as there is room.
+        when_full = "all" if read.adapter == envelope.id else "half"
+    plan = importing.plan_import(draft, read.converted, read.sources, when_full)
     pools = budgets.growth(staged.edit for staged in draft.staged)
     used_before = {pool: _used_and_limit(draft.admission, pool)[0] for pool in pools}
-    return _Imported(read, entries, notes, skipped, used_before)
+    return _Imported(read, plan, used_before)
 
 
 def _imported(draft: Draft, planned: _Imported, receipt: results.Receipt) -> results.Imported:
+    context, plan = draft.context, planned.plan
     return results.Imported(
         adapter=planned.read.adapter,
-        added=len(planned.entries) + len(planned.notes),
-        skipped=planned.skipped,
-        entries=[to_wire.entry(draft.context, draft.view, entry) for entry in planned.entries],
-        notes=[to_wire.listing(draft.context, note) for note in planned.notes],
+        added=len(plan.added),
+        skipped=plan.skipped,
+        entries=[to_wire.entry(context, draft.view, r) for r in plan.added if isinstance(r, Entry)],
+        notes=[to_wire.listing(context, r) for r in plan.added if isinstance(r, Note)],
+        revised=list(map(_revised, plan.revised)),
         budgets=[_budget_change(draft, pool, used) for pool, used in planned.used_before.items()],
         left_out=planned.read.left_out,
         status=receipt.status,
@@ -149,75 +175,14 @@ def _imported(draft: Draft, planned: _Imported, receipt: results.Receipt) -> res
     )
 
 
-def _add_entries(draft: Draft, new: list[NewEntry]) -> Iterator[Entry]:
-    """Add the entries that aren't there. Duplicates are legal, so copies are counted."""
+def _revised(revised: importing.Revised) -> results.Revised:
+    outcome, old, new = revised
 
-    def identity(entry: Entry) -> tuple[str, str, str, int]:
-        return entry.memory, entry.track, entry.agent_key, hash(entry.text.strip())
+    def wording(record: Record) -> results.Wording:
+        name = {"topic": old.topic} if isinstance(old, Note) else {"id": old.id}
+        return results.Wording(record.text, list(record.tags), list(record.paths), **name)
 
-    made = [draft.new_entry(entry) for entry in new]
-    memories = tuple({entry.memory for entry in made})
-    shelves = (draft.view.entries(archived, memories) for archived in (False, True))
-    there = Counter(identity(entry) for shelf in shelves for entry in shelf)
-    for entry in made:
-        if there[key := identity(entry)]:
-            there[key] -= 1
-        else:
-            draft.add(entry)
-            yield entry
-
-
-@dataclass
-class _Numbering:
-    """How far the numbered topics of one stem are known to be taken, and by which texts."""
-
-    next: int = 2
-    bodies: set[str] = field(default_factory=set)
-
-
-def _add_notes(draft: Draft, new: list[NewNote]) -> Iterator[Note]:
-    """Add the notes that aren't there. One whose topic has another text gets a numbered topic."""
-    added: dict[tuple[str, str], Note] = {}
-    numberings: defaultdict[tuple[str, str], _Numbering] = defaultdict(_Numbering)
-
-    def note_at(ref: Ref) -> Record | None:
-        return (
-            draft.lookup(ref).record
-            or draft.admission.case_twin(ref)
-            or added.get((ref.memory, ref.key.lower()))
-        )
-
-    for note in new:
-        memory = draft.home_of(note.scope, note.workspace_key)
-        _, topic = validation.address(note.topic)
-        body = validation.body(note.body)
-        ref, stem = Ref(memory, "note", topic), topic[:58]
-        twin = note_at(ref)
-        if twin and twin.text != body:
-            # Go on from where the last note with this stem stopped, so each number is tried once.
-            numbering = numberings[memory, stem.lower()]
-            while twin and body not in numbering.bodies:
-                ref = Ref(memory, "note", f"{stem}-{numbering.next}")
-                twin = note_at(ref)
-                numbering.next += 1
-                numbering.bodies.add(twin.text if twin else body)
-        if twin is None:
-            made = added[memory, ref.key.lower()] = _note(draft, ref, note, body)
-            draft.edit(ref, None, made)
-            yield made
-
-
-def _note(draft: Draft, ref: Ref, note: NewNote, body: str) -> Note:
-    blank = layout.shelved(draft.new_note(ref), archived=note.archived)
-    return replace(
-        recall_fields.with_fields(blank, note),
-        text=body,
-        summary=validation.summary(note.summary),
-        tags=validation.note_tags(note.tags),
-        updated=iso_time(draft.now),
-        write_budget=max(note.write_budget or blank.write_budget, len(body)),
-        entry_body=fields.clean_entry_body(note.entry_body),
-    )
+    return results.Revised(outcome, old.source_file, wording(old), wording(new) if new else None)
 
 
 def _budget_change(draft: Draft, pool: Pool, before: int) -> BudgetChange:
@@ -273,6 +238,8 @@ def _is_wanted(record: Record, request: requests.Export, adapter: Adapter) -> bo
 
 def _for_adapter(context: Context, view: View, record: Record) -> dict[str, Any]:
     wire: dict[str, Any] = msgspec.to_builtins(to_wire.record(context, view, record))
+    if record.source_file:
+        wire |= {"sourceFile": record.source_file, "sourceHash": record.source_hash}
     return {
         "kind": record.kind,
         "scope": scope_of(record.memory),

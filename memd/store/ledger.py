@@ -118,6 +118,15 @@ class Ledger(Table):
         )
         return [Row(*row) for row in rows]
 
+    def removed(self, memory: str) -> list[Ref]:
+        """List the records that a published delete, removal or consolidation has touched."""
+        rows = self._run(
+            "SELECT DISTINCT memory, kind, key FROM ledger WHERE memory = ? AND rev IS NOT NULL "
+            "AND action IN ('delete', 'remove', 'consolidate') AND key IS NOT NULL",
+            [memory],
+        )
+        return [Ref(*row) for row in rows]
+
     def texts_of(self, kind: Kind, key: str) -> list[tuple[str, str]]:
         """List the memory and the text of each row about a record with this key."""
         sql = "SELECT DISTINCT memory, text FROM ledger WHERE kind = ? AND key = ?"

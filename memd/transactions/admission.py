@@ -96,6 +96,15 @@ class Admission:
                 evictions += map(eviction.edit_for, chosen or [])
         return evictions
 
+    def room(self, pool: Pool) -> Size:
+        """Return what a pool has left, less what other sessions have claimed."""
+        reserved = self._reserved(pool, [])
+        if pool.name == "index":
+            index = self.index_usage(pool.memory, reserved)
+            return Size(0, index.line_cap - index.lines, index.byte_cap - index.bytes)
+        track = self.track_usage(pool.memory, pool.name)
+        return Size(0, track.limit - track.used - reserved.units)
+
     def index_usage(self, memory: str, added: Size = NOTHING) -> IndexUsage:
         """Return the size that a memory's index will have, with `added` on top."""
         sections = self._used(Pool(memory, "index")).plus(added)

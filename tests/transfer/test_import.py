@@ -24,9 +24,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memd import adapters
-from memd.adapters.registry import NewNote
-from memd.methods import transfer
 from memd.records import Note
+from memd.transactions import importing
 from memd.transactions.view import Resolved
 from memd_client import errors
 from memd_client.wire.results import LeftOut
@@ -100,14 +99,14 @@ def test_instructions_keep_fences_and_sub_bullets_with_what_introduces_them():
         (
             "A heading that is far too long to be anybody's tag:\n"
             "| oven | degrees |\n|---|---|\n| north | 220 |",
-            ["A heading that is far too long", "Style"],
-        ),
-        ("1. Weigh", ["A heading that is far too long", "Style"]),
-        (
-            "2. Knead\n\n[rota]: https://example.com/rota",
-            ["A heading that is far too long", "Style"],
+            ["Style"],
         ),
         ("<!-- managed by a tool -->", []),
+        (
+            "A heading that is far too long to be anybody's tag:\n"
+            "1. Weigh\n2. Knead\n\n[rota]: https://example.com/rota",
+            ["Style"],
+        ),
         ("Never skip proofing", ["Bakery orders"]),
     ]
 
@@ -146,16 +145,16 @@ def test_rules_keep_their_meaning_in_the_prompt(memd):
     with memd.session() as session:
         session.import_(text + "## Big\n" + "| a | b |\n" * 2000, archived=True, dry_run=True)
         session.import_(text)
-    expected = "- Never do these:\n  - Push\n  - Force\n- [Avoid] 1. Haste\n- [Avoid] 2. Waste"
+    expected = "- Never do these:\n  - Push\n  - Force\n- Avoid:\n  1. Haste\n  2. Waste"
     assert expected in memd.session().prompt().text
 
 
-def test_a_large_file_offers_the_archive_and_a_second_run_adds_nothing(memd, home):
+def test_the_archive_flag_takes_it_all_and_a_second_run_adds_nothing(memd, home):
     path = home / "shop/CLAUDE.md"
     path.write_text(text := "".join(INSTRUCTIONS.replace("a", f"a{n}") for n in range(50)))
     run("git", "init", "-q")
-    done = memctl("import", path, "--yes", check=False)
-    assert done.returncode == 1 and "--archive" in done.stderr and memd.markdown() == {}
+    with refused("BUDGET_EXCEEDED"):
+        memd.session().import_(text)
     assert memctl("import", path, "--archive", check=False).returncode == 1
     result = memctl_json("import", path, "--archive", "--yes")
     stored = memd.owner.query(archived=True, limit=1000).entries
@@ -315,8 +314,6 @@ def test_too_many_records_are_refused_before_any_is_read():
 class Notes:
     """Stands in for a draft over some notes, and counts the look-ups that an import makes."""
 
-    now = 0
-
     def __init__(self):
         self.notes, self.lookups = {}, 0
         self.admission = self
@@ -329,17 +326,9 @@ class Notes:
     def case_twin(self, ref):
         return self.notes.get(ref.key.lower())
 
-    def home_of(self, scope, workspace_key):
-        return ""
-
-    def new_note(self, ref):
-        return Note(memory="", topic=ref.key, file="", text="", write_budget=100)
-
-    def edit(self, ref, base, sent):
-        pass
-
     def import_(self, pairs):
-        added = list(transfer._add_notes(self, [NewNote(*pair) for pair in pairs]))
+        new = [Note(memory="", topic=topic, file="", text=text) for topic, text in pairs]
+        added = list(importing._with_free_topics(self, new))
         self.notes |= {note.topic.lower(): note for note in added}
         return [(note.topic, note.text) for note in added]
 

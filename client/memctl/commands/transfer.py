@@ -1,36 +1,30 @@
 """Bringing memory in, and taking it out."""
 
 import json
+import os
 import sys
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from memctl import records, terminal
+from memctl import terminal
 from memctl.command import LONG_TIMEOUT, SCOPE, TRACK, YES, Context, command, flag, option
-from memctl.commands.budget import bar
+from memctl.commands.import_preview import about_files, described, with_secrets
 from memctl.commands.saving import MAKE_ROOM
-from memctl.errors import Failure
+from memctl.sources.gathering import RULES_ADAPTER, Source, from_home, gather
 from memctl.terminal import count, escape, one_line, style
 from memd_client import Session, errors, workspace
-from memd_client.text import decode
+from memd_client.text import printable
 from memd_client.wire.requests import Import
-from memd_client.wire.results import Adapters, Exported, Imported, LeftOut
+from memd_client.wire.results import Adapters, Exported, Imported
 
 _ADAPTER = option("--adapter", metavar="ID", help="from `memctl adapters`")
-_MOST_BYTES = 32 * 2**20
-_PREVIEWED = 20
-_PREVIEW_CHARS = 72
-_INSTRUCTION_FILES = "claude-code-memory-md"
-_INSTRUCTIONS = (
-    "CLAUDE*.md",
-    "AGENTS.md",
-    "GEMINI.md",
-    ".claude/CLAUDE.md",
-    ".claude/rules/**/*.md",
-)
+# These files aren't followed as they change. A backup has its own sources and scopes, and one page
+# of mem0's facts is no new version of the last.
+_BACKUP, _PAGED = "memory-export-v1", "mem0"
 
 
 @command("--json")
@@ -42,7 +36,7 @@ def adapters(context: Context) -> None:
 
 @command(
     "CLAUDE.md",
-    option("path", type=Path, help="a file, or a folder of Markdown files"),
+    option("path", type=Path, help="a file, a project, or a folder of Markdown files"),
     _ADAPTER,
     SCOPE,
     TRACK,
@@ -53,34 +47,30 @@ def adapters(context: Context) -> None:
     YES,
 )
 def import_(context: Context) -> None:
-    """Preview what a file or a folder would add, ask, and import it."""
+    """Preview what a file or a folder would add or change, ask, and import it."""
     args = context.args
     context.timeout = LONG_TIMEOUT
-    name = args.path.name.encode(errors="replace").decode()
-    request = Import(_payload(args.path), args.adapter, name, args.scope, args.track, args.archive)
-    request.skip_secrets, request.make_room = args.skip_secrets, args.make_room
-    if args.path.absolute().match(".claude/rules"):
-        request.adapter = request.adapter or _INSTRUCTION_FILES
-    project = _project_around(args.path)
-    if project and not args.scope and _format_of(context, request) == _INSTRUCTION_FILES:
-        # What a repository tells its agents is about that repository, and not about the person.
-        request.scope, request.track = "workspace", request.track or "agent"
-    with context.session(project if request.scope and not args.scope else None) as session:
+    source = gather(args.path, by_name=args.adapter is None)
+    request = _request(context, source)
+    project = _own_project(context, source, request)
+    with context.session(str(project) if project else None) as session:
         preview, refusal = _preview_past_secrets(session, request)
         if preview.left_out:
-            terminal.say("\n".join(_with_secrets(preview.left_out, in_full=args.dry_run)))
+            terminal.say("\n".join(with_secrets(preview.left_out, in_full=args.dry_run)))
         if refusal:
             _agree_to_skip(context, preview, refusal)
             request.skip_secrets = True
         if not args.json:
-            print("\n".join(_described(preview, in_full=args.dry_run)))
-        if args.dry_run or not preview.added:
-            context.show(preview, ["Nothing changed." if preview.added else "Nothing to add."])
+            print("\n".join(described(preview, in_full=args.dry_run)))
+        for line in about_files(source, in_full=args.dry_run):
+            print(line, file=sys.stderr if args.json else sys.stdout)
+        if args.dry_run or not _changes(preview):
+            context.show(preview, ["Nothing changed." if _changes(preview) else "Nothing to add."])
             return
-        context.confirm(f"Add {count(preview.added, 'record')}?")
+        context.confirm(f"{_changes(preview, 'add', 'update', 'remove').capitalize()}?")
         with terminal.progress("Importing"):
             result = session.call(request)
-        what = f"added {count(result.added, 'record')}"
+        what = _changes(result) or "added 0 records"
         if result.left_out:
             what += f", and left out {len(result.left_out):,} with a credential"
         context.report_write(session, result, what, slow=True)
@@ -117,48 +107,17 @@ def _adapters(result: Adapters) -> Iterator[str]:
         yield style(one_line(f"{broken.name} is broken: {broken.error}"), "red")
 
 
-def _payload(path: Path) -> object:
-    if not path.exists():
-        raise Failure(f"there is no {path}; give a file or a folder")
-    if not path.is_dir():
-        if not (text := _text(path)).strip() and ".json" in path.name:
-            raise Failure(f"{path} is empty; export it again")
-        return text
-    names = _markdown_in(path)
-    files = {str(name): _text(path / name) for name in names}
-    if not files:
-        raise Failure(f"{path} has no Markdown files; name the file to import")
-    return {"files": files}
-
-
-def _markdown_in(folder: Path) -> list[Path]:
-    """List a project's instruction files, or else all of a folder's Markdown."""
-    found = [file for pattern in _INSTRUCTIONS for file in sorted(folder.glob(pattern))]
-    if not found or (folder / "MEMORY.md").exists():
-        every = sorted(folder.rglob("*.md"))
-        found = [
-            f for f in every if not any(p.startswith(".") for p in f.relative_to(folder).parts)
-        ]
-    return [file.relative_to(folder) for file in found if file.is_file()]
-
-
-def _text(path: Path) -> str:
-    with path.open("rb") as file:
-        data = file.read(_MOST_BYTES)
-    if len(data) == _MOST_BYTES:
-        raise errors.LimitExceeded(f"{path} is over the limit of 32 MiB; split it")
-    try:
-        text = decode(data)
-    except errors.ParseError as error:
-        raise errors.ParseError(
-            f"{path}, line {error.details['line']}: {error}", **error.details
-        ) from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise errors.ParseError(
-            f"{path}, line {line}: a NUL byte; save the file as UTF-8", line=line
-        )
-    return text
+def _changes(
+    result: Imported, add: str = "added", update: str = "updated", remove: str = "removed"
+) -> str:
+    """Count an import's changes in words, with these verbs. It is empty if there are none."""
+    outcomes = Counter(revised.outcome for revised in result.revised)
+    amounts = {
+        add: result.added,
+        update: outcomes["updated"] + outcomes["moved"],
+        remove: outcomes["removed"],
+    }
+    return ", ".join(f"{verb} {count(n, 'record')}" for verb, n in amounts.items() if n)
 
 
 def _preview(session: Session, request: Import) -> Imported:
@@ -180,16 +139,6 @@ def _preview_past_secrets(
         return _preview(session, replace(request, skip_secrets=True)), refusal
 
 
-def _with_secrets(left_out: list[LeftOut], *, in_full: bool) -> Iterator[str]:
-    yield f"{count(len(left_out), 'record')} with a credential:"
-    shown = left_out if in_full else left_out[:_PREVIEWED]
-    for each in shown:
-        place = [each.file, each.line and f"line {each.line}", f"{each.record} {each.number}"]
-        yield one_line(f"  - {', '.join(part for part in place if part)}: {each.kind}")
-    if len(shown) < len(left_out):
-        yield f"  and {len(left_out) - len(shown):,} more; --dry-run lists them all"
-
-
 def _agree_to_skip(context: Context, preview: Imported, refusal: errors.SecretDetected) -> None:
     """Ask whether to go on without the records that have a credential, and raise unless so."""
     if not preview.left_out:
@@ -201,46 +150,41 @@ def _agree_to_skip(context: Context, preview: Imported, refusal: errors.SecretDe
     context.confirm(f"Go on without {count(len(preview.left_out), 'record')}?")
 
 
-def _format_of(context: Context, request: Import) -> str:
-    if request.adapter:
-        return request.adapter
+def _request(context: Context, source: Source) -> Import:
+    """Build the import for a source, with the defaults that its place and its format call for."""
+    args = context.args
+    name = args.path.name.encode(errors="replace").decode()
+    adapter = args.adapter or source.adapter
+    request = Import(source.payload, adapter, name, args.scope, args.track, args.archive)
+    request.skip_secrets, request.make_room = args.skip_secrets, args.make_room
+    request.overflow = "refuse" if args.make_room else "archive"
+    adapter = adapter or _detected(context, request)
+    if source.project and adapter != _BACKUP:
+        # What lies in a repository is about that repository, and not about the person.
+        request.scope = args.scope or "workspace"
+        if adapter == RULES_ADAPTER and not args.scope:
+            request.track = args.track or "agent"
+    if adapter not in (_BACKUP, _PAGED) and (args.path.is_file() or args.path.is_dir()):
+        request.source_path = from_home(source.path)
+        project = _own_project(context, source, request)
+        if project and source.path.is_relative_to(project):
+            # A name within the checkout is the same in every clone.
+            request.source_path = printable(os.path.relpath(source.path, project))
+    return request
+
+
+def _own_project(context: Context, source: Source, request: Import) -> Path | None:
+    """Return the source's checkout, if the import goes to that checkout's memory."""
+    if source.project is None or request.scope != "workspace":
+        return None
+    is_here = workspace.find(os.curdir).path == workspace.find(source.project).path
+    return source.project if is_here or not context.args.scope else None
+
+
+def _detected(context: Context, request: Import) -> str:
     with context.session() as session:
         preview, _ = _preview_past_secrets(session, replace(request, archived=True))
         return preview.adapter
-
-
-def _project_around(path: Path) -> str | None:
-    """Return the repository that a path is in, unless that is the home folder.
-
-    People keep their home in git, and that doesn't make their personal instructions a project's.
-    """
-    around = workspace.find(path if path.is_dir() else path.absolute().parent)
-    is_a_project = around.is_repository and around.path != str(Path.home().resolve())
-    return around.path if is_a_project else None
-
-
-def _described(result: Imported, *, in_full: bool) -> Iterator[str]:
-    adding = (
-        f"{count(len(result.entries), 'entry', 'entries')} and {count(len(result.notes), 'note')}"
-    )
-    yield f"{result.adapter}: {adding} to add, {result.skipped:,} already there"
-    items = [(f"{e.track}/{e.scope}", e.archived, e.tags, e.text) for e in result.entries]
-    items += [
-        (f"note/{n.scope}", n.archived, n.tags, f"{n.topic}: {n.summary}") for n in result.notes
-    ]
-    shown = items if in_full else items[:_PREVIEWED]
-    for place, archived, tags, text in shown:
-        start = text if in_full or len(text) <= _PREVIEW_CHARS else text[:_PREVIEW_CHARS] + "…"
-        label = f"{place}, archived" if archived else place
-        yield f"  + {style(label, 'dim')}  {records.tagged_line(tags, start)}"
-    if len(shown) < len(items):
-        yield f"  and {len(items) - len(shown):,} more; --dry-run lists them all"
-    yield from records.mentions("would be archived to make room", result.made_room)
-    for row in result.budgets:
-        yield f"{row.budget}/{row.scope} goes from {row.before} to {row.after}:"
-        yield bar(
-            row.memory_id, row.after, row.limit, "lines" if row.budget == "index" else "chars"
-        )
 
 
 def _print_payload(payload: object) -> None:

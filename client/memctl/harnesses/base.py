@@ -102,6 +102,9 @@ class Harness:
     bridge_arguments: tuple[str, ...] = ()
     after_setup = ""
 
+    # Glob patterns for the instruction files that it loads by itself, matched from the right.
+    own_instructions: tuple[str, ...] = ()
+
     # Glob patterns for its session logs, relative to its home.
     log_patterns: tuple[str, ...] = ()
     # How the texts start that it passes off as the user's, although the user never typed them.
@@ -128,6 +131,10 @@ class Harness:
     def registrations(self) -> list[Registration]:
         """List what `memctl setup` adds to the harness's settings files."""
         raise NotImplementedError
+
+    def own_memory(self, project: str) -> str | None:
+        """Return the folder in which it would keep notes of its own about a project."""
+        return None
 
     # Hooks
 

@@ -21,6 +21,14 @@ class ClaudeCode(Harness):
     max_chars = 9500
     max_bytes = None
 
+    own_instructions = (
+        "CLAUDE.md",
+        "CLAUDE.local.md",
+        ".claude/rules/*.md",
+        ".claude/rules/*/*.md",
+        "projects/*/memory/MEMORY.md",
+    )
+
     log_patterns = ("projects/*/*.jsonl",)
     injected_prefixes = (
         "<command-name>",
@@ -54,6 +62,10 @@ class ClaudeCode(Harness):
             Registration(settings, JsonItem(["permissions", "allow"], "mcp__memd"), allows=True),
             Registration(settings, GroupedHooks(hooks), "hook"),
         ]
+
+    def own_memory(self, project: str) -> str:
+        slug = "".join(c if c.isascii() and c.isalnum() else "-" for c in project)
+        return self.file(f"projects/{slug}/memory")
 
     def turns_in(self, record: object) -> list[Turn] | None:
         match record:

@@ -20,6 +20,8 @@ class Codex(Harness):
 
     after_setup = "Codex skips hooks until you trust them: start it once, and approve memd's."
 
+    own_instructions = ("AGENTS.md", "AGENTS.override.md")
+
     log_patterns = ("sessions/**/rollout-*.jsonl*", "archived_sessions/**/rollout-*.jsonl*")
     injected_prefixes = (
         "# AGENTS.md instructions",

@@ -26,6 +26,8 @@ class Cursor(Harness):
     # It starts every server in the home folder.
     bridge_arguments = ("--workspace", "${workspaceFolder}")
 
+    own_instructions = (".cursorrules", ".cursor/rules/*", ".cursor/rules/*/*", "AGENTS.md")
+
     def registrations(self) -> list[Registration]:
         from memctl.settings.hook_editors import FlatHooks, Wanted
         from memctl.settings.json_editors import JsonServer

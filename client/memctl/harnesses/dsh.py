@@ -41,6 +41,8 @@ class Dsh(Harness):
     max_bytes = 30_000
     max_json_units = None
 
+    own_instructions = ("AGENTS.md",)
+
     log_patterns = ("sessions/*/*/session*",)
 
     def registrations(self) -> list[Registration]:

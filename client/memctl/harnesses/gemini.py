@@ -39,6 +39,8 @@ class Gemini(Harness):
     max_bytes = 30_000
     max_json_units = None
 
+    own_instructions = ("GEMINI.md",)
+
     log_patterns = ("tmp/*/chats/session-*.json*",)
     injected_prefixes = ("<session_context>",)
 

@@ -395,6 +395,11 @@ class Import(Write[results.Imported]):
 
     The payload is a file's text, a JSON value, or `{"files": {name: text}}` for a folder. A
     credential stops the import, unless `skipSecrets` is set to leave out the records that have one.
+
+    With `overflow` as `archive`, what is short and binding takes up to half of the room that is
+    left, and the rest is archived. With `sourcePath`, records keep the name of their file, and
+    those of an earlier import of it are updated. For a folder that is the folder's path, which may
+    be `.`.
     """
 
     method = "import"
@@ -406,6 +411,8 @@ class Import(Write[results.Imported]):
     archived: bool = False
     dry_run: bool = False
     skip_secrets: bool = False
+    overflow: Literal["refuse", "archive"] = "refuse"
+    source_path: Path | None = None
 
 
 class Export(Read[results.Exported]):

@@ -369,6 +369,29 @@ class LeftOut(Wire):
     line: int | None = None
 
 
+class Wording(Wire):
+    """What a note or an entry says, as an import compares it."""
+
+    text: str
+    tags: list[str]
+    paths: list[str]
+    id: str | None = None
+    topic: str | None = None
+
+
+class Revised(Wire):
+    """A record from an earlier import whose `file` has changed. `new` is what that now says.
+
+    One that has `moved` is now in another file. One that has been edited in memd is `kept` as it
+    is.
+    """
+
+    outcome: Literal["updated", "moved", "removed", "kept"]
+    file: str
+    old: Wording
+    new: Wording | None
+
+
 class Imported(Receipt):
     """The receipt for an import.
 
@@ -383,6 +406,7 @@ class Imported(Receipt):
     notes: list[NoteListing]
     budgets: list[BudgetChange]
     left_out: list[LeftOut] = field(default_factory=list)
+    revised: list[Revised] = field(default_factory=list)
 
 
 class Exported(Wire):

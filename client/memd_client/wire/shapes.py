@@ -96,7 +96,7 @@ class Entry(RecallFields):
 
 
 class NewEntry(NewRecallFields, forbid_unknown_fields=True, omit_defaults=True):
-    """An entry that has yet to be stored."""
+    """An entry that has yet to be stored. Only an import heeds its source file and hash."""
 
     track: Track
     scope: Scope
@@ -106,6 +106,8 @@ class NewEntry(NewRecallFields, forbid_unknown_fields=True, omit_defaults=True):
     workspace_key: Path | None = None
     agent_key: Key | None = None
     archived: bool = False
+    source_file: Path | None = None
+    source_hash: Key | None = None
 
 
 class IndexUsage(Wire):

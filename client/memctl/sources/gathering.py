@@ -1,0 +1,198 @@
+"""Reading a file or a folder for an import, and working out whose memory it holds.
+
+A path is one of three things. It may be a project, or some of the files that tools keep in one:
+those are sent by their names within the project, which tell the daemon how to read each. It may be
+any other folder of Markdown, which is a folder of notes. Or it may be any other file.
+"""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from memctl.errors import Failure
+from memctl.harnesses.known import HARNESSES
+from memctl.sources import includes, walking
+from memd_client import errors, memory_files, workspace
+from memd_client.text import decode, printable
+
+RULES_ADAPTER = "claude-code-memory-md"
+PROJECT_ADAPTER = "project-memory"
+
+_MOST_BYTES = 32 * 2**20
+# These homes are often repositories, and what is in them is still about the person.
+_ASSISTANTS_HOMES = ("~/.openclaw", "~/.hermes")
+_OPENCLAW_SIGNS = ("USER.md", "SOUL.md")
+
+
+@dataclass
+class Source:
+    """What to send for a path."""
+
+    payload: object
+    # The file that the payload is, or the folder that the names of its files start from.
+    path: Path
+    # The checkout whose memory it is, or None if it is the person's own.
+    project: Path | None
+    # The adapter that its names call for, if they do.
+    adapter: str | None = None
+    # The reason for each file or folder that was left unread.
+    passed_over: dict[Path, str] = field(default_factory=dict)
+    # By file's name, the harnesses that read it themselves.
+    loaded_by: dict[str, list[str]] = field(default_factory=dict)
+
+
+def gather(given: Path, *, by_name: bool) -> Source:
+    """Read a path. Without `by_name`, a file's name says nothing, and it is sent as plain text."""
+    if not given.exists():
+        raise Failure(f"there is no {given}; give a file or a folder")
+    # A link keeps its own name, since that is the one that tools know.
+    path = given.resolve() if given.is_dir() else given.absolute().parent.resolve() / given.name
+    project = None if _is_personal(given.absolute()) else _checkout_around(path)
+    top = project or _top_of(path)
+    if path.is_dir():
+        return _folder(path, top, project)
+    known = memory_files.classify(_name(path, top))
+    if by_name and known and (known.kind in ("rules", "notes") or path.name == "USER.md"):
+        return _project_files([path], top, project, {})
+    if not (text := _text(given)).strip() and ".json" in given.name:
+        raise Failure(f"{given} is empty; export it again")
+    return Source(text, path, project)
+
+
+def from_home(path: Path) -> str:
+    """Return a path's name for a record or a person, which starts with `~` if it can."""
+    home = Path.home().resolve()
+    shown = Path("~", path.relative_to(home)) if path.is_relative_to(home) else path
+    return printable(str(shown))
+
+
+def _is_personal(path: Path) -> bool:
+    homes = [*(harness.home() for harness in HARNESSES.values()), *_ASSISTANTS_HOMES]
+    return any(path.is_relative_to(os.path.expanduser(home)) for home in homes)
+
+
+def _checkout_around(path: Path) -> Path | None:
+    """Return the top of the checkout that a path is in. A home kept in git is no project."""
+    top = next((p for p in (path, *path.parents) if os.path.exists(p / ".git")), None)
+    return None if top == Path.home().resolve() else top
+
+
+def _top_of(path: Path) -> Path:
+    """Return the folder to name a path from, outside any checkout: the one above a tool's own."""
+    folder = path if path.is_dir() else path.parent
+    for parent in (folder, *folder.parents):
+        inside = _name(folder / "any.md", parent)
+        if memory_files.classify(inside) and not memory_files.is_openclaws(inside):
+            return parent
+    return folder
+
+
+def _name(file: Path, top: Path) -> str:
+    return printable(file.relative_to(top).as_posix())
+
+
+def _folder(folder: Path, top: Path, project: Path | None) -> Source:
+    passed_over: dict[Path, str] = {}
+    files = list(walking.text_files(folder, passed_over))
+    is_openclaws = any((top / name).is_file() for name in _OPENCLAW_SIGNS)
+
+    def is_memory(file: Path) -> bool:
+        name = _name(file, top)
+        if memory_files.is_openclaws(name) and not is_openclaws:
+            return False
+        return memory_files.classify(name) is not None
+
+    known = list(filter(is_memory, files))
+    if folder == project:
+        known += _kept_by_harnesses(project)
+    has_an_index = folder / "MEMORY.md" in files and not is_openclaws and folder != project
+    if known and not has_an_index:
+        others = set(files).difference(known)
+        passed_over |= {file: "no tool's memory" for file in files if file in others}
+        return _project_files(known, top, project, passed_over)
+    notes = [file for file in files if _is_readable(file, top, passed_over)]
+    if not notes:
+        raise Failure(f"{folder} has no Markdown files; name the file to import")
+    payload = {"files": {_name(file, folder): _text(file) for file in notes}}
+    return Source(payload, folder, project or _owner_of(folder), None, passed_over)
+
+
+def _kept_by_harnesses(project: Path) -> list[Path]:
+    main_checkout = workspace.find(project).path
+    folders = filter(None, (harness.own_memory(main_checkout) for harness in HARNESSES.values()))
+    return [file for folder in folders for file in sorted(Path(folder).glob("**/*.md"))]
+
+
+def _owner_of(folder: Path) -> Path | None:
+    """Return the working directory's workspace, if a harness keeps its memory in this folder."""
+    here = workspace.find(os.curdir).path
+    kept = filter(None, (harness.own_memory(here) for harness in HARNESSES.values()))
+    return Path(here) if folder in (Path(each).resolve() for each in kept) else None
+
+
+def _project_files(
+    files: list[Path], top: Path, project: Path | None, passed_over: dict[Path, str]
+) -> Source:
+    """Read files that are known by their names, and those that they include."""
+    texts: dict[str, str] = {}
+    kinds = set()
+    waiting = [file for file in files if len(files) == 1 or _is_readable(file, top, passed_over)]
+    # The list grows as it is read.
+    for file in waiting:
+        name = _name(file, top) if file.is_relative_to(top) else from_home(file.resolve())
+        if name in texts:
+            continue
+        texts[name] = _text(file)
+        passed_over.pop(file, None)
+        known = memory_files.classify(name)
+        kinds.add(kind := known.kind if known else "rules")
+        for included in includes.included_by(file, texts[name]) if kind == "rules" else ():
+            if not included.resolve().is_relative_to(top):
+                passed_over[included] = f"{name} includes it, but it is outside {from_home(top)}"
+            elif not (included.is_file() and included.suffix.lower() in (".md", ".mdc", ".txt")):
+                passed_over[included] = f"{name} includes it, but it is no Markdown file"
+            else:
+                waiting.append(included)
+    # The daemon knows Hermes's two files by itself.
+    adapter = None if kinds <= {"user", "agent"} else PROJECT_ADAPTER
+    adapter = RULES_ADAPTER if kinds == {"rules"} else adapter
+    loaded_by = {name: titles for name in texts if (titles := _loaded_by(top, name, project))}
+    return Source({"files": texts}, top, project, adapter, passed_over, loaded_by)
+
+
+def _loaded_by(top: Path, name: str, project: Path | None) -> list[str]:
+    file = top / os.path.expanduser(name)
+    return [
+        harness.title
+        for harness in HARNESSES.values()
+        if any(map(file.match, harness.own_instructions))
+        and (project or not _is_personal(file) or file.is_relative_to(harness.home()))
+    ]
+
+
+def _is_readable(file: Path, top: Path, passed_over: dict[Path, str]) -> bool:
+    """Return whether a file that was only found, and not asked for, may be read."""
+    if not file.is_file():
+        passed_over[file] = "not a file, or a broken link"
+    elif file.is_relative_to(top) and not file.resolve().is_relative_to(top):
+        passed_over[file] = f"a link that leads outside {from_home(top)}"
+    return file not in passed_over
+
+
+def _text(path: Path) -> str:
+    with path.open("rb") as file:
+        data = file.read(_MOST_BYTES)
+    if len(data) == _MOST_BYTES:
+        raise errors.LimitExceeded(f"{path} is over the limit of 32 MiB; split it")
+    try:
+        text = decode(data)
+    except errors.ParseError as error:
+        raise errors.ParseError(
+            f"{path}, line {error.details['line']}: {error}", **error.details
+        ) from None
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise errors.ParseError(
+            f"{path}, line {line}: a NUL byte; save the file as UTF-8", line=line
+        )
+    return text

@@ -1,0 +1,43 @@
+"""Listing the files in a project that could be memory."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from memd_client import memory_files
+
+# What other people wrote, or a tool made. Their instruction files aren't this project's.
+_FOREIGN = {"node_modules", "bower_components", "vendor", "third_party", "site-packages"}
+_BUILT = {"target", "dist", "build", "__pycache__"}
+_TOOLS = {".claude", ".clinerules", ".cursor", ".gemini", ".github", ".roo", ".serena", ".windsurf"}
+
+
+def text_files(folder: Path, passed_over: dict[Path, str]) -> Iterator[Path]:
+    """Yield the Markdown and the rules below a folder, the nearest first.
+
+    The folders that it stays out of for a reason worth telling are put in `passed_over`.
+    """
+
+    def unreadable(error: OSError) -> None:
+        passed_over[Path(error.filename)] = error.strerror or "can't be read"
+
+    for parent, folders, files in os.walk(folder, onerror=unreadable):
+        here = Path(parent)
+        folders[:] = [name for name in sorted(folders) if _is_entered(here / name, passed_over)]
+        for name in sorted(files):
+            is_text = name.lower().endswith((".md", ".mdc", ".markdown"))
+            if is_text or memory_files.classify((here / name).relative_to(folder).as_posix()):
+                yield here / name
+
+
+def _is_entered(folder: Path, passed_over: dict[Path, str]) -> bool:
+    name = folder.name
+    if (name.startswith(".") and name not in _TOOLS) or os.path.exists(folder / "pyvenv.cfg"):
+        return False
+    if name in _FOREIGN or name in _BUILT:
+        passed_over[folder] = "dependencies, or a build's output"
+    elif folder.is_symlink():
+        passed_over[folder] = "a link to a folder"
+    elif os.path.exists(folder / ".git"):
+        passed_over[folder] = "another repository"
+    return folder not in passed_over

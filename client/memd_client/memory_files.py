@@ -1,0 +1,61 @@
+"""The names under which agents' tools keep a project's memory.
+
+`memctl import` finds files by these names, and the daemon's adapters read each by its kind. Paths
+are relative to the project, and use `/`.
+"""
+
+import re
+from typing import Literal, NamedTuple
+
+# `rules` are instructions for agents. `user` and `agent` are lists of facts, for those tracks.
+Kind = Literal["rules", "notes", "user", "agent"]
+
+_MARKDOWN = r".+\.(?:md|mdc|markdown|txt)"
+# These count in any folder, and apply to the files below it.
+_RULES = re.compile(
+    r"(?:\.claude/)?CLAUDE(?:\.local)?\.md|AGENTS?(?:\.override)?\.md|(?:\.gemini/)?GEMINI\.md"
+    r"|\.(?:cursor|cline|windsurf)rules|\.github/copilot-instructions\.md"
+    rf"|(?:\.(?:claude|cursor|windsurf|roo)/rules|\.clinerules|\.github/instructions)/{_MARKDOWN}",
+    re.IGNORECASE,
+)
+_NOTES = re.compile(rf"(?:\.serena/memories|memory-bank)/({_MARKDOWN})", re.IGNORECASE)
+_AUTO_MEMORY = re.compile(rf"projects/[^/]+/memory/({_MARKDOWN})", re.IGNORECASE)
+# OpenClaw's names are too ordinary to count anywhere but at the top.
+_AT_THE_TOP: dict[str, Kind] = {
+    "USER.md": "user",
+    "MEMORY.md": "agent",
+    "SOUL.md": "rules",
+    "IDENTITY.md": "rules",
+    "TOOLS.md": "rules",
+}
+_JOURNAL = re.compile(rf"memory/({_MARKDOWN})", re.IGNORECASE)
+_DEEPEST = 32
+
+
+class MemoryFile(NamedTuple):
+    """What a file holds.
+
+    `folder` is empty or ends in `/`. Rules apply to the files below it, and notes are kept in it.
+    """
+
+    kind: Kind
+    folder: str = ""
+
+
+def classify(path: str) -> MemoryFile | None:
+    """Return what a file of this name holds, or None if no known tool keeps memory there."""
+    if kind := _AT_THE_TOP.get(path):
+        return MemoryFile(kind)
+    is_outside = path.startswith(("/", "~"))
+    starts = [0, *(slash.end() for slash in re.finditer("/", path))][:_DEEPEST]
+    for start in starts:
+        if _RULES.fullmatch(path, start):
+            return MemoryFile("rules", "" if is_outside else path[:start])
+        if notes := (_AUTO_MEMORY if is_outside else _NOTES).fullmatch(path, start):
+            return MemoryFile("notes", path[: notes.start(1)])
+    return MemoryFile("notes", "memory/") if _JOURNAL.fullmatch(path) else None
+
+
+def is_openclaws(path: str) -> bool:
+    """Return whether a name means memory only in an OpenClaw workspace."""
+    return path in _AT_THE_TOP or path.startswith("memory/")

@@ -1,0 +1,53 @@
+"""How binding a text sounds, for choosing which of an imported file's records go in the prompt.
+
+It goes by a few words of the main languages. A rule that it misses is archived, and not lost.
+"""
+
+import re
+from collections.abc import Sequence
+
+# The most characters that an imported record may have and still be short.
+SHORT = 300
+
+_FORBIDS = (
+    r"never|do(?:es)? ?n[o'’]?ts?|must ?n[o'’]t|forbid\w{0,3}|prohibit\w{0,4}|banned|disallowed"
+    r"|not allowed|nie|niemals|verboten|jamais|interdit|nunca|prohibido|proibido|никогда|нельзя"
+)
+_FORBIDS_IN_SIGNS = "❌|🚫|⛔|禁止|严禁|不要|不得|不准|しない|금지"
+_REQUIRES = r"always|must|mandatory|required|immer|muss|toujours|siempre|sempre|всегда"
+_STRICT = re.compile(
+    rf"\b(?:{_FORBIDS}|{_REQUIRES})\b|{_FORBIDS_IN_SIGNS}|必须|务必|始终|必ず|반드시", re.IGNORECASE
+)
+_NEGATIVE = re.compile(
+    rf"\b(?:{_FORBIDS}|not|no|avoid|anti-?patterns?|bad|wrong|incorrect|mistakes|pitfalls"
+    rf"|deprecated|obsolete|superseded|out of scope|non-goals|ask first)\b"
+    rf"|{_FORBIDS_IN_SIGNS}|避免",
+    re.IGNORECASE,
+)
+_ADVISES = re.compile(
+    r"(?:^|[.:;*-] )\W{0,4}(?:use|run|keep|write|add|follow|put|make|ensure|check|ask|no|only)\s"
+    r"|\b(?:should|avoid|prefers?|instead of|rather than|before (?:you|committing|pushing))\b"
+    r"|应该|避免|优先|使用",
+    re.IGNORECASE | re.MULTILINE,
+)
+_STRESSED = re.compile(r"\b(?:NEVER|ALWAYS|MUST|NOT|IMPORTANT|CRITICAL)\b")
+_UNDER_RULES = re.compile(
+    r"\b(?:rules?|critical|important|constraints|boundaries|non-negotiables?)\b|规则", re.IGNORECASE
+)
+
+
+def is_strict(text: str) -> bool:
+    """Return whether a text requires or forbids something."""
+    return _STRICT.search(text) is not None
+
+
+def is_negative(heading: str) -> bool:
+    """Return whether what is listed under a heading would mislead without it."""
+    return _NEGATIVE.search(heading) is not None
+
+
+def strength(text: str, tags: Sequence[str]) -> int:
+    """Score a text under its headings: 0 for a description, and more the more it binds."""
+    headings = " ".join(tags)
+    score = 3 if is_strict(f"{headings} {text}") else int(_ADVISES.search(text) is not None)
+    return score + bool(_STRESSED.search(text)) + bool(_UNDER_RULES.search(headings))

@@ -1,0 +1,88 @@
+"""Matching what a file says now with the records that came from it before.
+
+An imported record keeps its file's name, and a hash of what it then said. So three things can be
+told without keeping the file. A new record with a known hash is unchanged in the file. An old one
+whose hash is missing has changed there, or has gone. And an old one that no longer has its own hash
+has been edited in memd.
+"""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from memd.records import Note, Record
+
+# The share of their words that two entries must have in common, to be versions of each other.
+_ALIKE = 0.5
+_MOST_COMPARISONS = 250_000
+
+
+class Match(NamedTuple):
+    """An old record and its counterpart in the file. Either is None if there is none."""
+
+    old: Record | None
+    new: Record | None
+
+
+def content_hash(record: Record) -> str:
+    """Return a hash of the fields that a file gives. Pins, cues and archiving don't count."""
+    summary = record.summary if isinstance(record, Note) else ""
+    content = msgspec.json.encode([record.text, summary, record.tags, record.paths])
+    return hashlib.sha256(content).hexdigest()[:12]
+
+
+def is_edited(record: Record) -> bool:
+    """Return whether an imported record has been changed in memd."""
+    return content_hash(record) != record.source_hash
+
+
+def match(old: Iterable[Record], new: Iterable[Record]) -> list[Match]:
+    """Pair each new record, in order, with the old one that it repeats or replaces.
+
+    The old ones that are left over come last.
+    """
+    by_hash: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
+    for record in old:
+        by_hash[record.memory, record.source_hash].append(record)
+    matches = []
+    for record in new:
+        same = by_hash[record.memory, record.source_hash]
+        matches.append(Match(same.pop(0) if same else None, record))
+    left = {record.ref: record for records in by_hash.values() for record in records}
+    changed = {at: each.new for at, each in enumerate(matches) if each.new and not each.old}
+    for at, record in _alike(list(left.values()), changed):
+        if matches[at].old is None and record.ref in left:
+            matches[at] = Match(left.pop(record.ref), matches[at].new)
+    return matches + [Match(record, None) for record in left.values()]
+
+
+def _alike(old: list[Record], new: dict[int, Record]) -> Iterator[tuple[int, Record]]:
+    """Yield the pairs from one file that may be versions of each other, the likeliest first."""
+    by_file: defaultdict[tuple[str, str, str], list[tuple[Record, set[str]]]] = defaultdict(list)
+    for record in old:
+        by_file[_place(record)].append((record, _words(record.text)))
+    if sum(len(by_file[_place(record)]) for record in new.values()) > _MOST_COMPARISONS:
+        return
+    scored = []
+    for at, record in new.items():
+        words = _words(record.text) if by_file[_place(record)] else set()
+        for older, its_words in by_file[_place(record)]:
+            score = 2 * len(words & its_words) / (len(words) + len(its_words) or 1)
+            # A file is one note, however much it has changed.
+            if score >= _ALIKE or record.kind == "note":
+                scored.append((score, at, older))
+    scored.sort(key=lambda each: each[0], reverse=True)
+    yield from ((at, older) for _, at, older in scored)
+
+
+def _place(record: Record) -> tuple[str, str, str]:
+    return record.memory, record.kind, record.source_file
+
+
+def _words(text: str) -> set[str]:
+    """Return a text's words, where each Han or kana character is one."""
+    return set(re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text.casefold()))

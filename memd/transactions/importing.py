@@ -1,0 +1,251 @@
+"""Planning an import: what to add, and what to change of an earlier import of the same files.
+
+A record that is already there is skipped. With sources named, `rules/reimport.py` says which old
+record each new one replaces. A record that has been edited or deleted in memd stays as it is.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, cast
+
+from msgspec.structs import replace
+
+from memd.adapters.registry import Converted, NewNote
+from memd.markdown import fields, layout
+from memd.markdown.places import Place
+from memd.records import Edit, Entry, Note, Record, Ref, iso_time
+from memd.rules import budgets, overflow, recall_fields, reimport, validation
+from memd.rules.budgets import NOTHING, Pool, Size
+from memd.transactions.draft import Draft
+
+# Whether what doesn't fit is refused, or archived once half of the room or all of it is taken.
+Overflow = Literal["refuse", "half", "all"]
+
+
+class Revised(NamedTuple):
+    """An earlier import's record whose source has changed, and what the file now says."""
+
+    outcome: Literal["updated", "moved", "removed", "kept"]
+    old: Record
+    new: Record | None
+
+
+@dataclass
+class Plan:
+    """What an import does. `skipped` counts the records that were there already."""
+
+    added: list[Record] = field(default_factory=list)
+    revised: list[Revised] = field(default_factory=list)
+    skipped: int = 0
+
+
+def plan_import(draft: Draft, converted: Converted, sources: set[str], when_full: Overflow) -> Plan:
+    """Put an import's edits in a draft. It brings the records of the files `sources` up to date."""
+    if draft.view.caller.owner:
+        for workspace in converted.workspaces:
+            draft.join_workspaces([Place(path, workspace.remote) for path in workspace.paths])
+    new = [*_new_entries(draft, converted), *(_new_note(draft, note) for note in converted.notes)]
+    plan, room = Plan(), _Room(draft)
+    fresh = _update(draft, plan, room if when_full != "refuse" else None, new, sources)
+    entries = _unknown_entries(draft, [r for r in fresh if isinstance(r, Entry)])
+    notes = _with_free_topics(draft, [r for r in fresh if isinstance(r, Note)])
+    unknown: list[Record] = [*entries, *notes]
+    plan.skipped += len(fresh) - len(unknown)
+    archived = set()
+    if when_full != "refuse":
+        archived = overflow.to_archive(unknown, room.left, halve=when_full == "half")
+    for record in unknown:
+        if record.ref in archived:
+            record = layout.shelved(record, archived=True)
+        if isinstance(record, Entry):
+            draft.add(record)
+        else:
+            draft.edit(record.ref, None, record)
+        plan.added.append(record)
+    return plan
+
+
+class _Room:
+    """What is left of each pool, as the updates take from it and give back to it."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._admission = draft.admission
+        self._taken: defaultdict[Pool, Size] = defaultdict(lambda: NOTHING)
+
+    def left(self, pool: Pool) -> Size:
+        return self._admission.room(pool).plus(self._taken[pool], -1)
+
+    def take(self, edit: Edit) -> bool:
+        """Count an edit in, and return True, if there is room for it."""
+        growth = budgets.growth_of(edit)
+        if not all(overflow.fits(added, self.left(pool)) for pool, added in growth.items()):
+            return False
+        for pool, added in growth.items():
+            self._taken[pool] = self._taken[pool].plus(added)
+        return True
+
+
+# New records
+
+
+def _new_entries(draft: Draft, converted: Converted) -> Iterator[Record]:
+    for entry in converted.entries:
+        yield _with_source(draft.new_entry(entry), entry.source_file, entry.source_hash)
+
+
+def _new_note(draft: Draft, note: NewNote) -> Record:
+    _, topic = validation.address(note.topic)
+    ref = Ref(draft.home_of(note.scope, note.workspace_key), "note", topic)
+    blank = layout.shelved(draft.new_note(ref), archived=note.archived)
+    body = validation.body(note.body)
+    made = replace(
+        recall_fields.with_fields(blank, note),
+        text=body,
+        summary=validation.summary(note.summary),
+        tags=validation.note_tags(note.tags),
+        updated=iso_time(draft.now),
+        write_budget=max(note.write_budget or blank.write_budget, len(body)),
+        entry_body=fields.clean_entry_body(note.entry_body),
+    )
+    return _with_source(made, note.source_file, note.source_hash)
+
+
+def _with_source(record: Record, file: str | None, known_hash: str | None) -> Record:
+    """Give a record its source, if it has one. A backup's records come with their hashes."""
+    if not file:
+        return record
+    source_hash = "".join((known_hash or "").split()) or reimport.content_hash(record)
+    return replace(record, source_file=fields.clean_source(file), source_hash=source_hash)
+
+
+def _unknown_entries(draft: Draft, new: list[Entry]) -> Iterator[Entry]:
+    """Yield the entries that aren't there. Duplicates are legal, so copies are counted."""
+
+    def identity(entry: Entry) -> tuple[str, str, str, int, tuple[str, ...]]:
+        # One rule may be given for two folders. A format with no sources has no paths to go by.
+        paths = entry.paths if has_sources else ()
+        return entry.memory, entry.track, entry.agent_key, hash(entry.text.strip()), paths
+
+    has_sources = any(entry.source_file for entry in new)
+    memories = tuple({entry.memory for entry in new})
+    shelves = (draft.view.entries(archived, memories) for archived in (False, True))
+    changing = {staged.edit.ref for staged in draft.staged}
+    there = Counter(identity(e) for shelf in shelves for e in shelf if e.ref not in changing)
+    for entry in new:
+        if there[key := identity(entry)]:
+            there[key] -= 1
+        else:
+            yield entry
+
+
+@dataclass
+class _Numbering:
+    """How far the numbered topics of one stem are known to be taken, and by which texts."""
+
+    next: int = 2
+    bodies: set[str] = field(default_factory=set)
+
+
+def _with_free_topics(draft: Draft, new: list[Note]) -> Iterator[Note]:
+    """Yield the notes that aren't there. One whose topic has another text gets a numbered topic."""
+    added: dict[tuple[str, str], Note] = {}
+    numberings: defaultdict[tuple[str, str], _Numbering] = defaultdict(_Numbering)
+
+    def note_at(ref: Ref) -> Record | None:
+        return (
+            draft.lookup(ref).record
+            or draft.admission.case_twin(ref)
+            or added.get((ref.memory, ref.key.lower()))
+        )
+
+    for note in new:
+        ref, stem = note.ref, note.topic[:58]
+        twin = note_at(ref)
+        if twin and twin.text != note.text:
+            # Go on from where the last note with this stem stopped, so each number is tried once.
+            numbering = numberings[note.memory, stem.lower()]
+            while twin and note.text not in numbering.bodies:
+                ref = ref._replace(key=f"{stem}-{numbering.next}")
+                twin = note_at(ref)
+                numbering.next += 1
+                numbering.bodies.add(twin.text if twin else note.text)
+        if twin is None:
+            file = layout.note_file(ref.key, archived=note.archived)
+            made = added[ref.memory, ref.key.lower()] = replace(note, topic=ref.key, file=file)
+            yield made
+
+
+# Earlier imports
+
+
+def _update(
+    draft: Draft, plan: Plan, room: _Room | None, new: list[Record], sources: set[str]
+) -> list[Record]:
+    """Bring the records of these files up to date, and return the new ones that replace none."""
+    old, settled = _earlier_records(draft, new, set(map(fields.clean_source, sources)))
+    wanted = [record for record in new if record.source_hash not in settled]
+    plan.skipped += len(new) - len(wanted)
+    fresh = []
+    matches = reimport.match(old, wanted)
+    # Removals go first, since they make room.
+    for older, newer in sorted(matches, key=lambda match: match.new is not None):
+        if older is None:
+            fresh.append(cast(Record, newer))
+        elif newer and newer.source_hash == older.source_hash:
+            if newer.source_file == older.source_file:
+                plan.skipped += 1
+            else:
+                draft.edit(older.ref, older, moved := replace(older, source_file=newer.source_file))
+                plan.revised.append(Revised("moved", older, moved))
+        elif reimport.is_edited(older):
+            plan.revised.append(Revised("kept", older, newer))
+        else:
+            after = newer and _updated(draft, older, newer)
+            if room and not room.take(Edit(older.ref, older, after)) and after:
+                after = layout.shelved(after, archived=True)
+            draft.edit(older.ref, older, after)
+            plan.revised.append(Revised("updated" if after else "removed", older, after))
+    return fresh
+
+
+def _earlier_records(
+    draft: Draft, new: list[Record], sources: set[str]
+) -> tuple[list[Record], set[str]]:
+    """Return the records of these files, and the hashes of those since deleted or moved away."""
+    memories = draft.view.caller.memories
+    everything = draft.view.everything(memories) if sources else ()
+    found = [record for record in everything if record.source_file in sources]
+    targets = {record.memory for record in new} or {record.memory for record in found[:1]}
+    old = [record for record in found if record.memory in targets]
+    # If none is left where the import goes, it starts afresh.
+    moved = [record for record in found if old and record.memory not in targets]
+    settled = {record.source_hash for record in [*moved, *_deleted(draft, old)]}
+    return old, settled - {record.source_hash for record in old}
+
+
+def _deleted(draft: Draft, old: list[Record]) -> Iterator[Record]:
+    """Yield the records of the same files that someone has since deleted or consolidated."""
+    tables, files = draft.view.tables, {(record.memory, record.source_file) for record in old}
+    for memory in {memory for memory, _ in files}:
+        for ref in tables.ledger.removed(memory):
+            version = tables.versions.latest(ref)
+            last = tables.versions.before(version) if version and not version.record else None
+            if last and (memory, last.source_file) in files:
+                yield last
+
+
+def _updated(draft: Draft, old: Record, new: Record) -> Record:
+    """Return a record with what its file now says. It keeps its name, its pin and its cues."""
+    changed = replace(
+        old, text=new.text, tags=new.tags, paths=new.paths, source_hash=new.source_hash
+    )
+    if new.archived and not old.pinned:
+        changed = layout.shelved(changed, archived=True)
+    if isinstance(changed, Entry):
+        return replace(
+            changed, version=changed.version + 1, updated_at=draft.now, session_id=draft.session.id
+        )
+    assert isinstance(new, Note)
+    budget = max(changed.write_budget, new.write_budget)
+    return replace(changed, summary=new.summary, updated=new.updated, write_budget=budget)

@@ -1,0 +1,199 @@
+"""`memctl import` takes a project's memory whole, and follows it as it changes."""
+
+import re
+
+import pytest
+from harness import edit, memctl, memctl_json, refused, run
+from hook_events import tool
+
+HARD_RULES = ["NEVER commit API keys", "Lengths must be in millimetres"]
+
+
+@pytest.fixture
+def shop(memd, home):
+    run("git", "init", "-q")
+    return home / "shop"
+
+
+def plant(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def everything(memd):
+    return memd.texts() + memd.texts(archived=True)
+
+
+def large_file():
+    """Return 25 KB of description and advice, with its hard rules at the very end."""
+    sections = (
+        f"## Module {n}\n\nThe module shelf{n} holds the code that stacks the trays of line {n}.\n\n"
+        f"- Use `stack{n}()` for the trays of line {n}, since it checks their weight\n"
+        for n in range(160)
+    )
+    text = "\n".join([*sections, "## Last", *(f"- {rule}" for rule in HARD_RULES)])
+    assert len(text) > 25_000
+    return text
+
+
+def test_a_large_file_comes_in_whole_with_its_hard_rules_in_the_prompt(memd, shop):
+    plant(shop, {"CLAUDE.md": (text := large_file())})
+    shown = memctl("import", "CLAUDE.md", "--yes").stdout
+    active, archived = memd.texts(), memd.texts(archived=True)
+    assert len(active) + len(archived) == 322
+    assert f"Into the prompt: {len(active)}" in shown and f"finds them: {len(archived)}" in shown
+    assert "Already loaded by Claude Code" in shown
+    assert set(HARD_RULES) < set(active) and not any("holds the code" in each for each in active)
+    assert 1900 < sum(map(len, active)) <= 2000
+    assert "line 150" in memd.session().recall("what is shelf150 and stack150?").text
+    with refused("BUDGET_EXCEEDED"):
+        memd.session().import_(text)
+    assert memd.session().import_(text, overflow="archive", dry_run=True).added == 322
+
+
+def test_a_changed_file_updates_what_came_from_it(memd, shop):
+    plant(shop, {"CLAUDE.md": large_file()})
+    memctl("import", "CLAUDE.md", "--yes")
+    [before] = memd.owner.query("millimetres").entries
+    with memd.session() as session:
+        session.edit_entry(match="millimetres", pinned=True)
+    memd.rebuild()
+    edit(shop / "CLAUDE.md", "millimetres", "inches")
+    edit(shop / "CLAUDE.md", "- NEVER commit API keys\n", "")
+    shown = memctl("import", ".", "--yes").stdout
+    assert "-[Last] Lengths must be in millimetres\n+[Last] Lengths must be in inches" in shown
+    assert "updated 1 record, removed 1 record" in shown
+    [after] = memd.owner.query("inches").entries
+    assert (after.id, after.pinned) == (before.id, True)
+    assert not re.search("millimetres|API keys", " ".join(everything(memd)))
+    assert "Nothing to add" in memctl("import", "CLAUDE.md").stdout
+    memctl("undo", memd.owner.hello().rev)
+    assert set(HARD_RULES) < set(memd.texts())
+
+
+def test_what_was_edited_moved_or_deleted_in_memd_is_left_alone(memd, shop):
+    rules = ["Indent with tabs", "Bake at 220 degrees", "Sift twice", "Likes tea", "Knead"]
+    plant(shop, {"AGENTS.md": "".join(f"- {rule}\n" for rule in rules)})
+    memctl("import", "AGENTS.md", "--yes")
+    with memd.session() as session:
+        session.edit_entry(old="tabs", new="tabs, four wide")
+        session.edit_entry(old="220", new="230")
+        session.remove_entry(None, None, "Sift")
+        session.edit_entry(match="tea", new_scope="user-global", new_track="user")
+    before = everything(memd)
+    edit(shop / "AGENTS.md", "220", "250")
+    shown = memctl("import", "AGENTS.md", "--yes").stdout
+    assert everything(memd) == before and "edited in memd" in shown and "+Bake at 250" in shown
+
+
+def test_a_line_that_returns_to_the_file_or_moves_to_another_is_there_once(memd, shop):
+    for files, expected in [
+        ({"CLAUDE.md": "- Sift\n- Knead"}, ["Knead", "Sift"]),
+        ({"CLAUDE.md": "- Knead"}, ["Knead"]),
+        ({"CLAUDE.md": "- Sift\n- Knead"}, ["Knead", "Sift"]),
+        ({"AGENTS.md": "- Sift\n- Knead", "CLAUDE.md": "@AGENTS.md\n"}, ["Knead", "Sift"]),
+    ]:
+        plant(shop, files)
+        memctl("import", ".", "--yes")
+        assert everything(memd) == expected
+    plant(shop, {"AGENTS.md": ""})
+    memctl("import", "AGENTS.md", "--yes")
+    assert everything(memd) == []
+
+
+def test_two_projects_files_of_one_name_never_replace_each_other(memd, shop, home):
+    run("git", "init", "-q", home / "mill")
+    plant(home, {"shop/CLAUDE.md": "- Sift", "mill/CLAUDE.md": "- Grind"})
+    for scope in "user-global", "workspace":
+        for folder in "shop", "mill":
+            memctl("import", home / folder / "CLAUDE.md", "--scope", scope, "--yes")
+        assert memd.texts(scope=scope) == ["Grind", "Sift"]
+
+
+def test_on_the_wire_updating_is_asked_for(memd):
+    with memd.session() as session:
+        for text in "- Use mm", "- Use cm":
+            session.import_(text, name="a.md")
+        for text in "- Bake hot", "- Bake cold":
+            result = session.import_(text, name="b.md", source_path="~/b.md")
+    assert memd.texts() == ["Bake cold", "Use cm", "Use mm"]
+    assert [(each.outcome, each.file) for each in result.revised] == [("updated", "~/b.md")]
+
+
+def test_all_of_a_projects_memory_goes_to_its_workspace(memd, shop, home):
+    auto_memory = home / ".claude/projects" / re.sub(r"\W", "-", str(shop)) / "memory"
+    plant(auto_memory, {"MEMORY.md": "- [Rye](rye.md) — sour", "rye.md": "It rests overnight."})
+    plant(
+        shop,
+        {
+            "CLAUDE.md": "See @docs/style.md, @~/mine.md and `@README.md`.",
+            "docs/style.md": "- Short functions",
+            "src/domain/AGENTS.md": "- No I/O here",
+            ".cursor/rules/tests.mdc": "---\nglobs: tests/**\n---\n- Mock nothing",
+            ".cursorrules": '{"rules": ["Prefer Go"]}',
+            ".github/copilot-instructions.md": "- Sign commits",
+            ".clinerules/a.md": "- Plan first",
+            ".serena/memories/layout.md": "# Layout\nTwo packages.",
+            "memory-bank/progress.md": "Half done.",
+            "README.md": "A shop.",
+            "node_modules/x/CLAUDE.md": "- Not ours",
+        },
+    )
+    plant(home, {"mine.md": "- Private"})
+    (shop / "GEMINI.md").symlink_to(home / "mine.md")
+    shown = memctl("import", ".", "--yes").stdout
+    passed_over = re.findall(r"^  - (\S+): ", shown, re.MULTILINE)
+    assert sorted(passed_over) == ["GEMINI.md", "README.md", "node_modules", "~/mine.md"]
+    assert memd.topics(scope="workspace") == ["layout", "progress", "rye"]
+    assert set(memd.texts(scope="workspace", track="agent")) == {
+        "See @docs/style.md, @~/mine.md and `@README.md`.",
+        "Short functions",
+        "Prefer Go",
+        "Sign commits",
+        "Plan first",
+    }
+    assert "\n- " not in memd.session(workspace=home / "run").prompt().text
+    assert tool("Write", file_path="src/api.py").context == ""
+    assert "No I/O" in tool("Write", file_path="src/domain/order.py").context
+    assert "Mock nothing" in tool("Write", file_path="tests/a.py").context
+    for part in ".serena/memories", "memory-bank", "src/domain/AGENTS.md", auto_memory:
+        assert memctl_json("import", part, "--yes")["added"] == 0
+    plant(shop, {"memory-bank/progress.md": "All finished."})
+    memd.rebuild()
+    memctl("import", "memory-bank", "--yes")
+    assert (memd.topics(), memd.body("progress")) == (
+        ["layout", "progress", "rye"],
+        "All finished.",
+    )
+
+
+def test_an_openclaw_workspace_is_the_persons_own_though_it_is_a_repository(memd, home):
+    folder = home / ".openclaw/workspace"
+    files = {"USER.md": "# User\n- Likes tea", "MEMORY.md": "# Memory\n- Hot oven"}
+    plant(folder, files | {"memory/2026-03-01.md": "Baked rye."})
+    run("git", "init", "-q", folder)
+    memctl("import", folder, "--yes")
+    assert memd.texts(track="user", scope="user-global") == ["Likes tea"]
+    assert memd.texts(track="agent", scope="user-global") == ["Hot oven"]
+    assert memd.topics(scope="user-global") == ["2026-03-01"]
+
+
+def test_a_folder_of_many_or_long_notes_leaves_half_of_the_index(memd, home):
+    notes = {f"n{n}.md": f"Note {n}" for n in range(60)}
+    plant(home / "notes", notes | {"long.md": "A line of the journal.\n" * 5000})
+    result = memctl_json("import", home / "notes", "--yes")
+    [index] = result["budgets"]
+    assert 90 < index["after"] <= index["before"] + (200 - index["before"]) // 2
+    parts = [memd.body(note["topic"]) for note in result["notes"] if "long" in note["topic"]]
+    assert "\n".join(parts).count("journal") == 5000 and result["added"] == 60 + len(parts)
+
+
+@pytest.mark.parametrize(
+    "text", [b"caf\xe9", b"x" * 17_000, b"---\nglobs: " + b"g" * 300 + b"\n---\n- a"]
+)
+def test_an_error_in_a_folder_names_the_file(memd, shop, text):
+    plant(shop, {"CLAUDE.md": "- Fine", ".cursor/rules/bad.mdc": ""})
+    (shop / ".cursor/rules/bad.mdc").write_bytes(text)
+    done = memctl("import", ".", "--yes", check=False)
+    assert done.returncode == 1 and "bad.mdc" in done.stderr and memd.markdown() == {}
