@@ -87,6 +87,10 @@ async def _answer(service: Service, session: OpenSession, request: requests.Hook
             await _move_to_head(service, session)
             _set_shown(service, session, None)
             return HookReply()
+        case "resume" | "reset" if request.prompt_with_message:
+            if request.event == "reset":
+                _set_shown(service, session, None)
+            return HookReply()
     reply = await _give_prompt(service, session, request, update=request.event == "resume")
     _set_shown(service, session, None if request.prompt_with_message else session.state.rev)
     return reply

@@ -15,6 +15,8 @@ from mcp_bridge import Bridge
 
 def clear(harness, old, new):
     hook("SessionEnd", "--harness", harness, session_id=old)
+    if harness == "gemini":
+        return context(hook("BeforeAgent", "--harness", harness, session_id=new, prompt="Hello"))
     return context(hook("SessionStart", "--harness", harness, session_id=new, source="clear"))
 
 

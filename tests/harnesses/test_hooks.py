@@ -90,11 +90,27 @@ def test_gemini_gets_the_prompt_with_a_message_whenever_its_conversation_lacks_i
     memd.add("Owns a cat")
     resumed = say()
     assert "Owns a cat" in resumed and "Likes tea" not in resumed
-    # What SessionStart gives is dropped by a resume.
-    assert "Likes tea" in context(hook("SessionStart", "--harness", "gemini", source="clear"))
+    # Gemini never sends what SessionStart gives at a clear.
+    assert context(hook("SessionStart", "--harness", "gemini", source="clear")) == ""
+    assert "Likes tea" in say() and say() == ""
+    # What it gives at the start is dropped by a resume.
+    hook("SessionEnd", "--harness", "gemini")
+    assert "Likes tea" in context(hook("SessionStart", "--harness", "gemini", source="startup"))
     assert say() == ""
     hook("SessionEnd", "--harness", "gemini")
     assert "Likes tea" in say()
+
+
+def test_gemini_gets_what_has_changed_when_a_killed_run_is_resumed(memd, home):
+    memctl("setup", "gemini", "--yes")
+    [start] = json.loads((home / ".gemini/settings.json").read_text())["hooks"]["SessionStart"]
+    memd.add("Likes tea")
+    hook("BeforeAgent", "--harness", "gemini", prompt="Hello")
+    memd.add("Owns a cat")
+    assert start["matcher"] == "resume"
+    assert context(hook("SessionStart", "--harness", "gemini", source="resume")) == ""
+    resumed = context(hook("BeforeAgent", "--harness", "gemini", prompt="Hello"))
+    assert "Owns a cat" in resumed and "Likes tea" not in resumed
 
 
 def test_cursor_has_its_own_names_for_everything(memd, home):

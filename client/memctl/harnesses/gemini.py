@@ -33,7 +33,8 @@ class Gemini(Harness):
         "write_file": ("file", "file_path"),
     }
     # A resume drops every turn that begins with SessionStart's context, and with `-p` that turn has
-    # the user's words too. So SessionStart is registered only for `/clear`, where it stands alone.
+    # the user's words too. After `/clear`, that context is never sent at all. So SessionStart is
+    # registered only for a resume, to renew the snapshot of a session that was killed.
     prompt_with_message = True
 
     max_bytes = 30_000
@@ -54,7 +55,7 @@ class Gemini(Harness):
 
         # Its time-outs are in milliseconds.
         hooks = {
-            "SessionStart": Wanted(10_000, "clear"),
+            "SessionStart": Wanted(10_000, "resume"),
             "BeforeAgent": Wanted(10_000),
             "BeforeTool": Wanted(5000, "run_shell_command"),
             "AfterTool": Wanted(5000, "|".join(self.tools)),

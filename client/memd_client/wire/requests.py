@@ -340,7 +340,8 @@ class Hook(Request[results.HookReply]):
     is about to lose its prompt, and `end` closes its session. `workspace` is needed only to open
     one.
 
-    With `promptWithMessage`, a `prompt` event also gives the prompt if the conversation lacks it.
+    With `promptWithMessage`, a `prompt` event also gives the prompt if the conversation lacks it,
+    and `resume` and `reset` leave their text to that event.
     `timing` is `before` a tool runs, `after` it, or `refusal` where only a pause would be read.
     `maxJsonUnits` caps the prompt's length as a JSON string, in UTF-16 units.
     """
