@@ -29,6 +29,9 @@ async def hook(service: Service, peer: Peer, request: requests.Hook) -> HookRepl
     """Act on an event, and return the text for the model, which is usually empty."""
     if request.event == "end":
         return await _end(service, request)
+    # A record is given only once, so it must not be spent on a hook that has given up waiting.
+    if request.event in ("prompt", "tool") and peer.has_hung_up():
+        return HookReply()
     session = await _session_for(service, peer, request)
     try:
         return await _answer(service, session, request)

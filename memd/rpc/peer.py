@@ -29,6 +29,14 @@ class Peer:
         """Return a name for the program that started the client, or None if that can't be told."""
         return system.host_process(self._socket)
 
+    def has_hung_up(self) -> bool:
+        """Return whether no reply could reach the client, even if its calls are still unread."""
+        try:
+            self._socket.send(b"")
+        except OSError as error:
+            return isinstance(error, ConnectionError)
+        return False
+
     def notify(self, method: str, params: object) -> None:
         """Queue a notification for the client, without waiting for it to be sent.
 

@@ -1,6 +1,7 @@
 """Hooks bring a record back at a prompt, a command or a file, and are otherwise silent."""
 
 import json
+import signal
 
 import pytest
 from harness import run
@@ -114,3 +115,13 @@ def test_a_rule_holds_in_a_worktree_and_not_in_another_project(memd, home):
     assert "append-only" in tool("Write", file_path=str(home / "branch/db/a.sql")).context
     hook("SessionEnd", cwd=str(home / "other"))
     assert memd.owner.status().sessions == []
+
+
+def test_a_rule_is_not_spent_on_a_hook_that_gave_up_waiting(memd):
+    memd.add("Never force-push", commands=["git push"], archived=True)
+    hook()
+    memd.process.send_signal(signal.SIGSTOP)
+    late = hook("PreToolUse", tool_name="Bash", tool_input={"command": "git push"})
+    memd.process.send_signal(signal.SIGCONT)
+    assert "did not answer in time" in late.stderr
+    assert "Never force-push" in tool("Bash", command="git push").refusal
