@@ -183,6 +183,25 @@ def test_an_older_registration_is_reported_upgraded_and_removed(memd, home, upgr
     assert files(home) == {}
 
 
+def test_opencodes_server_stays_in_its_file_when_the_other_one_appears(home):
+    plant(home, THEIRS)
+    before = files(home)
+    memctl("setup", "opencode", "--yes")
+    plant(home, {".config/opencode/opencode.json": "{}"})
+    assert memctl_json("setup", "opencode", "--yes")["changes"] == []
+    memctl("setup", "opencode", "--remove", "--yes")
+    assert files(home) == before | {".config/opencode/opencode.json": b"{}"}
+
+
+def test_patches_that_were_saved_again_with_crlf_are_removed_cleanly(home):
+    plant(home, THEIRS)
+    memctl("setup", "dsh", "--yes")
+    patches = home / ".dsh/cordis.patch.yml"
+    patches.write_text(patches.read_text(), newline="\r\n")
+    memctl("setup", "dsh", "--remove", "--yes")
+    assert patches.read_bytes().decode() == THEIRS[".dsh/cordis.patch.yml"].replace("\n", "\r\n")
+
+
 def test_all_means_those_that_are_installed(home, monkeypatch):
     (home / "bin").mkdir()
     (home / "bin/memctl").symlink_to(shutil.which("memctl"))

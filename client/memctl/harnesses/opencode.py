@@ -44,14 +44,17 @@ class OpenCode(Harness):
         return absolute(os.path.join(variable("XDG_CONFIG_HOME") or "~/.config", "opencode"))
 
     def registrations(self) -> list[Registration]:
+        from pathlib import Path
+
         from memctl.harnesses.plugins import plugin
         from memctl.settings.json_editors import JsonLocalServer
 
         # It merges both files. memd stays in the one that it is in, or goes into one that exists.
-        plain, commented = self.file("opencode.json"), self.file("opencode.jsonc")
-        is_plain = os.path.exists(plain) or not os.path.exists(commented)
+        files = [self.file("opencode.json"), self.file("opencode.jsonc")]
+        existing = list(filter(os.path.isfile, files))
+        with_memd = [file for file in existing if b"memctl" in Path(file).read_bytes()]
         return [
-            Registration(plain if is_plain else commented, JsonLocalServer(), "mcp"),
+            Registration((with_memd or existing or files)[0], JsonLocalServer(), "mcp"),
             Registration(self.file("plugins/memd.js"), plugin("opencode.js"), "hook"),
         ]
 

@@ -42,7 +42,7 @@ class YamlPatch(Editor):
 
     def remove(self, text: str) -> str:
         plugin_id = re.escape(self._plugin_id)
-        our_patch = rf"(?:\A|\n)- insert:\r?\n {{4}}- id: {plugin_id}\r?\n(?: {{6}}.*\n?)*"
+        our_patch = rf"(?:\A|\r?\n)- insert:\r?\n {{4}}- id: {plugin_id}\r?\n(?: {{6}}.*\n?)*"
         rest = cut_block(our_patch, text)
         if self.read(rest) is not None:
             raise ValueError("memd's entry has been rearranged; take it out by hand")
