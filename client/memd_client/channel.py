@@ -23,7 +23,7 @@ from memd_client import forks
 from memd_client.connection import Connection, Dropped, StoppedWaiting, TimedOut
 from memd_client.connection_pool import ConnectionPool
 from memd_client.dial import dial
-from memd_client.errors import DaemonUnavailable, MethodNotFound
+from memd_client.errors import DaemonUnavailable, InvalidInput, MethodNotFound
 from memd_client.locations import Locations
 from memd_client.turns import NoTurn, Turns
 from memd_client.version import PROTOCOL, __version__
@@ -93,6 +93,10 @@ class Channel:
             if self._daemon_version == __version__:
                 raise
             raise MethodNotFound(f"{error}; {self._mismatch()}") from None
+        except InvalidInput as error:
+            if self._daemon_version == __version__ or "unknown field" not in error.message:
+                raise
+            raise InvalidInput(f"{error}; {self._mismatch()}") from None
 
     def connect(
         self, deadline: float, *, patient: bool = False, may_start: bool = True

@@ -117,3 +117,17 @@ def test_a_client_that_has_been_connected_does_not_create_its_root_again(
         client.hello()
     assert f"{memd.root} has gone missing" in str(caught.value)
     assert not memd.root.exists()
+
+
+def test_a_parameter_that_an_older_daemon_lacks_says_to_restart_it(idle_memd):
+    older = (
+        "import memd_client.version as v, memd_client; import msgspec;"
+        "v.__version__ = memd_client.__version__ = '0.1.0';"
+        "from memd_client.wire import requests as r;"
+        "r.SessionOpen = msgspec.defstruct("
+        "'SessionOpen', [], bases=(r.Request,), namespace={'method': 'session.open'});"
+        "from memd.__main__ import main; main()"
+    )
+    idle_memd.start(launcher=("-c", older))
+    with pytest.raises(memd_client.MemdError, match=r"unknown field.*0\.1\.0.*restart the daemon"):
+        idle_memd.session()
