@@ -8,7 +8,7 @@ import tomllib
 from contextlib import suppress
 
 import pytest
-from harness import append, edit, memctl, memctl_json
+from harness import append, edit, memctl, memctl_json, run
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -200,6 +200,13 @@ def test_patches_that_were_saved_again_with_crlf_are_removed_cleanly(home):
     patches.write_text(patches.read_text(), newline="\r\n")
     memctl("setup", "dsh", "--remove", "--yes")
     assert patches.read_bytes().decode() == THEIRS[".dsh/cordis.patch.yml"].replace("\n", "\r\n")
+
+
+def test_geminis_hooks_only_warn_once_memctl_has_been_uninstalled(home):
+    memctl("setup", "gemini", "--yes")
+    for [group] in json.loads((home / ".gemini/settings.json").read_text())["hooks"].values():
+        line = group["hooks"][0]["command"].replace("memctl", "uninstalled")
+        assert run("sh", "-c", line, check=False).returncode == 1
 
 
 def test_all_means_those_that_are_installed(home, monkeypatch):

@@ -66,7 +66,8 @@ class Gemini(Harness):
         return [
             Registration(settings, JsonServer(defaults={}), "mcp"),
             Registration(settings, JsonMember(["mcpServers", "memd"], "trust", True), allows=True),
-            Registration(settings, GroupedHooks(hooks), "hook"),
+            # Any status above 1 blocks the user's prompt, and a memctl that has gone gives 127.
+            Registration(settings, GroupedHooks(hooks, suffix=" || exit 1"), "hook"),
         ]
 
     def typed(self, text: str) -> str:

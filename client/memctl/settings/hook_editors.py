@@ -23,25 +23,27 @@ class GroupedHooks(Editor):
     """Edits lists of groups, each with a matcher and its commands. memd has groups of its own.
 
     It takes memd out of every event, and not only the `wanted` ones, for the sake of other
-    releases.
+    releases. `suffix` is shell text that follows each command.
     """
 
-    def __init__(self, wanted: dict[str, Wanted]) -> None:
+    def __init__(self, wanted: dict[str, Wanted], suffix: str = "") -> None:
         self._wanted = wanted
+        self._suffix = suffix
 
     def read(self, text: str) -> list[str] | None:
-        return next((shlex.split(command) for _, _, command in _ours(text)), None)
+        lines = (line.removesuffix(self._suffix) for _, _, line in _ours(text))
+        return next(map(shlex.split, lines), None)
 
     def is_current(self, text: str, command: list[str]) -> bool:
         # A time-out that a person has changed is no reason to register again.
-        wanted = {(event, w.matcher, shlex.join(command)) for event, w in self._wanted.items()}
+        wanted = {(event, w.matcher, self._line(command)) for event, w in self._wanted.items()}
         found = list(_ours(text))
         return len(found) == len(wanted) and set(found) == wanted
 
     def add(self, text: str, command: list[str]) -> str:
         text = self.remove(text)
         for event, wanted in self._wanted.items():
-            text = jsonc.add(text, ["hooks", event], [self._item(shlex.join(command), wanted)])
+            text = jsonc.add(text, ["hooks", event], [self._item(self._line(command), wanted)])
         return text
 
     def remove(self, text: str) -> str:
@@ -50,6 +52,9 @@ class GroupedHooks(Editor):
         for event, _, _ in _ours(text):
             raise ValueError(f"memd's {event} hook shares a group with others; take it out")
         return text
+
+    def _line(self, command: list[str]) -> str:
+        return shlex.join(command) + self._suffix
 
     def _item(self, command: str, wanted: Wanted) -> dict[str, Any]:
         group = {"hooks": [{"type": "command", "command": command, "timeout": wanted.timeout}]}
