@@ -13,9 +13,19 @@ description, `adapt`, `export` and `detect`. docs/adapters.md describes them.
 - `front_matter` and `blocks` parse free-form Markdown, and `outline` cuts it into entries.
 - `envelope`, `mem0`, `hermes`, `instructions`, `auto_memory` and `mcp_memory` are the formats, and
   `project` reads a folder that has several.
+- `memento` has the forms that dsh-memento accepts and exports.
 """
 
-from memd.adapters import auto_memory, envelope, hermes, instructions, mcp_memory, mem0, project
+from memd.adapters import (
+    auto_memory,
+    envelope,
+    hermes,
+    instructions,
+    mcp_memory,
+    mem0,
+    memento,
+    project,
+)
 from memd.adapters.registry import Registry
 
 __all__ = ["Registry", "with_built_ins"]
@@ -25,5 +35,7 @@ def with_built_ins() -> Registry:
     """Return a new registry that contains the built-in adapters."""
     registry = Registry()
     for module in (envelope, mem0, hermes, instructions, auto_memory, project, mcp_memory):
+        registry.register(module)
+    for module in memento.ADAPTERS:
         registry.register(module)
     return registry

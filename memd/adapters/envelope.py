@@ -40,7 +40,8 @@ def adapt(payload: object) -> dict[str, list[Record]]:
 def export(records: list[Record]) -> dict[str, Any]:
     """Convert records to an envelope.
 
-    The caller adds what only the store knows: the time, the budgets and the workspaces.
+    The caller adds what only the store knows: the time, the budgets and the workspaces. It adds
+    `scope` too if the records are one workspace's.
     """
 
     def by_kind(archived: bool) -> dict[str, list[Record]]:

@@ -22,11 +22,19 @@ export_format = "json"
 def detect(payload: object, name: str) -> bool:
     """Recognise mem0's JSON by its keys. Chat messages count, so that `adapt` can explain them."""
     for _, value in json_values(payload)[:1]:
+        if is_from_memento(value):
+            return False
         first = value[0] if isinstance(value, list) and value else value
         return isinstance(first, dict) and bool(
             first.keys() & {"facts", "results", "memory", "messages", "role"}
         )
     return False
+
+
+def is_from_memento(value: object) -> bool:
+    """Return whether a JSON value is dsh-memento's form of facts, which `memento-mem0` reads."""
+    fields = value if isinstance(value, dict) else {}
+    return fields.get("plugin") == id and isinstance(fields.get("facts"), list)
 
 
 def adapt(payload: object) -> list[Record]:

@@ -45,6 +45,8 @@ def files_of(payload: Any, name: str | None = None) -> dict[str, str]:
 
     Raises AdapterPayload for any other payload.
     """
+    if (markdown := wrapped_markdown(payload)) is not None:
+        return {name or "": markdown}
     if isinstance(payload, str):
         return {name or "": payload}
     if not is_folder(payload):
@@ -65,6 +67,16 @@ def each_file(
         except AdapterPayload as error:
             named = {"file": file} if is_folder(payload) else {}
             raise AdapterPayload(str(error), **error.details, **named) from None
+
+
+def wrapped_markdown(payload: object) -> str | None:
+    """Return the Markdown in dsh-memento's `{"plugin": …, "text": …}`, or None if it isn't that."""
+    if isinstance(payload, str) and _JSON_START.match(payload):
+        with suppress(ValueError, RecursionError):
+            payload = json.loads(payload)
+    if not isinstance(payload, dict) or payload.keys() != {"plugin", "text"}:
+        return None
+    return _plain(payload["text"]) if isinstance(payload["text"], str) else None
 
 
 def base_name(name: str) -> str:

@@ -90,11 +90,12 @@ async def _answer(service: Service, session: OpenSession, request: requests.Hook
             await _move_to_head(service, session)
             _set_shown(service, session, None)
             return HookReply()
-        case "resume" | "reset" if request.prompt_with_message:
-            if request.event == "reset":
-                _set_shown(service, session, None)
+        case "resume" if request.prompt_with_message:
             return HookReply()
     reply = await _give_prompt(service, session, request, update=request.event == "resume")
+    if request.prompt_with_message:
+        # Such a harness may drop what it is given now, so the next message brings it again.
+        session.state.last_prompt = None
     _set_shown(service, session, None if request.prompt_with_message else session.state.rev)
     return reply
 

@@ -10,6 +10,7 @@ import trio
 from msgspec.structs import replace
 
 from memd.adapters import envelope, payloads
+from memd.adapters.memento import strict_envelope
 from memd.adapters.registry import Adapter, Converted, NewNote, Registry
 from memd.adapters.secrets import adapt_without_secrets
 from memd.markdown import layout
@@ -224,6 +225,11 @@ def _export(
     payload = adapter.export(exported)
     if adapter.id == envelope.id:
         payload |= _about_the_store(context, view)
+        if caller.session and request.scope == "workspace":
+            # This tells `memctl import` that it is one workspace's memory, and no whole backup.
+            payload["scope"] = request.scope
+    elif adapter.id == strict_envelope.id:
+        payload |= strict_envelope.header(payload["entries"], _about_the_store(context, view))
     return results.Exported(payload, omitted["note"], omitted["entry"])
 
 

@@ -57,6 +57,9 @@ def join(places: list[Place], known: Places) -> Places:
         if find_memory(place, known) is None:
             memory, known = visit(places[0], known)
             known = link(place, memory, known)
+        else:
+            # The memory may be known only by its remote, and records name it by this path.
+            _, known = visit(place, known)
     return known
 
 

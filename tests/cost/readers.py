@@ -14,7 +14,8 @@ from memctl.errors import Failure
 from memctl.logs.reading import messages_in_file
 from memctl.settings import toml_editors
 from memctl.settings.editors import cut_block
-from memctl.settings.json_editors import JsonHooks, JsonServer
+from memctl.settings.hook_editors import GroupedHooks, Wanted
+from memctl.settings.json_editors import JsonServer
 from memctl.settings.yaml_editors import YamlPatch
 from memd import adapters
 from memd.adapters import payloads, secrets
@@ -260,7 +261,7 @@ READERS = {
         [json.dumps({"role": "user", "content": "a"}) + "\n", '[ { "a": [ {\n', "# a\n```\nb\n"],
     ),
     "json settings": Reader(_settings(JsonServer({})), _JSONC),
-    "json hooks": Reader(_settings(JsonHooks({"Stop": 5})), _JSONC),
+    "json hooks": Reader(_settings(GroupedHooks({"Stop": Wanted(5)})), _JSONC),
     # Only memd's part of the work: tomllib itself is quadratic in the parts of one dotted key.
     "toml settings": Reader(
         lambda text: cut_block(toml_editors._OUR_TABLE, text),

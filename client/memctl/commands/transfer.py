@@ -14,6 +14,7 @@ from memctl import terminal
 from memctl.command import LONG_TIMEOUT, SCOPE, TRACK, YES, Context, command, flag, option
 from memctl.commands.import_preview import about_files, described, with_secrets
 from memctl.commands.saving import MAKE_ROOM
+from memctl.commands.workspace_export import for_this_clone
 from memctl.sources.gathering import RULES_ADAPTER, Source, from_home, gather
 from memctl.terminal import count, escape, one_line, style
 from memd_client import Session, errors, workspace
@@ -22,9 +23,10 @@ from memd_client.wire.requests import Import
 from memd_client.wire.results import Adapters, Exported, Imported
 
 _ADAPTER = option("--adapter", metavar="ID", help="from `memctl adapters`")
-# These files aren't followed as they change. A backup has its own sources and scopes, and one page
-# of mem0's facts is no new version of the last.
-_BACKUP, _PAGED = "memory-export-v1", "mem0"
+# An export says where each record belongs.
+_EXPORTS = ("memory-export-v1", "memento-json", "memento-markdown", "memento-mem0")
+# A later export, or another page of mem0's facts, is no new version of the last one of its name.
+_NOT_FOLLOWED = (*_EXPORTS, "mem0")
 
 
 @command("--json")
@@ -156,15 +158,16 @@ def _request(context: Context, source: Source) -> Import:
     name = args.path.name.encode(errors="replace").decode()
     adapter = args.adapter or source.adapter
     request = Import(source.payload, adapter, name, args.scope, args.track, args.archive)
+    request.payload = for_this_clone(context, request.payload)
     request.skip_secrets, request.make_room = args.skip_secrets, args.make_room
     request.overflow = "refuse" if args.make_room else "archive"
     adapter = adapter or _detected(context, request)
-    if source.project and adapter != _BACKUP:
+    if source.project and adapter not in _EXPORTS:
         # What lies in a repository is about that repository, and not about the person.
         request.scope = args.scope or "workspace"
         if adapter == RULES_ADAPTER and not args.scope:
             request.track = args.track or "agent"
-    if adapter not in (_BACKUP, _PAGED) and (args.path.is_file() or args.path.is_dir()):
+    if adapter not in _NOT_FOLLOWED and (args.path.is_file() or args.path.is_dir()):
         request.source_path = from_home(source.path)
         project = _own_project(context, source, request)
         if project and source.path.is_relative_to(project):

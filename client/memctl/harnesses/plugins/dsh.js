@@ -16,9 +16,11 @@ export function apply(ctx) {
   }
 
   async function send(event, agent, fields) {
-    const { identity, prompt } = sessionOf(agent.session)
-    await prompt
-    return hook(event, { ...identity, ...fields })
+    const session = sessionOf(agent.session)
+    // If memd didn't answer at the start, each of the user's messages asks again.
+    if (!(await session.prompt) && fields.prompt) session.prompt = fetchPrompt(session.identity)
+    await session.prompt
+    return hook(event, { ...session.identity, ...fields })
   }
 
   async function end(id) {

@@ -25,9 +25,12 @@ export const Memd = async ({ directory, client }) => {
   }
 
   async function send(event, id, fields) {
-    const { identity, prompt } = sessionOf(id)
-    await prompt
-    return hook(event, { ...(await identity), ...fields })
+    const session = sessionOf(id)
+    const identity = await session.identity
+    // If memd didn't answer at the start, each of the user's messages asks again.
+    if (!(await session.prompt) && fields.prompt) session.prompt = fetchPrompt(identity)
+    await session.prompt
+    return hook(event, { ...identity, ...fields })
   }
 
   async function end(id) {
