@@ -51,7 +51,8 @@ def classify(path: str) -> MemoryFile | None:
     for start in starts:
         if _RULES.fullmatch(path, start):
             return MemoryFile("rules", "" if is_outside else path[:start])
-        if notes := (_AUTO_MEMORY if is_outside else _NOTES).fullmatch(path, start):
+        notes = _AUTO_MEMORY.fullmatch(path, start) if is_outside else _NOTES.fullmatch(path, start)
+        if notes:
             return MemoryFile("notes", path[: notes.start(1)])
     return MemoryFile("notes", "memory/") if _JOURNAL.fullmatch(path) else None
 

@@ -12,6 +12,7 @@ from memd.adapters.payloads import (
     is_folder,
     looks_like_json,
 )
+from memd.rules import binding
 from memd_client.errors import AdapterPayload
 
 id = "hermes-memory-md"
@@ -56,7 +57,9 @@ def export(records: list[Record]) -> str | Record:
     for record in records:
         if _SEPARATOR.search(record["text"]):
             raise AdapterPayload(f"entry {record['id']} has a line that is only §; reword it")
-        tracks.setdefault(_FILES[record["track"]], []).append(record["text"].strip())
+        # Hermes has no tags, and without its "Never" a bullet would say the opposite.
+        governing = "".join(f"{tag}: " for tag in record["tags"] if binding.is_negative(tag))
+        tracks.setdefault(_FILES[record["track"]], []).append(governing + record["text"].strip())
     files = {file: "\n§\n".join(texts) for file, texts in tracks.items()}
     return {"files": files} if len(files) > 1 else "".join(files.values())
 

@@ -6,9 +6,8 @@ There are three steps, after `blocks` has parsed the text:
    numbered steps, a sentence with the "This is because…" that follows it.
 2. A passage that is too long to be recalled whole is cut between its items or its rows, and each
    piece repeats the lead-in.
-3. Each piece gets the headings and labels above it. They are its tags, unless the text would be
-   wrong without them. "Commit API keys" means nothing without its "Do NOT", and a tag is lost in an
-   export, so such a heading starts the text itself.
+3. Each piece gets the headings and labels above it, since "Commit API keys" means nothing without
+   its "Do NOT". They are its tags, and one that is too long for a tag starts its text.
 """
 
 import re
@@ -278,7 +277,7 @@ def _close(sections: list[_Section], level: int, labels: Sequence[str]) -> list[
 
 
 def _entries(piece: _Piece, titles: list[str], *, archived: bool = False) -> Iterator[Record]:
-    in_text = [title for title in titles if binding.is_negative(title) or not fits_as_tag(title)]
+    in_text = [title for title in titles if not fits_as_tag(title)]
     tags = [title for title in titles if title not in in_text]
     start = "".join(f"{title.rstrip(':：')}:\n" for title in reversed(in_text))
     for text in cut_between_lines(piece.text, limits.ENTRY.most - _ROOM_FOR_LABELS):

@@ -93,8 +93,8 @@ async def _answer(service: Service, session: OpenSession, request: requests.Hook
         case "resume" if request.prompt_with_message:
             return HookReply()
     reply = await _give_prompt(service, session, request, update=request.event == "resume")
-    if request.prompt_with_message:
-        # Such a harness may drop what it is given now, so the next message brings it again.
+    if request.prompt_with_message and request.event == "reset":
+        # Such a harness drops what it is given at a clear, so the next message brings it again.
         session.state.last_prompt = None
     _set_shown(service, session, None if request.prompt_with_message else session.state.rev)
     return reply

@@ -18,6 +18,7 @@ _REQUIRES = r"always|must|mandatory|required|immer|muss|toujours|siempre|sempre|
 _STRICT = re.compile(
     rf"\b(?:{_FORBIDS}|{_REQUIRES})\b|{_FORBIDS_IN_SIGNS}|必须|务必|始终|必ず|반드시", re.IGNORECASE
 )
+_FORBIDDING = re.compile(rf"\b(?:{_FORBIDS})\b|{_FORBIDS_IN_SIGNS}", re.IGNORECASE)
 _NEGATIVE = re.compile(
     rf"\b(?:{_FORBIDS}|not|no|avoid|anti-?patterns?|bad|wrong|incorrect|mistakes|pitfalls"
     rf"|deprecated|obsolete|superseded|out of scope|non-goals|ask first)\b"
@@ -47,7 +48,11 @@ def is_negative(heading: str) -> bool:
 
 
 def strength(text: str, tags: Sequence[str]) -> int:
-    """Score a text under its headings: 0 for a description, and more the more it binds."""
-    headings = " ".join(tags)
-    score = 3 if is_strict(f"{headings} {text}") else int(_ADVISES.search(text) is not None)
-    return score + bool(_STRESSED.search(text)) + bool(_UNDER_RULES.search(headings))
+    """Score a text, whose first tag is its heading: from 0 for a description to 4 for a NEVER."""
+    if is_strict(text):
+        return 4 if _STRESSED.search(text) else 3
+    if _FORBIDDING.search(" ".join(tags)):
+        return 3
+    heading = tags[0] if tags else ""
+    is_listed_as_a_rule = is_strict(heading) or _UNDER_RULES.search(heading) is not None
+    return int(is_listed_as_a_rule) + int(_ADVISES.search(text) is not None)

@@ -95,7 +95,7 @@ def test_an_import_previews_and_makes_room(memd, home):
     fill(memd)
     (home / "CLAUDE.md").write_text("## Never\n\n- Force push to main\n")
     line = f"import {home}/CLAUDE.md --track user --scope user-global"
-    assert "Next step: memctl import --make-room" in ctl(line, check=False).stderr
+    assert "Archived, where recall finds them: 1" in ctl(f"{line} --dry-run").stdout
     assert "would be archived" in ctl(f"{line} --make-room --dry-run").stdout
     assert memd.texts(archived=True) == []
     assert "  archived to make room" in ctl(f"{line} --make-room --yes").stdout

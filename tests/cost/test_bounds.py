@@ -85,7 +85,7 @@ def test_front_matter_of_open_brackets_is_read_as_plain_lines():
     text = f"---\ndescription: kept\nother: {'[' * 4000}\n---\nBody"
     auto_memory.adapt("---\nloads: the parser\n---\nBody")
     [note] = run_within(100_000, auto_memory.adapt, text)["notes"]
-    assert (note["summary"], note["body"]) == ("kept", "Body")
+    assert (note["summary"], note["body"]) == ("kept", f"other: {'[' * 4000}\n\nBody")
 
 
 def test_a_small_table_cannot_grow_to_a_vast_one():

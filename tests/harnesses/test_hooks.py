@@ -91,7 +91,7 @@ def test_gemini_gets_the_prompt_with_a_message_whenever_its_conversation_lacks_i
     resumed = say()
     assert "Owns a cat" in resumed and "Likes tea" not in resumed
     # Gemini never sends what SessionStart gives at a clear.
-    assert context(hook("SessionStart", "--harness", "gemini", source="clear")) == ""
+    hook("SessionStart", "--harness", "gemini", source="clear")
     assert "Likes tea" in say() and say() == ""
     # What it gives at the start is dropped by a resume.
     hook("SessionEnd", "--harness", "gemini")

@@ -145,7 +145,7 @@ def test_rules_keep_their_meaning_in_the_prompt(memd):
     with memd.session() as session:
         session.import_(text + "## Big\n" + "| a | b |\n" * 2000, archived=True, dry_run=True)
         session.import_(text)
-    expected = "- Never do these:\n  - Push\n  - Force\n- Avoid:\n  1. Haste\n  2. Waste"
+    expected = "- Never do these:\n  - Push\n  - Force\n- [Avoid] 1. Haste\n  2. Waste"
     assert expected in memd.session().prompt().text
 
 

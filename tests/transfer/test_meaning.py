@@ -16,32 +16,37 @@ def texts(markdown):
     return [entry.text for entry in read(markdown).entries]
 
 
+LONG_HEADING = "Things that you should absolutely never do"
+
+
 @pytest.mark.parametrize(
-    ("above", "start"),
+    ("above", "start", "tags"),
     [
-        (
-            "## Things that you should absolutely never do\n",
-            "Things that you should absolutely never do",
-        ),
-        ("## Do NOT\n\n", "Do NOT"),
-        ("# Never\n## With git\n", "Never"),
-        ("**Forbidden**\n", "Forbidden"),
-        ("**Forbidden:**\n\n", "Forbidden"),
-        ("❌ Bad\n\n", "❌ Bad"),
+        (f"## {LONG_HEADING}\n", f"{LONG_HEADING}:\n", []),
+        ("# Never\n## With git\n", "", ["With git", "Never"]),
+        ("**Forbidden**\n", "", ["Forbidden"]),
+        ("**Forbidden:**\n\n", "", ["Forbidden"]),
+        ("❌ Bad\n\n", "", ["❌ Bad"]),
     ],
 )
-def test_a_heading_that_forbids_stays_in_each_items_text(above, start):
-    assert texts(f"{above}- Commit keys\n- Skip hooks\n") == [
-        f"{start}:\nCommit keys",
-        f"{start}:\nSkip hooks",
+def test_a_heading_or_a_label_stays_whole_with_each_item(above, start, tags):
+    entries = read(f"{above}- Commit keys\n- Skip hooks\n").entries
+    assert [(entry.text, entry.tags) for entry in entries] == [
+        (f"{start}Commit keys", tags),
+        (f"{start}Skip hooks", tags),
     ]
+
+
+def test_a_format_with_no_tags_keeps_a_heading_that_forbids():
+    record = {"track": "user", "text": "Commit keys", "tags": ["Do NOT", "Git"]}
+    assert adapters.hermes.export([record]) == "Do NOT: Commit keys"
 
 
 @pytest.mark.parametrize("gap", ["\n", "\n\n"])
 def test_a_label_governs_its_own_list_and_nothing_after_it(gap):
     parts = ["**Forbidden**", "- Keys", "**Allowed**", "- Tests", "\nThe oven is slow."]
     assert [(entry.text, entry.tags) for entry in read(gap.join(parts)).entries] == [
-        ("Forbidden:\nKeys", []),
+        ("Keys", ["Forbidden"]),
         ("Tests", ["Allowed"]),
         ("The oven is slow.", []),
     ]
@@ -101,10 +106,10 @@ def test_globs_and_a_nested_files_folder_become_paths(name, front, paths):
 def test_rules_written_as_json_keep_their_keys():
     rules = {"language": "Go", "do_not": ["Panic", {"what": "Use globals", "why": "tests"}]}
     entries = read(json.dumps(rules, indent=1), ".cursorrules").entries
-    assert [entry.text for entry in entries] == [
-        "language: Go",
-        "do not:\nPanic",
-        "do not:\nwhat: Use globals\nwhy: tests",
+    assert [(entry.text, entry.tags) for entry in entries] == [
+        ("language: Go", []),
+        ("Panic", ["do not"]),
+        ("what: Use globals\nwhy: tests", ["do not"]),
     ]
 
 
@@ -118,7 +123,7 @@ def test_a_notes_title_is_its_summary_and_its_front_matter_is_kept():
     assert old.summary == "Use gas ovens" and "superseded" in old.tags
     assert "owner: night shift" in old.body
     front, rule = read(files["old.md"], "old.md").entries
-    assert "title: Use gas ovens" in front.text and "superseded" in rule.text
+    assert "title: Use gas ovens" in front.text and rule.tags == ["status: superseded"]
 
 
 def test_hermess_files_may_have_a_sentence_under_the_title():

@@ -122,7 +122,7 @@ def test_on_the_wire_updating_is_asked_for(memd):
 
 
 def test_all_of_a_projects_memory_goes_to_its_workspace(memd, shop, home):
-    auto_memory = home / ".claude/projects" / re.sub(r"\W", "-", str(shop)) / "memory"
+    auto_memory = home / ".claude/projects" / re.sub(r"[\W_]", "-", str(shop)) / "memory"
     plant(auto_memory, {"MEMORY.md": "- [Rye](rye.md) — sour", "rye.md": "It rests overnight."})
     plant(
         shop,

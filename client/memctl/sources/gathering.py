@@ -52,9 +52,12 @@ def gather(given: Path, *, by_name: bool) -> Source:
     if path.is_dir():
         return _folder(path, top, project)
     known = memory_files.classify(_name(path, top))
-    if by_name and known and (known.kind in ("rules", "notes") or path.name == "USER.md"):
+    text = _text(given)
+    # An export may have been saved under the name of the file that it is meant for.
+    is_an_export = path.suffix == ".md" and text.lstrip().startswith("{")
+    if by_name and known and known.kind != "agent" and not is_an_export:
         return _project_files([path], top, project, {})
-    if not (text := _text(given)).strip() and ".json" in given.name:
+    if not text.strip() and ".json" in given.name:
         raise Failure(f"{given} is empty; export it again")
     return Source(text, path, project)
 
