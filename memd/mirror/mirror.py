@@ -27,6 +27,7 @@ from typing import Protocol, TypeVar
 import trio
 
 from memd.markdown import layout
+from memd.markdown.places import WorkspaceFile
 from memd.mirror import write_files
 from memd.mirror.apply_edits import apply_edits
 from memd.mirror.folder import CannotLook, Folder
@@ -125,16 +126,24 @@ class Mirror:
                 self._poll()
 
     async def change(
-        self, memories: Sequence[str], job: Callable[[Tables], Outcome], *, retry: bool = False
+        self,
+        memories: Sequence[str],
+        job: Callable[[Tables], Outcome],
+        *,
+        retry: bool = False,
+        then: Callable[[Outcome], None] | None = None,
     ) -> tuple[Outcome, list[str]]:
         """Catch up with these memories' files, run a job, and write the files that it changed.
 
         Returns the job's outcome, and the paths of any files that couldn't be written yet. Every
         revision that a client asks for is made through this, so that it sees hand edits first.
-        With `retry`, these memories' files that failed earlier are written too.
+        With `retry`, these memories' files that failed earlier are written too. `then` is called
+        between the job and the writing, to tell the event loop's own state what the job has stored.
         """
         await self.catch_up(memories)
         outcome = await self._journal.write(job)
+        if then:
+            then(outcome)
         return outcome, await self.write(outcome.files, retry=memories if retry else ())
 
     async def write_places(self) -> None:
@@ -149,7 +158,7 @@ class Mirror:
                 with suppress(MemdError):
                     await self._take_in(memory, [layout.WORKSPACE_FILE])
                     if memory not in workspaces.places:
-                        workspaces.adopt(memory, [], [])
+                        workspaces.adopt(memory, WorkspaceFile(1), [])
 
     async def catch_up(self, memories: Iterable[str]) -> None:
         """Take in every finished edit to these memories' files outside the archive."""
@@ -301,8 +310,8 @@ class Mirror:
             # A file that has been mended may have writes waiting for it.
             mended = (state.file for state in findings.states if not state.problem)
             to_write += filter(self._journal.tables.files.is_unwritten, mended)
-        if findings.places is not None:
-            self._context.workspaces.adopt(memory, findings.places, self._folder.workspaces())
+        if findings.workspace is not None:
+            self._context.workspaces.adopt(memory, findings.workspace, self._folder.workspaces())
         for file, count in reports.items():
             if self._reported[file] == count:
                 del self._reported[file]

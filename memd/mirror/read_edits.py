@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from memd.markdown import bullets, layout
 from memd.markdown.detail import parse_detail
 from memd.markdown.index import parse_index
-from memd.markdown.places import Place, parse_places
+from memd.markdown.places import WorkspaceFile, parse_workspace
 from memd.mirror.folder import Folder
 from memd.mirror.reader import Reader, unlisted_note
 from memd.records import EXTERNAL, Edit, Entry, Note, Ref
@@ -36,7 +36,7 @@ class Findings(NamedTuple):
     # Files whose entries were given ids or new versions, which must now be written into them.
     restamped: list[FileRef]
     # What workspace.json says, if it has changed.
-    places: list[Place] | None
+    workspace: WorkspaceFile | None
 
 
 def read_edits(
@@ -49,11 +49,11 @@ def read_edits(
     entry_files = sorted(filter(layout.holds_entries, paths))
     edits, restamped = _entry_edits(context, reader, entry_files)
     edits += _note_edits(reader, paths - {*entry_files, layout.WORKSPACE_FILE})
-    places = None
+    workspace = None
     if layout.WORKSPACE_FILE in paths and memory and reader.has_changed(layout.WORKSPACE_FILE):
         text = reader.new_text(layout.WORKSPACE_FILE)
-        places = parse_places(text) if text else None
-    return Findings(reader.new_states(), edits, restamped, places)
+        workspace = parse_workspace(text) if text else None
+    return Findings(reader.new_states(), edits, restamped, workspace)
 
 
 # Notes. Each is made of two files: its section in the index, and its own.

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from memd.markdown import bullets, fields, layout
 from memd.markdown.detail import parse_detail
 from memd.markdown.index import parse_index
-from memd.markdown.places import parse_places
+from memd.markdown.places import parse_workspace
 from memd.mirror.folder import CannotLook, FileBusy, Folder, digest_of
 from memd.records import Note
 from memd.store.files import FileRef, FileState, Problem
@@ -110,7 +110,7 @@ class Reader:
             parse_index(text, self.memory)
         elif path == layout.WORKSPACE_FILE:
             if text:
-                parse_places(text)
+                parse_workspace(text)
         elif layout.holds_entries(path):
             _refuse_conflict_markers(text)
             bullets.parse_bullets(text, self.memory, path)

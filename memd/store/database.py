@@ -14,7 +14,7 @@ from memd_client.text import printable
 
 log = logging.getLogger(__name__)
 
-FORMAT = 3
+FORMAT = 4
 # Checking every page of a larger file would slow each start. Damage there shows when it is read.
 _CHECK_UP_TO_BYTES = 16 * 2**20
 # A little more than the 1,000 pages after which SQLite starts its log again from the top.
@@ -174,6 +174,7 @@ def _create(db: sqlite3.Connection, notice: str | None) -> None:
     db.execute("PRAGMA journal_mode = WAL")
     db.executescript("BEGIN;" + _script("schema"))
     db.execute("INSERT INTO meta VALUES ('identity', ?)", [secrets.token_hex(8)])
+    db.execute("INSERT INTO meta VALUES ('machine', ?)", [secrets.token_hex(6)])
     if notice:
         db.execute("INSERT INTO meta VALUES ('notice', ?)", [notice])
     db.execute(f"PRAGMA user_version = {FORMAT}")

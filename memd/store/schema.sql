@@ -1,4 +1,4 @@
--- The journal, format 3. Records and changes are stored as the JSON of memd/records.py.
+-- The journal, format 4. Records and changes are stored as the JSON of memd/records.py.
 
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
@@ -117,4 +117,28 @@ CREATE INDEX problem_files ON files (memory, path) WHERE problem IS NOT NULL;
 
 CREATE TABLE unwritten (
     memory TEXT, path TEXT, rev INTEGER NOT NULL, error TEXT, PRIMARY KEY (memory, path)
+) WITHOUT ROWID;
+
+-- Merged workspaces, and sync ------------------------------------------------------------------
+
+-- Each workspace memory that has been merged into another, with the JSON of its `Alias`.
+CREATE TABLE aliases (memory TEXT PRIMARY KEY, alias BLOB NOT NULL) WITHOUT ROWID;
+
+-- The commits that this journal has merged or made. Each has every local change up to `since`.
+CREATE TABLE sync_commits (seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, since INTEGER NOT NULL);
+
+-- The records that sync has passed over, each with the base that it had before that.
+CREATE TABLE sync_skipped (
+    memory TEXT, kind TEXT, key TEXT, base BLOB, PRIMARY KEY (memory, kind, key)
+);
+
+-- A change to a file's prose and order that has arrived, and is yet to be written.
+CREATE TABLE sync_prose (
+    memory TEXT, path TEXT, before TEXT NOT NULL, after TEXT NOT NULL, PRIMARY KEY (memory, path)
+);
+
+-- What has been purged, here or on another machine. `rev` is the head when this one learnt of it.
+CREATE TABLE tombstones (
+    id TEXT PRIMARY KEY, memory TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL,
+    lifted INTEGER NOT NULL, rev INTEGER NOT NULL
 ) WITHOUT ROWID;

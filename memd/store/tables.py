@@ -5,7 +5,7 @@ from typing import Self
 
 import msgspec
 
-from memd.markdown.places import Place
+from memd.markdown.places import Alias, Place
 from memd.records import Ref
 from memd.store.base import Table, encode
 from memd.store.files import Files
@@ -13,6 +13,7 @@ from memd.store.inbox import Inbox
 from memd.store.ledger import Ledger
 from memd.store.pending import CountingPendingQueue, PendingQueue
 from memd.store.sessions import Sessions
+from memd.store.sync import Sync
 from memd.store.versions import Versions
 
 
@@ -30,7 +31,7 @@ class Meta(Table):
 
 
 class Workspaces(Table):
-    """The places (paths and remotes) that each workspace's memory is linked to."""
+    """The places (paths and remotes) that each workspace's memory is linked to, and its aliases."""
 
     def all(self) -> dict[str, list[Place]]:
         """Map each workspace's memory to its places."""
@@ -40,6 +41,18 @@ class Workspaces(Table):
     def save(self, memory: str, places: list[Place]) -> None:
         """Replace a memory's places."""
         self._run("REPLACE INTO workspaces VALUES (?, ?)", [memory, encode(places)])
+
+    def aliases(self) -> dict[str, Alias]:
+        """Map each memory that has been merged into another to where it went."""
+        rows = self._run("SELECT memory, alias FROM aliases")
+        return {memory: msgspec.json.decode(alias, type=Alias) for memory, alias in rows}
+
+    def save_alias(self, memory: str, alias: Alias | None) -> None:
+        """Record where a memory went, or with None that it stands alone."""
+        if alias is None:
+            self._run("DELETE FROM aliases WHERE memory = ?", [memory])
+        else:
+            self._run("REPLACE INTO aliases VALUES (?, ?)", [memory, encode(alias)])
 
 
 class Uses(Table):
@@ -77,6 +90,7 @@ class Tables:
         self.inbox = Inbox(db)
         self.ledger = Ledger(db)
         self.files = Files(db)
+        self.sync = Sync(db)
 
     def __enter__(self) -> Self:
         """Begin a read transaction, so that the block's reads all see one state.

@@ -10,9 +10,10 @@ from functools import partial
 
 from memd.config import Config
 from memd.markdown import layout
-from memd.markdown.places import Place
+from memd.markdown.places import Place, WorkspaceFile
 from memd.records import GLOBAL, Author, Ref
 from memd.rules import workspaces as rules
+from memd.rules.aliases import Aliases, target_of
 from memd.rules.workspaces import Places
 from memd.store.files import FileRef
 from memd.store.ledger import Event
@@ -34,28 +35,38 @@ class Workspaces:
     def __init__(self, tables: Tables, defer: Defer) -> None:
         self._defer = defer
         self.places: Places = tables.workspaces.all()
+        # A merged memory stays listed, with no places, so that its folder is still watched.
+        self.aliases: Aliases = tables.workspaces.aliases()
+        # This journal's name in the places that it records.
+        self.machine = tables.meta.get("machine") or ""
 
     def memory_for(self, place: Place) -> str:
         """Return a place's memory, which may be a new one, and remember that it was used there."""
         memory, places = rules.visit(place, self.places)
+        if (target := target_of(memory, self.aliases)) != memory:
+            places = rules.link(place, target, {target: [], **places})
         self.update(places)
-        return memory
+        return target
 
     def link(self, place: Place, memory: str) -> None:
         """Make a folder use this memory, and no other."""
         self.update(rules.link(place, memory, self.places))
 
-    def adopt(self, memory: str, places: list[Place], on_disk: list[str]) -> None:
-        """Take a memory's places from its `workspace.json`.
+    def adopt(self, memory: str, file: WorkspaceFile, on_disk: list[str]) -> None:
+        """Take a memory's places and its alias from its `workspace.json`.
 
         If its folder under `workspaces/` was renamed, the old name is no longer among those
         `on_disk`, and gives these places up.
         """
         adopted = {
-            other: [place for place in self.places[other] if place not in places]
+            other: [place for place in self.places[other] if place not in file.places]
             for other in self.places.keys() - set(on_disk)
         }
-        self.update(adopted | {memory: places}, from_file=True)
+        self.update(adopted | {memory: file.places}, from_file=True)
+        if file.merged != self.aliases.get(memory):
+            others = {other: alias for other, alias in self.aliases.items() if other != memory}
+            self.aliases = (others | {memory: file.merged}) if file.merged else others
+            self._defer(lambda tables: tables.workspaces.save_alias(memory, file.merged))
 
     def update(self, places: Places, *, from_file: bool = False) -> None:
         """Set the places of the memories given, and have them saved."""

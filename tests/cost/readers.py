@@ -228,7 +228,9 @@ READERS = {
         [detail.render_detail(note("a", archived=True, entry_body="b"), "local")],
     ),
     "entries file": Reader(_bullets, [bullets.render_bullets(["```", "```", entry("a\nb ")])]),
-    "workspace file": Reader(places.parse_places, [places.render_places([places.Place("/a")])]),
+    "workspace file": Reader(
+        places.parse_workspace, [places.render_workspace([places.Place("/a")], None)]
+    ),
     "decoding": Reader(lambda text: decode(text.encode() + b"\xff"), _PROSE),
     "detect": Reader(lambda text: _REGISTRY.detect(text, None), _JSON + _FRONT_MATTER),
     "instructions": Reader(_adapt("claude-code-memory-md"), _MARKDOWN, _HARD_MARKDOWN),

@@ -13,7 +13,7 @@ from memd.config import Config
 from memd.markdown import bullets, layout
 from memd.markdown.detail import parse_detail, render_detail
 from memd.markdown.index import header_of, parse_index, render_index
-from memd.markdown.places import parse_places
+from memd.markdown.places import parse_workspace
 from memd.records import Entry, Note
 from memd.rules import validation
 from memd_client.errors import ParseError, StoreUnsupportedVersion
@@ -125,7 +125,7 @@ def test_any_note_and_entry_come_back_after_a_rebuild(memd):
         lambda text: parse_index(text, ""),
         lambda text: parse_detail(text, layout.shelved(BLANK, archived=True)),
         lambda text: bullets.parse_bullets(text, "", "entries/user.md"),
-        parse_places,
+        parse_workspace,
     ],
     ids=["section", "index", "detail", "bullets", "places"],
 )

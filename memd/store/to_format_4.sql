@@ -1,0 +1,20 @@
+-- From format 3, which had no merged workspaces and no sync. schema.sql explains each part.
+
+CREATE TABLE aliases (memory TEXT PRIMARY KEY, alias BLOB NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE sync_commits (seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, since INTEGER NOT NULL);
+
+CREATE TABLE sync_skipped (
+    memory TEXT, kind TEXT, key TEXT, base BLOB, PRIMARY KEY (memory, kind, key)
+);
+
+CREATE TABLE sync_prose (
+    memory TEXT, path TEXT, before TEXT NOT NULL, after TEXT NOT NULL, PRIMARY KEY (memory, path)
+);
+
+CREATE TABLE tombstones (
+    id TEXT PRIMARY KEY, memory TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL,
+    lifted INTEGER NOT NULL, rev INTEGER NOT NULL
+) WITHOUT ROWID;
+
+INSERT INTO meta VALUES ('machine', lower(hex(randomblob(6))));
