@@ -1,14 +1,16 @@
-"""Turns passages into candidates: ordered by kind, with no repeats, and each with its own topic."""
+"""Turns passages into candidates: in order, with no repeats, and each with its own topic."""
 
 import hashlib
 import re
-from collections.abc import Iterable
-from typing import get_args
+from collections.abc import Iterable, Iterator
 
+from memd.digest.directives import has_substance
 from memd.digest.extraction import Passage, passages
+from memd.digest.references import Recent
+from memd.digest.sentences import joined
 from memd.markdown import layout
 from memd.rules import screening
-from memd_client.wire.shapes import Candidate, CandidateKind, Message
+from memd_client.wire.shapes import EARLIER, Candidate, Message, rank
 
 _SUMMARY_CHARS = 100
 _TOPIC_WORDS = 5
@@ -29,17 +31,12 @@ def says(text: str, body: str) -> bool:
 
 
 def propose(messages: Iterable[Message], hint: str | None, budget: int) -> list[Candidate]:
-    """Return the candidates found in the messages, in the order of `CandidateKind`.
+    """Return the candidates found in the messages, in the order of `rank`.
 
     Repeats, and passages that contain a credential, are left out. `hint` starts each generated
     topic. A candidate longer than `budget` is marked, and never trimmed.
     """
-    found = [
-        (passage, _source(number, message, passage))
-        for number, message in enumerate(messages, 1)
-        for passage in passages(message.role.replace("human", "user"), message.text)
-    ]
-    found.sort(key=lambda pair: get_args(CandidateKind).index(pair[0].kind))
+    found = sorted(_found(messages), key=lambda pair: rank(pair[0].kind, pair[1]))
     candidates: dict[str, Candidate] = {}
     for passage, source in found:
         key = essence(passage.body)
@@ -61,6 +58,22 @@ def propose(messages: Iterable[Message], hint: str | None, budget: int) -> list[
                 source,
             )
     return list(candidates.values())
+
+
+def _found(messages: Iterable[Message]) -> Iterator[tuple[Passage, str]]:
+    """Yield each passage and its source. One that points back is given what it points to."""
+    recent = Recent()
+    for number, message in enumerate(messages, 1):
+        role = message.role.replace("human", "user")
+        for passage in passages(role, message.text):
+            if passage.points_back:
+                body = joined([recent.referent(), passage.body])
+                if not has_substance(body):
+                    continue
+                passage = passage._replace(body=body)
+            yield passage, _source(number, message, passage)
+        if (speaker := role.removeprefix(EARLIER)) in ("user", "assistant"):
+            recent.add(speaker, message.text)
 
 
 def _source(number: int, message: Message, passage: Passage) -> str:

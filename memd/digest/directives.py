@@ -1,87 +1,143 @@
-"""Spotting a standing instruction or a correction in what a person typed.
+"""Spots the lasting statements in what a person typed.
 
-Precision comes first. Most of what people tell an agent is about the task in hand, so a sentence
-counts only when its own words say that it holds from now on.
+Most of what people tell an agent is about the task in hand, so a sentence counts only when it
+matches one of the families in `languages`, and is neither a question nor meant "for now".
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-_LONGEST = 400
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|(?<=[。！？])")
+from memd.digest import sentences
+from memd.digest.languages import LANGUAGES, LATIN
+from memd.digest.languages.base import Family, Language, plain
 
-# After "always" or "never", these make an order. "We always get a 500" is only a complaint.
-_VERBS = """
-    add address allow answer apply ask assume avoid branch build bump call change check clean commit
-    create delete deploy disable do document edit embed end explain expose follow force format give
-    hard import include install keep leave let lint log make mention merge mock modify name open
-    overwrite pass pin prefer prefix print publish pull push put read rebase reference release
-    remove rename reply respond restart return review rewrite round run save send set share ship
-    show sign skip sort speak squash start store tag talk tell test touch treat trust update use
-    validate verify wait wrap write
-"""
-_VERB = f"(?:{'|'.join(_VERBS.split())})"
-_OPENING = (
-    r"^(?:(?:no|nope|ok|okay|also|and|but|oh|so|btw|please|actually|note|important)\b[\s,:!—-]*)*"
-    r"(?:(?:for|in|on|when|before|after|if) [^,]{1,60}, )?(?:please )?"
+# How much of the text around it a statement such as "remember that" takes along.
+REFERENT_CHARS = 300
+_SENTENCES_AROUND = 3
+
+_QUESTION = re.compile(r"[?吗][^\w?]{0,8}$")
+_POLITE_REQUEST = re.compile(r"\b(?:can|could|would|will) (?:you|u) |^how many times")
+_QUESTION_WORD = re.compile(
+    r"(?:why|how(?! many times)|what|where|should (?:i|we)|(?:is|was|are) (?:that|this|it|the\w*)"
+    r"|(?:do|did) (?:you|u|we|i))\b[^,;]*$"
 )
-_ORDERER = r"(?:(?:you|we) (?:should|must) |we |i (?:want|told|need) you to |(?:be|make) sure to )?"
-_A_NAME = r"(?!(?:the|this|that|these|those|it|option|a|an|your|my)\b)"
-_HERE = r"in this (?:repo|repository|project|codebase)"
-_ENGLISH = [
-    r"\b(?:from now on|from here on|going forward|henceforth|as a rule)\b",
-    _OPENING + r"(?:in (?:the )?future|next time|for future reference)[,\s]",
-    _OPENING + r"(?:whenever|every time) you \w[^,]*, " + rf"(?:please |always )?{_VERB}\b",
-    _OPENING + r"(?:remember|keep in mind)(?: that|,| this:| we| my| our| i| to (?:always|never)) ",
-    _OPENING + _ORDERER + rf"(?:always|never) (?:ever )?{_VERB}\b",
-    _OPENING + rf"(?:don['’]?t|do not) (?:ever |.*\b(?:any ?more|unless i|{_HERE})\b)",
-    _OPENING + rf"(?:don['’]?t|do not) (?!run|build|check|test|start|restart){_VERB}\b.*\bagain\b",
-    _OPENING + r"stop (?:using|adding|putting|writing|asking|committing) ",
-    _OPENING + r"i (?:always |generally |strongly )?prefer " + _A_NAME,
-    _OPENING + rf"(?:we )?use {_A_NAME}\S+(?: \S+){{0,3}}(?:, (?:not|never)| here,? not) ",
-    _OPENING + r"we (?:use .*\b(?:not|instead of)|don['’]?t use) ",
-    _OPENING + rf"(?:don['’]?t|do not) use {_A_NAME}.*[,;—]\s*use ",
-    rf"^(?:no|nope|wrong)[,.!—-]+\s*(?:we use|use {_A_NAME}.*\b(?:not|instead))\b",
-]
-
-_CLAUSE = r"(?:^|[，,；;：:\s])(?:请|請|你要?|我们|帮我|我希望你|这个(?:项目|仓库)里?)?"
-_ORDER = r"(?:请|請|都|要|别|別|不要|不许|不准|记得|統一|统一|一律|只|必须|用|改用)"
-_CHINESE = [
-    _CLAUSE + rf"(?:以[后後]|今[后後]|往后|下次)(?!再|的|有空|可能|也许).{{0,16}}{_ORDER}",
-    _CLAUSE + r"(?:从现在(?:开始|起)|从今(?:以后|往后|天起))",
-    _CLAUSE + r"[记記]住(?!密码|我的?选择|了)",
-    _CLAUSE
-    + r"(?:永远(?:不要|别|都要)|千万(?:不要|别)|(?:不要|别)再(?:用|加|写|改)|始终(?:用|使用|保持))",
-    _CLAUSE + r"每次.{0,12}都(?:要|得|必须)(?!等|花|重新)",
-    r"^(?:不对|错了)[，,。！]\s*(?:我们|要|应该|请)?(?:要|是)?用",
-    r"(?:不要|别)用.{1,20}[，,]\s*(?:要|改|请)?用",
-    r"一律(?:用|使用|不要|不许|写)",
-]
-
-_STANDING = re.compile("|".join(_ENGLISH + _CHINESE), re.IGNORECASE)
-_FOR_NOW = re.compile(
-    r"\b(?:for now|this time|just this once|right now)\b|暂时|这次", re.IGNORECASE
-)
-_QUESTION = re.compile(r"^(?!(?:can|could) you ).*[?？吗][^\w?？]*$", re.IGNORECASE)
-_POINTS_BACK = re.compile(r"\bdo(?:ing)? (?:that|this|it)(?: again)?\W*$|[这那][样么].{0,4}$", re.I)
+# A run-on sentence may end in a question about something else.
+_ASKS_AFTERWARDS = re.compile(r"[,;] (?:so |and |but )?(?:can|could|why|what|how|is|do|ok|okay)\b")
+_NOT_PROSE = re.compile(r"//|/\*|[$>|{<@]|\w+ ?[=(]\S|(?:warning|error|hint|help)\b\S*: |\[?\d\d")
+_DENIAL = re.compile(r"(?:\S+ ){0,3}(?:no|nope|wrong|incorrect|not right|not true)[.!]+")
+_NEXT_CLAUSE = re.compile(r" (?:and|then|so|before|because|since|for)\b")
+_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7a3]{2}|[^\W\u3040-\u9fff\uac00-\ud7a3]\S+")
 
 
-def directives(line: str) -> Iterator[str]:
-    """Yield the sentences of a line that give a standing instruction or a correction.
+class Directive(NamedTuple):
+    """A lasting statement, and the line that it starts on."""
 
-    For a sentence that refers to an earlier one, yield the whole line instead, if it is short.
+    line: int
+    text: str
+    # Whether it needs an earlier message to make sense. `text` may then be empty.
+    points_back: bool = False
+
+
+class _Match(NamedTuple):
+    family: Family
+    # Whether its own words don't say what it is about, as in "never do that again".
+    is_bare: bool
+
+
+def directives(lines: Iterable[tuple[int, str]]) -> list[Directive]:
+    """Return the lasting statements in some numbered lines.
+
+    One that refers to the sentences around it takes them along, in place of any statements that
+    those make by themselves.
     """
-    for sentence in map(str.strip, _SENTENCE_END.split(line)):
-        if _is_standing(sentence):
-            if not _POINTS_BACK.search(sentence):
-                yield sentence
-            elif sentence != line and len(line) <= _LONGEST:
-                # "Never do that again" means something only with what came before it.
-                yield line
+    said = list(_statements(lines))
+    found: dict[int, Directive] = {}
+    taken_up_to = 0
+    for at, (number, sentence) in enumerate(said):
+        if at < taken_up_to or (match := _match(sentence)) is None:
+            continue
+        # A list's items come again after the lead-in that they complete.
+        if found and sentence.rstrip(".") in next(reversed(found.values())).text:
+            continue
+        if not match.is_bare:
+            found[at] = Directive(number, sentence)
+            continue
+        # Once "add that to AGENTS.md" has been resolved, its own words are of no more use.
+        own = [] if match.family == "request" and not has_substance(sentence) else [sentence]
+        before = _nearest(reversed(said[max(taken_up_to, at - _SENTENCES_AROUND) : at]))[::-1]
+        after = _nearest(said[at + 1 : at + 1 + _SENTENCES_AROUND])
+        if after and sentence.rstrip("* ").endswith((":", "：")):
+            found[at] = Directive(number, sentences.joined(own + after))
+            taken_up_to = at + 1 + len(after)
+        elif _content_words(plain(" ".join(before))) >= (1 if own else 2):
+            kept = [earlier for earlier in before if _content_words(plain(earlier))]
+            for replaced in range(at - len(before), at):
+                found.pop(replaced, None)
+            found[at] = Directive(said[at - len(before)][0], sentences.joined(kept + own))
+            taken_up_to = at + 1
+        else:
+            found[at] = Directive(number, " ".join(own), points_back=True)
+    return list(found.values())
 
 
-def _is_standing(sentence: str) -> bool:
-    if len(sentence) > _LONGEST or not _STANDING.search(sentence):
+def family_of(sentence: str) -> Family | None:
+    """Return a sentence's family, if it makes a lasting statement that can be understood alone."""
+    match = _match(sentence)
+    return match.family if match and not match.is_bare else None
+
+
+def has_substance(text: str) -> bool:
+    """Return whether a text says more than "ok, thanks" or "remember that"."""
+    return _content_words(plain(text)) >= 2
+
+
+def _content_words(text: str) -> int:
+    for language in _languages(text):
+        text = language.filler.sub(" ", text)
+    return len(_WORD.findall(text))
+
+
+def _languages(text: str) -> tuple[Language, ...]:
+    return LATIN if text.isascii() else LANGUAGES
+
+
+def _statements(lines: Iterable[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Yield numbered sentences, but keep "That's wrong." with the one that says what is right."""
+    denial = ""
+    for number, line in lines:
+        for sentence in sentences.split(line):
+            if not denial and len(sentence) < 30 and _DENIAL.fullmatch(plain(sentence)):
+                denial = f"{sentence} "
+            else:
+                yield number, denial + sentence
+                denial = ""
+
+
+def _nearest(said: Iterable[tuple[int, str]]) -> list[str]:
+    return sentences.leading((sentence for _, sentence in said), REFERENT_CHARS)
+
+
+def _match(sentence: str) -> _Match | None:
+    text = plain(sentence)
+    if _NOT_PROSE.match(text) or (text.isascii() and len(text) < len("remember")):
+        return None
+    for language in _languages(text):
+        for family, end in language.matches(text):
+            if language.passing.search(text) or _asks(text, family, end):
+                continue
+            if family != "request":
+                return _Match(family, _content_words(text) == 0)
+            # In "add that to AGENTS.md and run the tests", the tests are another matter.
+            request = text[:end] if _NEXT_CLAUSE.match(text, end) else text
+            return _Match(family, _content_words(request) < 2)
+    return None
+
+
+def _asks(text: str, family: Family, end: int) -> bool:
+    """Return whether the words that matched, up to `end`, are part of a question."""
+    if _QUESTION_WORD.match(text):
+        return True
+    if not _QUESTION.search(text) or _ASKS_AFTERWARDS.search(text, end):
         return False
-    says_something = len(sentence.split()) >= 3 or (len(sentence) >= 6 and not sentence.isascii())
-    return says_something and not (_FOR_NOW.search(sentence) or _QUESTION.match(sentence))
+    return not (family in ("request", "standing", "order") and _POLITE_REQUEST.search(text))

@@ -1,22 +1,16 @@
-"""Finds the passages of one message that the mm standard marks as worth keeping."""
+"""Finds the passages of one message that are worth keeping: mm's markers, and directives."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from memd.digest import sentences
 from memd.digest.directives import directives
+from memd.digest.summaries import lasting_sentences
 from memd.markdown import layout
-from memd_client import items
 from memd_client.wire.shapes import CandidateKind
 
-_INJECTED = re.compile(
-    rf"{items.OWN_BLOCK}|<(system-reminder|ide_opened_file|ide_selection)>.*?(?:</\1>|\Z)",
-    re.DOTALL,
-)
-_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 _HEADING = re.compile(r"(#{1,3}) ++(.*\S)")
-_ITEM = re.compile(r"\s*(?:[-*+]|[0-9]+[.)]) +")
-_DECORATION = re.compile(rf"{_ITEM.pattern}|\s*(?:#{{1,6}} +)?")
 _SPEAKER = re.compile(r"\**(user|human|assistant|ai|用户|助手)\**[:：]\** *", re.IGNORECASE)
 _URI = re.compile(
     rf"(?<![^\s(`\[，。：])mm:(?!ss\b|dd\b)(?://[\w.-]+/)?((?>{layout.TOPIC.pattern}))[`)\]:：—\s-]+(\S.*)"
@@ -43,6 +37,8 @@ class Passage(NamedTuple):
     # The line within the message, counted from 0.
     line: int
     title: str = ""
+    # Whether it needs an earlier message to make sense. `body` may then be empty.
+    points_back: bool = False
 
 
 def passages(role: str, text: str) -> Iterator[Passage]:
@@ -51,21 +47,19 @@ def passages(role: str, text: str) -> Iterator[Passage]:
     Text that memd or a harness injected is skipped, and code fences are not searched. Directives
     are looked for only in what a person typed. A document also gives its `##` and `###` sections.
     """
-    text = _INJECTED.sub(lambda span: "\n" * span[0].count("\n"), text.replace("\r\n", "\n"))
+    lines = sentences.lines_of(text)
     if role == "summary":
-        yield Passage("summary", text.strip(), 0)
+        yield from (Passage("summary", said, number) for number, said in lasting_sentences(lines))
     elif role in ("user", "assistant", "document"):
-        lines = text.removeprefix("\ufeff").split("\n")
-        prose = list(_outside_fences(lines))
-        pasted = role == "user" and len(prose) > _LINES_TYPED
-        for at, (number, line) in enumerate(prose):
-            at_an_end = min(at, len(prose) - 1 - at) < _LINES_AROUND_A_PASTE
-            typed = role != "assistant" and (at_an_end or not pasted)
-            if role == "document" and (speaker := _SPEAKER.match(line)):
-                line, typed = line[speaker.end() :], speaker[1].lower() in ("user", "human", "用户")
-            if line.rstrip(" *").endswith((":", "：")):
-                line = " ".join([line.rstrip(), "; ".join(_list_after(lines, number))])
-            yield from _in_line(number, line, typed=typed)
+        prose = list(sentences.prose(lines))
+        unmarked = []
+        for number, line, typed in _spoken(role, lines, prose):
+            if marked := _marked(role, number, line, typed=typed):
+                yield marked
+            elif typed:
+                unmarked.append((number, line))
+        for number, said, points_back in directives(unmarked):
+            yield Passage("directive", said, number, points_back=points_back)
         if role == "document":
             yield from _sections(lines, prose)
 
@@ -81,42 +75,35 @@ def sounds_lasting(message: str) -> bool:
     return any(passage.kind in ("explicit", "directive") for passage in passages("user", message))
 
 
-def _outside_fences(lines: list[str]) -> Iterator[tuple[int, str]]:
-    fence = None
-    for number, line in enumerate(lines):
-        mark = _FENCE.match(line)
-        if fence is None and mark:
-            fence = mark[1]
-        elif fence is None and line.strip():
-            yield number, line
-        elif fence and mark and mark[1].startswith(fence):
-            fence = None
+def _spoken(
+    role: str, lines: list[str], prose: list[tuple[int, str]]
+) -> Iterator[tuple[int, str, bool]]:
+    """Yield each unquoted line's index and words, and whether a person typed it."""
+    pasted = role == "user" and len(prose) > _LINES_TYPED
+    for at, (number, line) in enumerate(prose):
+        at_an_end = min(at, len(prose) - 1 - at) < _LINES_AROUND_A_PASTE
+        typed = role != "assistant" and (at_an_end or not pasted)
+        if role == "document" and (speaker := _SPEAKER.match(line)):
+            line, typed = line[speaker.end() :], speaker[1].lower() in ("user", "human", "用户")
+        line = sentences.undecorated(sentences.completed(line, lines, number))
+        if not line.startswith(">"):
+            yield number, line, typed
 
 
-def _list_after(lines: list[str], number: int) -> Iterator[str]:
-    """Yield the list items that a line such as "From now on:" introduces."""
-    for line in lines[number + 1 : number + 1 + _LINES_TYPED]:
-        if item := _ITEM.match(line):
-            yield line[item.end() :].rstrip(" .")
-        elif line.strip():
-            return
-
-
-def _in_line(number: int, line: str, *, typed: bool) -> Iterator[Passage]:
-    if decoration := _DECORATION.match(line):
-        line = line[decoration.end() :].rstrip()
-    if line.startswith(">"):
-        return
+def _marked(role: str, number: int, line: str, *, typed: bool) -> Passage | None:
+    """Return what one of mm's markers marks in a line, if anything."""
     # An assistant mentions URIs in passing, when it says what it has read or saved.
     if "mm:" in line and (uri := (_URI.search if typed else _URI.match)(line)):
-        yield Passage("uri", uri[2], number, uri[1].rstrip("."))
-    elif marked := _EXPLICIT.search(line):
-        yield Passage("explicit", marked[1], number)
-    elif marked := _SUMMARY.match(line):
-        if not _TALLY.search(marked[1]) and "Sanitizer" not in marked[1]:
-            yield Passage("summary", marked[1], number)
-    elif typed:
-        yield from (Passage("directive", sentence, number) for sentence in directives(line))
+        return Passage("uri", uri[2], number, uri[1].rstrip("."))
+    if marked := _EXPLICIT.search(line):
+        # An assistant's "Remember: restart the server" is advice to the user.
+        is_advice = role == "assistant" and "emember" in line[marked.start() : marked.start(1)]
+        return None if is_advice else Passage("explicit", marked[1], number)
+    # In a conversation, an assistant's summary is a report of its own progress.
+    marked = _SUMMARY.match(line) if typed or role == "document" else None
+    if marked and not _TALLY.search(marked[1]) and "Sanitizer" not in marked[1]:
+        return Passage("summary", marked[1], number)
+    return None
 
 
 def _sections(lines: list[str], prose: list[tuple[int, str]]) -> Iterator[Passage]:

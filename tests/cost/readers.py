@@ -179,6 +179,7 @@ _TALK = [
     "User: No, from now on never push. Remember: a\nmm://local/plan: b\nSummary: 3 tests passed\n",
     "## Heading\ntext\n```\ncode\n```\nAlways use:\n- a\n",
     "<system-reminder>b</system-reminder>以后都用",
+    "That's wrong. It is tracked, and btw remember this:\n- a b\nadd that to CLAUDE.md\n",
 ]
 _JSON = [
     '{"results": [{"memory": "a", "categories": ["b"]}], "relations": [{"source": "c"}]}\n',
@@ -248,6 +249,7 @@ READERS = {
     "envelope": Reader(_adapt("memory-export-v1"), _JSON[2:]),
     "export": Reader(_export, ["oven: hot\n§\n#"]),
     "digest a document": Reader(_digest("document"), _TALK),
+    "digest a summary": Reader(_digest("summary"), [*_TALK, '## Constraints\n- "never push it"\n']),
     "digest a message": Reader(_digest("user"), _TALK),
     "already said": Reader(lambda text: candidates.says(text, f"{text[::8]}z"), _PROSE),
     "prompt": Reader(_prompt, ["a\r\n</ memd-memory >"]),

@@ -38,6 +38,7 @@ def test_no_pattern_is_out_of_sight():
         "memd.rules.prompt": "purge",
         "memd.rules.credentials": "screening",
         "memd.adapters.secrets": "import without secrets",
+        "memd.digest.languages.base": "digest a message",
         "memctl.settings.editors": "toml settings",
     }
     # This one edits the unit files that memd ships.

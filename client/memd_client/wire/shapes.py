@@ -1,6 +1,6 @@
 """The values that requests and results are made of."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct, field
 
@@ -360,7 +360,8 @@ class BudgetChange(Wire):
 class Message(Wire, forbid_unknown_fields=True, omit_defaults=True):
     """Something said. Digest reads the roles `user`, `assistant`, `summary` and `document`.
 
-    `source` and `line` say where it is from, and come back in its candidates.
+    `source` and `line` say where it is from, and come back in its candidates. The roles
+    `earlier-user` and `earlier-assistant` give no candidates, but later messages may point to them.
     """
 
     role: str
@@ -369,7 +370,18 @@ class Message(Wire, forbid_unknown_fields=True, omit_defaults=True):
     line: int | None = None
 
 
+# What starts the role of a message that is sent again, and how far back digest looks for what a
+# message points to: in this many messages, and this many characters of each.
+EARLIER = "earlier-"
+EARLIER_MESSAGES = 6
+EARLIER_CHARS = 8000
+
 CandidateKind = Literal["uri", "explicit", "directive", "summary", "heading"]
+
+
+def rank(kind: CandidateKind, source: str) -> tuple[bool, int]:
+    """Return a candidate's sort key: a person's words before a model's, and then by kind."""
+    return source.endswith((", assistant", ", summary")), get_args(CandidateKind).index(kind)
 
 
 class Candidate(Wire):
