@@ -8,6 +8,7 @@ they open a short one, which publishes before the command ends.
 import argparse
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
@@ -184,6 +185,26 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
     return int(text)
+
+
+def moment(text: str) -> float:
+    """Parse an argument as a time ago (30m, 36h, 7d, 2w) or an ISO date, into epoch seconds.
+
+    A date with no zone is in local time.
+    """
+    from datetime import datetime
+
+    seconds = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+    number, unit = text[:-1].strip(), text[-1:]
+    try:
+        # A capital M may mean months.
+        if number.isdecimal() and unit.lower() in seconds and unit != "M":
+            return time.time() - int(number) * seconds[unit.lower()]
+        return datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a time ago such as 36h, 7d or 2w, or a date such as 2026-11-30"
+        ) from None
 
 
 def default_scope(track: Track) -> Scope:

@@ -2,7 +2,10 @@
 
 import json
 import os
+import re
 import sys
+import time
+from pathlib import Path
 
 import pytest
 import zstandard
@@ -141,10 +144,10 @@ def test_build_output_and_shell_commands_give_nothing(memd):
 
 
 def test_a_torn_last_frame_gives_everything_before_it(memd, home):
-    last = {"type": "compaction/summary", "data": {"summary": text("The rye recipe was fixed.")}}
+    last = {"type": "compaction/summary", "data": {"summary": text("The user prefers rye bread.")}}
     whole = b"".join(frames([*dsh_log("", "/bakery"), last]))
     (home / "log.zstd").write_bytes(whole)
-    assert bodies("--file", home / "log.zstd") == [CORRECTION, "The rye recipe was fixed."]
+    assert bodies("--file", home / "log.zstd") == [CORRECTION, "The user prefers rye bread."]
     (home / "log.zstd").write_bytes(whole[:-20])
     assert bodies("--file", home / "log.zstd") == [CORRECTION]
     (home / "log.zstd").write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
@@ -238,6 +241,102 @@ def test_pick_saves_what_is_chosen(memd):
             terminal.type(key)
         assert "published: 1 candidate" in terminal.finish()
     assert memd.texts() == ["keep me"]
+
+
+def pick(said, keys, editor="false"):
+    command = ("memctl", "digest", "--pick", "--text", said)
+    with Terminal(*command, env={"VISUAL": editor}) as terminal:
+        for key in keys:
+            terminal.expect("[q]uit")
+            terminal.type(key)
+        return terminal.finish()
+
+
+def test_pick_edits_a_candidate_and_chooses_its_track_and_scope(memd, home):
+    said = "MEMO: I like rye\nMEMO: rye is slow\nMEMO: rye needs steam"
+    assert "published: 3" in pick(said, "etysyetty", "sed -i s/rye/spelt/")
+    entries = memctl_json("entry", "list")["entries"]
+    assert {(e["text"], e["track"], e["scope"]) for e in entries} == {
+        ("I like spelt", "user", "user-global"),
+        ("rye is slow", "agent", "user-global"),
+    }
+    [note] = memctl_json("list")["notes"]
+    assert (note["summary"], note["scope"]) == ("spelt needs steam", "workspace")
+
+
+def test_pick_keeps_the_edited_text_of_a_refused_save(memd):
+    shown = pick("MEMO: keep me", "eey", f"sed -i 's/$/ {FAKE_TOKEN}/'")
+    [path] = re.findall(r"your text is kept in (\S+)", shown)
+    assert Path(path).read_text() == f"keep me {FAKE_TOKEN} {FAKE_TOKEN}\n"
+    os.unlink(path)
+    assert "published: 0" in shown and memd.texts() == []
+
+
+def test_pick_asks_again_after_a_failed_editor_and_skips_an_emptied_text(memd):
+    assert "published: 0" in pick("MEMO: keep me", "e", "truncate -s0")
+    assert "check $EDITOR" in pick("MEMO: keep me", "ey")
+    assert memd.texts() == ["keep me"]
+
+
+def test_since_covers_this_workspaces_recent_logs_and_names_what_it_skips(memd, home):
+    def log(records, said):
+        return "".join(lines([*records, {"role": "user", "content": said}])).encode()
+
+    here = str(home / "shop")
+    logs = {
+        ".claude/projects/-shop/new.jsonl": (1, log(claude_log("", here), "my login is sam")),
+        ".codex/sessions/rollout-1.jsonl": (3, log(codex_log("", here), "I prefer spelt flour")),
+        ".claude/projects/-shop/old.jsonl": (9, log(claude_log("", here), "Never skip the proof")),
+        ".claude/projects/-far/1.jsonl": (1, log(claude_log("", "/far"), "Never use salt")),
+        ".dsh/sessions/--shop--/s/session.jsonl.zstd": (1, b"\x28\xb5\x2f\xfd" + b"\xff" * 99),
+    }
+    for name, (days, data) in logs.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_bytes(data)
+        os.utime(home / name, (time.time() - days * 86400,) * 2)
+    done = memctl("digest", "--since", "7d", "--json")
+    found = json.loads(done.stdout)["candidates"]
+    new, codex, *_, damaged = (str(home / name) for name in logs)
+    assert [(c["body"], c["source"].partition(",")[0]) for c in found] == [
+        (CORRECTION, new),
+        ("my login is sam", new),
+        ("I prefer spelt flour", codex),
+    ]
+    assert f"skipped {damaged}" in done.stderr
+    assert [len(bodies("--since", when)) for when in ("1h", "36h", "2w", "2020-01-31")] == [
+        0,
+        2,
+        4,
+        4,
+    ]
+    for wrong in ["7"], ["3M"], ["2026-13-01"], ["9" * 400 + "d"], ["7d", "--text", "a"]:
+        assert memctl("digest", "--since", *wrong, check=False).returncode == 2
+
+
+def test_a_message_points_back_across_batches(memd, home):
+    cause = "The proofing test needs TZ=UTC."
+    said = [("assistant", f"{cause}\n```\n{'x' * 2**19}\n```"), ("user", "add that to AGENTS.md")]
+    (home / "log.jsonl").write_text("".join(lines({"role": r, "content": c} for r, c in said)))
+    assert bodies("--file", home / "log.jsonl") == [cause]
+
+
+def test_words_typed_on_refusing_a_tool_call_are_the_users():
+    refusal = "The user doesn't want to proceed with this tool use. To go on, the user said:\n"
+    result = {"type": "tool_result", "is_error": True, "content": refusal + CORRECTION}
+    record = {"type": "user", "message": {"role": "user", "content": [result]}}
+    assert list(Conversation().said_in(record)) == [("user", CORRECTION)]
+
+
+def test_claude_codes_memory_shortcut_is_a_marker():
+    record = {"role": "user", "content": "<user-memory-input>rye is slow</user-memory-input>"}
+    assert list(Conversation().said_in(record)) == [("user", "MEMO: rye is slow")]
+
+
+def test_a_text_block_may_have_other_keys_unless_it_is_a_thought():
+    parts = [{"text": "hmm", "thought": True}, {"text": CORRECTION, "signature": "a"}]
+    assert list(Conversation().said_in({"role": "user", "content": parts})) == [
+        ("user", CORRECTION)
+    ]
 
 
 def test_a_large_log_is_streamed(memd, home):

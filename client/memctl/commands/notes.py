@@ -1,14 +1,13 @@
 """Reading, finding and changing notes."""
 
-import os
 from collections.abc import Iterator
 
 from memctl import ids, records, terminal
 from memctl.command import LIVE, SCOPE, Context, command, flag, option, positive
 from memctl.commands.saving import BASE_REV, EDIT, MAKE_ROOM, SAVE, edit_fields, save_fields
-from memctl.errors import Failure
+from memctl.editing import edited
 from memctl.terminal import count, escape, one_line, style
-from memd_client import MemdError, Session
+from memd_client import Session
 from memd_client.errors import NoteNotFound
 from memd_client.wire.results import EntryReading, Found, NotePage, NoteReading, NoteWritten
 from memd_client.wire.shapes import Match, Scope
@@ -151,21 +150,10 @@ def edit(context: Context) -> None:
 
 def _edit_in_editor(context: Context) -> None:
     """Open a note's body in the user's editor, and save it. A refused text is kept in a file."""
-    import subprocess
-    import tempfile
-
     args = context.args
     with context.session() as session:
         body = _body_to_edit(session, args.topic, args.scope)
-        fd, path = tempfile.mkstemp(prefix="memd-", suffix=".md")
-        with open(fd, "wb") as file:
-            file.write(f"{body}\n".encode() if body else b"")
-        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-        try:
-            if subprocess.call(["sh", "-c", f'{editor} "$1"', "sh", path]):
-                raise Failure(f"`{editor}` failed, so nothing changed; check $EDITOR")
-            with open(path, "rb") as edited:
-                content = terminal.text_of(edited.read())
+        with edited(body) as content:
             if content.strip("\n") == body.replace("\r\n", "\n"):
                 context.show({"status": "unchanged"}, ["unchanged"])
             else:
@@ -173,10 +161,6 @@ def _edit_in_editor(context: Context) -> None:
                     args.topic, content, scope=args.scope, make_room=args.make_room
                 )
                 context.report_write(session, result, _written(result, blind=False))
-        except MemdError:
-            terminal.say(f"your text is kept in {path}")
-            raise
-        os.unlink(path)
 
 
 @command("deploy-region", _TOPIC, SCOPE)

@@ -3,6 +3,9 @@
 from memctl.harnesses.base import Harness, Registration, Turn, absolute, variable
 from memctl.harnesses.turns import summary_of, turns_of
 
+# What the user types on refusing a tool call is logged inside that call's result, after this.
+_REFUSAL = "The user doesn't want to proceed with this tool use."
+
 
 class ClaudeCode(Harness):
     """Claude Code, which runs the MCP bridge and the hooks, and keeps logs."""
@@ -67,6 +70,12 @@ class ClaudeCode(Harness):
         slug = "".join(c if c.isascii() and c.isalnum() else "-" for c in project)
         return self.file(f"projects/{slug}/memory")
 
+    def typed(self, text: str) -> str:
+        """Return what the user typed, with its `#` shortcut for memory as mm's marker."""
+        if text.startswith("<user-memory-input>"):
+            text = "MEMO: " + text.partition(">")[2].partition("</user-memory-input>")[0].strip()
+        return super().typed(text)
+
     def turns_in(self, record: object) -> list[Turn] | None:
         match record:
             case {"isSidechain": True} | {"isMeta": True}:
@@ -78,4 +87,9 @@ class ClaudeCode(Harness):
             case {"attachment": {"type": "queued_command", "prompt": content} as queued}:
                 is_a_prompt = queued.get("commandMode", "prompt") == "prompt"
                 return turns_of("user", content) if is_a_prompt else []
+            case {"message": {"content": [{"is_error": True, "content": str(result)}, *_]}} if (
+                result.startswith(_REFUSAL)
+            ):
+                said = result.partition("the user said:\n")[2]
+                return turns_of("user", said.partition("\n\nNote: The user's next message")[0])
         return None

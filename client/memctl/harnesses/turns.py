@@ -31,5 +31,5 @@ def _texts(content: object) -> Iterator[str]:
         match block:
             case str(text) | {"type": "text" | "input_text" | "output_text", "text": str(text)}:
                 yield text
-            case {"text": str(text), **others} if not others.keys() & {"type", "thought"}:
+            case {"text": str(text), **others} if not ("type" in others or others.get("thought")):
                 yield text
