@@ -13,7 +13,7 @@ test: .venv/.test
 	$(BIN)/python -m pytest -q -n auto
 
 soak: .venv/.test
-	SOAK=1 $(BIN)/python -m pytest -q -n auto tests/durability tests/cost
+	SOAK=1 $(BIN)/python -m pytest -q -n auto tests/durability tests/cost tests/sync
 	$(BIN)/python tests/bench/aging.py
 
 bench: .venv/.test .venv/.bench

@@ -6,5 +6,5 @@ and fails by raising a `MemdError`.
 
 The other packages deal with the world outside: `harnesses` knows each agent harness, `settings`
 edits their files, `logs` reads their logs, `sources` finds files to import, `mcp` serves their
-tools, `hook` answers their events, and `supervisors` runs memd as a service.
+tools, `hook` answers their events, `sync` runs git, and `supervisors` runs memd as a service.
 """

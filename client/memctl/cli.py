@@ -69,6 +69,11 @@ COMMANDS = {
     "reload": ("daemon.reload", "read the configuration and the adapters again"),
     "workspace list": ("daemon.list_workspaces", "list the workspaces that have a memory"),
     "workspace link": ("daemon.link_workspace", "make this folder use an existing memory"),
+    "workspace merge": ("daemon.merge_workspaces", "join one workspace's memory to another"),
+    "sync": ("sync.sync", "exchange changes with your other machines, now"),
+    "sync init": ("sync.init", "start syncing with a git remote"),
+    "sync status": ("sync.status", "show how sync is going"),
+    "sync off": ("sync.off", "stop syncing"),
     "service install": ("service.install", "run memd as a systemd user service"),
     "service remove": ("service.remove", "remove that service"),
 }
@@ -115,8 +120,12 @@ def _split(argv: list[str]) -> tuple[str, list[str]]:
             rest.append(argument)
             continue
         words.append(argument)
-        if (name := " ".join(words)) in COMMANDS:
+        name = " ".join(words)
+        # A command that also heads a group, as `sync` does, is known only when the words end.
+        if name in COMMANDS and not any(other.startswith(f"{name} ") for other in COMMANDS):
             return name, rest + argv[at + 1 :]
+    if (name := " ".join(words)) in COMMANDS:
+        return name, rest
     if "--version" in rest:
         print(f"memctl {__version__}")
         sys.exit(0)

@@ -95,5 +95,6 @@ class ClientCalls(MemoryCalls):
     undo = _Call(requests.Undo)
     workspaces = _Call(requests.WorkspaceList)
     link_workspace = _Call(requests.WorkspaceLink)
+    merge_workspaces = _Call(requests.WorkspaceMerge)
     reload = _Call(requests.Reload)
     shutdown = _Call(requests.Shutdown)

@@ -37,7 +37,13 @@ CALLS_AT_ONCE = 4
 # How long to keep trying a daemon that was there a moment ago.
 _RESTART_SECONDS = 30
 # These have no opId, and sending one twice would not have the same effect as sending it once.
-_NEVER_REPEATED = (requests.Undo, requests.ReviewDecide, requests.Purge, requests.Shutdown)
+_NEVER_REPEATED = (
+    requests.Undo,
+    requests.ReviewDecide,
+    requests.Purge,
+    requests.Shutdown,
+    requests.WorkspaceMerge,
+)
 
 # What a thread does, again and again, while its write waits for the owner. It may make other calls,
 # or raise StoppedWaiting, which leaves the write in the inbox.

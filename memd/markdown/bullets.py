@@ -76,7 +76,7 @@ def updated_file(text: str | None, memory: str, path: str, entries: Iterable[Ent
     Its prose and its order stay as they were, and new entries go at the end. `text` is None for a
     file that doesn't exist yet.
     """
-    blocks = parse_bullets(text or _new_file(path), memory, path)
+    blocks = parse_bullets(text or new_file(path), memory, path)
     left = {entry.id: entry for entry in entries}
     kept = [b if isinstance(b, str) else left.pop(b.id, None) for b in blocks]
     blocks = [block for block in kept if block is not None]
@@ -84,7 +84,8 @@ def updated_file(text: str | None, memory: str, path: str, entries: Iterable[Ent
     return render_bullets(blocks)
 
 
-def _new_file(path: str) -> str:
+def new_file(path: str) -> str:
+    """Return the text of a file with no entries yet."""
     title = "Archived" if layout.is_archive(path) else _track_of(path).title()
     return (
         f"# {title} entries\n\n<!-- memd-entries: 1 -->\n"

@@ -127,3 +127,9 @@ def conflict_marker(text: str) -> int | None:
     """Return the number of the first line that is one of git's conflict markers, if any is."""
     lines = enumerate(split_lines(text), 1)
     return next((number for number, line in lines if _CONFLICT_MARKER.match(line)), None)
+
+
+def refuse_conflict_markers(text: str) -> None:
+    """Raise ParseError if a text has one of git's conflict markers."""
+    if line := conflict_marker(text):
+        raise ParseError("it has git's conflict markers; resolve the conflict", line=line)

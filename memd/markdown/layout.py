@@ -85,6 +85,15 @@ def concerns_memd(path: str) -> bool:
     return is_a_copy or name in (INDEX, WORKSPACE_FILE)
 
 
+def why_stray(path: str) -> str:
+    """Say why a file that concerns memd, and that no record uses, isn't read."""
+    if posixpath.dirname(path) in ("memories", "archive"):
+        return "its name is not a topic (letters, digits, `.`, `_`, `-`) and `.md`; rename it"
+    if path.startswith("entries/"):
+        return "entries are read only from user.md and agent.md; move its bullets there"
+    return "notes are not read from subfolders; move it up"
+
+
 def is_archive(path: str) -> bool:
     """Return whether a path is inside the archive."""
     return path.startswith("archive/")

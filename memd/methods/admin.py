@@ -1,9 +1,13 @@
 """The owner's housekeeping: `workspace.*`, `reload` and `shutdown`."""
 
+from functools import partial
+
 from memd.markdown.places import Place
 from memd.rpc.peer import Peer
+from memd.rules.aliases import target_of
+from memd.service import regrouping
 from memd.service.service import Service
-from memd.transactions import to_wire
+from memd.transactions import to_wire, workspace_merge
 from memd_client.errors import InvalidInput
 from memd_client.wire import requests, results
 
@@ -25,9 +29,26 @@ async def link_workspace(
     if request.memory_id not in workspaces.places or not request.workspace:
         raise InvalidInput("give a folder, and a memory id from `memctl workspace list`")
     async with service.sessions.linking:
-        workspaces.link(Place(request.workspace, request.remote or None), request.memory_id)
+        workspaces.link(
+            Place(request.workspace, request.remote or None),
+            target_of(request.memory_id, workspaces.aliases),
+        )
     await service.mirror.write_places()
     return _workspaces(service)
+
+
+async def merge_workspaces(
+    service: Service, peer: Peer, request: requests.WorkspaceMerge
+) -> results.WorkspacesMerged:
+    """Join two workspace memories."""
+    await service.mirror.discover_workspaces()
+    source = target_of(request.source, service.context.workspaces.aliases)
+    job = partial(workspace_merge.merge_workspaces, service.context, request.source, request.target)
+    done, unwritten = await regrouping.change(service, job)
+    alias, overfull = done.aliases[source], regrouping.describe_overfull(service, done)
+    return results.WorkspacesMerged(
+        done.rev, alias.into, done.moved, alias.renamed, done.archived, overfull, unwritten
+    )
 
 
 async def reload(service: Service, peer: Peer, request: requests.Reload) -> results.Done:

@@ -91,6 +91,7 @@ async def purge(service: Service, peer: Peer, request: requests.Purge) -> result
     await journal.write(partial(purging.erase, purged.refs, purged.records))
     for session in service.sessions:
         session.prompts.clear()
+    service.remote = None
     await service.engines.reset()
     await journal.scrub()
     if still_there := [str(file) for file in purged.files if str(file) in unwritten]:

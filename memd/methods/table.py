@@ -18,6 +18,7 @@ from memd.methods import (
     search,
     sessions,
     status,
+    sync,
     transfer,
 )
 from memd.rpc.peer import Peer
@@ -75,6 +76,11 @@ OWNER_METHODS: dict[type[requests.Request[Any]], Handler] = {
     requests.Purge: history.purge,
     requests.WorkspaceList: admin.list_workspaces,
     requests.WorkspaceLink: admin.link_workspace,
+    requests.WorkspaceMerge: admin.merge_workspaces,
+    requests.SyncBegin: sync.begin,
+    requests.SyncMerge: sync.merge,
+    requests.SyncOutgoing: sync.files_to_push,
+    requests.SyncRecord: sync.record,
     requests.Reload: admin.reload,
     requests.Shutdown: admin.shutdown,
 }

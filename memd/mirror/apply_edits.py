@@ -9,7 +9,7 @@ from memd.store.files import FileRef
 from memd.store.tables import Tables
 from memd.transactions.context import Context
 from memd.transactions.inbox import hold
-from memd.transactions.revision import Revision
+from memd.transactions.revision import Revision, action_of
 
 
 def apply_edits(context: Context, findings: Findings, tables: Tables) -> list[FileRef]:
@@ -28,7 +28,7 @@ def apply_edits(context: Context, findings: Findings, tables: Tables) -> list[Fi
             _hold_displaced(context, tables, revision, Edit(found.ref, after, current))
         if after != current:
             edit = Edit(found.ref, current, after)
-            event = context.event(_action(edit), "external", EXTERNAL)
+            event = context.event(action_of(edit), "external", EXTERNAL)
             rows = tables.ledger.add_edits(event, [edit])
             revision.put([edit], rows, on_disk=merging.same_content(current, found.before))
     committed = revision.commit()
@@ -43,7 +43,7 @@ def _hold_displaced(context: Context, tables: Tables, revision: Revision, edit: 
     head = revision.head(edit.ref)
     author = tables.versions.revision(head.born).author if head else EXTERNAL
     why = "the same text was edited by hand before this reached the file"
-    hold(context, tables, author, Change(_action(edit), [edit]), "conflict", why)
+    hold(context, tables, author, Change(action_of(edit), [edit]), "conflict", why)
 
 
 def _completed(context: Context, record: Record | None, current: Record | None) -> Record | None:
@@ -57,9 +57,3 @@ def _completed(context: Context, record: Record | None, current: Record | None) 
         updated=record.updated or iso_time(context.now()),
         write_budget=record.write_budget or budget,
     )
-
-
-def _action(edit: Edit) -> str:
-    if edit.ref.kind == "note":
-        return "write" if edit.after else "delete"
-    return "remove" if edit.after is None else "replace" if edit.before else "add"

@@ -5,7 +5,6 @@ is an edit. The head plays no part. So a file that is merely behind shows no cha
 does one that memd wrote just before a crash.
 """
 
-import posixpath
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -15,9 +14,10 @@ from msgspec.structs import replace
 from memd.markdown import bullets, layout
 from memd.markdown.detail import parse_detail
 from memd.markdown.index import parse_index
+from memd.markdown.notes import assemble, unlisted_files
 from memd.markdown.places import WorkspaceFile, parse_workspace
 from memd.mirror.folder import Folder
-from memd.mirror.reader import Reader, unlisted_note
+from memd.mirror.reader import Reader
 from memd.records import EXTERNAL, Edit, Entry, Note, Ref
 from memd.store.files import FileRef, FileState
 from memd.store.tables import Tables
@@ -87,21 +87,11 @@ def _note_edits(reader: Reader, paths: set[str]) -> Iterator[Edit]:
 def _assemble(
     memory: str, topic: str, index: _Index, text_of: Callable[[str], str | None]
 ) -> Note | None:
-    """Build a topic's note from the index if it is listed, else the archive, else an orphan."""
-    if listed := index.get(topic):
-        text = None if listed.foreign_file else text_of(listed.file)
-        return replace(listed, missing_file=True) if text is None else parse_detail(text, listed)
-    for path in _unlisted_files(topic, index):
-        if (text := text_of(path)) is not None:
-            return parse_detail(text, unlisted_note(memory, topic, path))
-    return None
+    def read(note: Note) -> Note | None:
+        text = text_of(note.file)
+        return None if text is None else parse_detail(text, note)
 
-
-def _unlisted_files(topic: str, index: _Index) -> list[str]:
-    """List the files that are named after a topic and that no listed note uses."""
-    taken = {note.file for note in index.values() if not note.foreign_file}
-    paths = (layout.note_file(topic, archived=archived) for archived in (True, False))
-    return [path for path in paths if path not in taken]
+    return assemble(memory, topic, index, read)
 
 
 def _refuse_shared_file(reader: Reader, note: Note, index: _Index) -> None:
@@ -116,7 +106,7 @@ def _refuse_shared_file(reader: Reader, note: Note, index: _Index) -> None:
 
 def _report_second_file(reader: Reader, note: Note, index: _Index) -> None:
     """Leave a second file for one topic alone, unless memd is halfway through moving the note."""
-    for path in _unlisted_files(note.topic, index):
+    for path in unlisted_files(note.topic, index):
         if path != note.file and reader.new_text(path) is not None:
             moving = reader.tables.files.is_unwritten(FileRef(reader.memory, path))
             if reader.has_changed(path) or not moving:
@@ -130,13 +120,7 @@ def _report_stray(reader: Reader, path: str) -> None:
     if not (exists and layout.concerns_memd(path)):
         reader.forget(path)
     elif not layout.is_conflict_copy(path):
-        if posixpath.dirname(path) in ("memories", "archive"):
-            why = "its name is not a topic (letters, digits, `.`, `_`, `-`) and `.md`; rename it"
-        elif path.startswith("entries/"):
-            why = "entries are read only from user.md and agent.md; move its bullets there"
-        else:
-            why = "notes are not read from subfolders; move it up"
-        reader.leave_alone(path, ParseError(why), keep_text=False)
+        reader.leave_alone(path, ParseError(layout.why_stray(path)), keep_text=False)
 
 
 # Entries. Each is a bullet, known by the id in its comment.

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from memd.markdown import bullets, fields, layout
 from memd.markdown.detail import parse_detail
 from memd.markdown.index import parse_index
+from memd.markdown.notes import unlisted_note
 from memd.markdown.places import parse_workspace
 from memd.mirror.folder import CannotLook, FileBusy, Folder, digest_of
-from memd.records import Note
 from memd.store.files import FileRef, FileState, Problem
 from memd.store.tables import Tables
 from memd_client.errors import MemdError, ParseError
@@ -106,35 +106,22 @@ class Reader:
     def _check(self, path: str, text: str) -> None:
         """Raise if a file's text can't be parsed."""
         if path == layout.INDEX:
-            _refuse_conflict_markers(text)
+            fields.refuse_conflict_markers(text)
             parse_index(text, self.memory)
         elif path == layout.WORKSPACE_FILE:
             if text:
                 parse_workspace(text)
         elif layout.holds_entries(path):
-            _refuse_conflict_markers(text)
+            fields.refuse_conflict_markers(text)
             bullets.parse_bullets(text, self.memory, path)
         else:
             note = parse_detail(text, unlisted_note(self.memory, layout.topic_of(path) or "", path))
             # In a body they may be meant, and they confuse nothing that memd parses.
             if fields.conflict_marker(f"{note.heading}\n{note.header_rest}"):
-                _refuse_conflict_markers(text)
-
-
-def _refuse_conflict_markers(text: str) -> None:
-    if line := fields.conflict_marker(text):
-        raise ParseError("it has git's conflict markers; resolve the conflict", line=line)
+                fields.refuse_conflict_markers(text)
 
 
 def _is_conflict_copy(path: str, data: bytes) -> bool:
     """Go by the file's name, unless its header says that such a name really is its topic."""
     own_topic = f"> mm-topic: {layout.topic_of(path)}\n".encode()
     return layout.is_conflict_copy(path) and own_topic not in data
-
-
-def unlisted_note(memory: str, topic: str, path: str) -> Note:
-    """Return the empty note for a file that the index doesn't list: archived, or an orphan."""
-    archived = layout.is_archive(path)
-    return Note(
-        memory=memory, topic=topic, file=path, text="", archived=archived, orphan=not archived
-    )

@@ -19,6 +19,7 @@ from memd.markdown.index import header_of, render_index
 from memd.markdown.places import render_workspace
 from memd.mirror.folder import FileChanged, Folder, digest_of
 from memd.records import Entry, Note
+from memd.rules import prose
 from memd.store.files import FileRef, FileState
 from memd.store.tables import Tables
 from memd.transactions.context import Context
@@ -34,6 +35,8 @@ class Intent(NamedTuple):
     unsure: list[FileRef]
     # The index is behind, and can't be written until its owner mends it.
     index_is_blocked: bool
+    # The change to each file's prose that sync had brought when it was rendered, if any.
+    prose: dict[FileRef, tuple[str, str] | None]
 
 
 class Outcome(NamedTuple):
@@ -65,10 +68,16 @@ def intend(context: Context, memory: str, paths: Iterable[str], tables: Tables) 
         else:
             writes.append(replace(known, wanted=_render(context, tables, known, rev) or ""))
     if unsure:
-        return Intent(rev, [], unsure, index_is_blocked)
+        return Intent(rev, [], unsure, index_is_blocked, {})
     for write in writes:
         tables.files.save(write)
-    return Intent(rev, writes, [], index_is_blocked)
+    return Intent(
+        rev,
+        writes,
+        [],
+        index_is_blocked,
+        {w.file: tables.sync.prose(w.file) for w in writes if prose.has_outline(w.file.path)},
+    )
 
 
 def carry_out(folder: Folder, intent: Intent) -> Outcome:
@@ -96,7 +105,10 @@ def confirm(intent: Intent, outcome: Outcome, tables: Tables) -> None:
     for write in intent.writes:
         if write.file in written:
             tables.files.save(written[write.file])
-            tables.files.mark_written(write.file, intent.rev)
+            # Prose makes no revision, so a newer change to it must be looked for.
+            if tables.sync.prose(write.file) == intent.prose.get(write.file):
+                tables.sync.clear_prose(write.file)
+                tables.files.mark_written(write.file, intent.rev)
         else:
             if write.file not in outcome.changed:
                 tables.files.save(replace(write, wanted=None))
@@ -136,10 +148,17 @@ def _render(context: Context, tables: Tables, known: FileState, rev: int) -> str
     if path == layout.INDEX:
         shelf = tables.versions.shelf(memory, "note", False, rev)
         notes = [note for note in shelf if isinstance(note, Note) and note.indexed]
-        return render_index(header_of(known.text, memory, context.config), notes)
+        header = header_of(known.text, memory, context.config)
+        if arrived := tables.sync.prose(known.file):
+            header = prose.filled_header(prose.current(known.text, memory, path, arrived), header)
+        return render_index(header, notes)
     records = tables.versions.in_file(memory, path)
     if layout.holds_entries(path):
         entries = [entry for entry in records if isinstance(entry, Entry)]
+        if arrived := tables.sync.prose(known.file):
+            return prose.filled_with_entries(
+                prose.current(known.text, memory, path, arrived), entries
+            )
         return bullets.updated_file(known.text, memory, path, entries)
     for note in records:
         if isinstance(note, Note) and not note.missing_file:

@@ -37,7 +37,7 @@ def placed_at(ref: Ref, record: R) -> R:
         return record
     if isinstance(record, Note):
         file = layout.note_file(ref.key, archived=record.archived)
-        return replace(record, memory=ref.memory, topic=ref.key, file=file)
+        return replace(record, memory=ref.memory, topic=ref.key, file=file, foreign_file=False)
     return replace(record, memory=ref.memory)
 
 

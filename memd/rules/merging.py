@@ -6,16 +6,20 @@ being applied, and "theirs" is what the record has become since the base.
 
 from collections.abc import Iterator
 from operator import ne
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import asdict, replace
 
 from memd.markdown import layout
 from memd.records import Edit, Entry, Note, Record
 from memd.rules.diffing import Hunk, common_start, hunks
+from memd.rules.recall_fields import with_fields_of
+from memd.rules.validation import MAX_ENTRY_TAGS
+
+R = TypeVar("R", bound=Record)
 
 # Bookkeeping fields. Any write may touch them, so a difference in them is never a conflict.
-_STAMPS = {"updated", "updated_at", "version", "session_id", "write_budget"}
+_STAMPS = {"updated", "created_at", "updated_at", "version", "session_id", "write_budget"}
 # A hunk that changes more lines than this stays whole, which bounds a merge's work.
 _MOST_LINES_SPLIT = 5000
 _PLACE = {"archived", "file", *_STAMPS}
@@ -113,6 +117,15 @@ def merge(base: Record | None, ours: Record | None, theirs: Record | None) -> Re
     if "version" in merged and isinstance(theirs, Entry):
         merged["version"] = theirs.version + 1
     return replace(theirs, **merged)
+
+
+def absorb(record: R, twin: Record) -> R:
+    """Return a record with the pin, tags, cues, paths and commands of a twin that it replaces."""
+    tags = tuple(dict.fromkeys([*record.tags, *twin.tags]))
+    if isinstance(record, Entry):
+        tags = tags[:MAX_ENTRY_TAGS]
+    joined = replace(with_fields_of(record, [record, twin]), tags=tags)
+    return layout.shelved(joined, archived=False) if twin.pinned and not twin.archived else joined
 
 
 def same_content(a: Record | None, b: Record | None) -> bool:

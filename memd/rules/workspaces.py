@@ -90,3 +90,13 @@ def _new_memory_id(place: Place, taken: Container[str]) -> str:
     while (memory := f"{name}-{hashlib.sha256(seed.encode()).hexdigest()[:8]}") in taken:
         seed = memory
     return memory
+
+
+def shared_remotes(known: Places) -> list[list[str]]:
+    """List the groups of memories that have a remote in common."""
+    by_remote: dict[str, set[str]] = {}
+    for memory, places in known.items():
+        for place in places:
+            if place.remote:
+                by_remote.setdefault(place.remote, set()).add(memory)
+    return [sorted(group) for group in by_remote.values() if len(group) > 1]

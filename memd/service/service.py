@@ -17,6 +17,7 @@ from memd.service.reads import Reads
 from memd.service.sessions import Sessions
 from memd.service.writes import Writes
 from memd.store.journal import Journal
+from memd.sync.trees import Remote
 from memd.transactions.context import Clock, Context
 from memd.transactions.view import Caller
 from memd.wakeup import Wakeup
@@ -55,6 +56,8 @@ class Service:
         self.reads = Reads(context, journal)
         self.plugins = Plugins()
         self.reconfigured = Wakeup()
+        # The remote's files, while a round of sync is under way.
+        self.remote: Remote | None = None
 
     def reload(self) -> None:
         """Read the configuration and the adapters again. A bad file raises, and changes nothing."""

@@ -27,11 +27,13 @@ from typing import Any
 
 import msgspec
 import trio
+from msgspec.structs import replace
 
 from memd.markdown.places import Place
 from memd.mirror.mirror import Mirror
 from memd.rpc.peer import Peer
 from memd.rules import limits, screening
+from memd.rules.aliases import target_of
 from memd.store.journal import Journal, Ticket
 from memd.store.sessions import Given, Session
 from memd.store.tables import Tables
@@ -72,7 +74,9 @@ class OpenSession:
     def caller(self, peer: Peer, *, live: bool) -> Caller:
         """Return the caller of a call that names this session. The owner sees every agent key."""
         agent_key = None if peer.owner else self.state.agent_key
-        return Caller(peer.owner, self.state, self.state.memories, agent_key, live)
+        return replace(
+            Caller.agent_of(self.state, live=live), owner=peer.owner, agent_key=agent_key
+        )
 
     def prompt(self, key: str | None, tables: Tables) -> results.PromptText | None:
         """Return the prompt that was served under a key, if one has been since the last refresh."""
@@ -108,6 +112,7 @@ class Sessions:
         self.timers_changed = Wakeup()
         # Taken to link a folder to a memory, so that none is linked while an import plans its own.
         self.linking = trio.Lock()
+        self.follow_merges()
 
     def __iter__(self) -> Iterator[OpenSession]:
         return iter(list(self._open.values()))
@@ -141,6 +146,12 @@ class Sessions:
     def has_pending(self, session: OpenSession) -> bool:
         """Return whether a session has anything to publish."""
         return self._journal.tables.pending.has_any(session.state.id)
+
+    def follow_merges(self) -> None:
+        """Have each session of a merged memory write to the target. Its snapshot stays."""
+        for state in (session.state for session in self):
+            target = state.memory and target_of(state.memory, self._context.workspaces.aliases)
+            state.merged_into = None if target == state.memory else target
 
     # Opening
 
@@ -211,8 +222,9 @@ class Sessions:
 
     async def refresh(self, session: OpenSession) -> results.Refreshed:
         """Move a session's snapshot to the head, and forget what it has been served."""
-        await self._mirror.catch_up(session.state.memories)
+        await self._mirror.catch_up(session.state.live_memories)
         state = session.state
+        state.memory, state.merged_into = state.merged_into or state.memory, None
         state.rev, state.last_prompt = self._journal.tables.versions.head(), None
         self._journal.defer(session.save, key=state.id)
         self._journal.defer(lambda tables: tables.sessions.forget_served(state.id))
@@ -275,7 +287,7 @@ class Sessions:
         async with session.publishing:
             if self.has_pending(session):
                 job = partial(publish.publish, self._context, state)
-                done, unwritten = await self._mirror.change(state.memories, job, retry=True)
+                done, unwritten = await self._mirror.change(state.live_memories, job, retry=True)
             else:
                 done, unwritten = await self._publish_nothing(state)
             session.publish_owed = False
@@ -322,7 +334,7 @@ class Sessions:
         context, state = self._context, session.state
         job = partial(publish.publish_and_end, context, state)
         if self.has_pending(session) or session.last_write:
-            done, unwritten = await self._mirror.change(state.memories, job, retry=True)
+            done, unwritten = await self._mirror.change(state.live_memories, job, retry=True)
         else:
             # A session that only read can end even when the disk is full.
             self._journal.defer(job)
@@ -342,7 +354,7 @@ class Sessions:
     async def _publish_nothing(self, state: Session) -> tuple[Publication, list[str]]:
         """Make no revision, but try again any of the session's files that are still behind."""
         done = publish.nothing_published(state, self._journal.tables)
-        return done, await self._mirror.write(done.files, retry=state.memories)
+        return done, await self._mirror.write(done.files, retry=state.live_memories)
 
     def _tell(self, state: Session, done: Publication) -> list[str]:
         """Return a publish's conflicts, after any from unasked publishes that are still waiting."""

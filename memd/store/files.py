@@ -15,7 +15,7 @@ from typing import NamedTuple
 import msgspec
 
 from memd.markdown import layout
-from memd.store.base import Table, encode
+from memd.store.base import Table, encode, placeholders
 
 
 class FileRef(NamedTuple):
@@ -94,6 +94,16 @@ class Files(Table):
         return self._run(
             "SELECT path, signature FROM files WHERE memory = ? AND path GLOB 'archive/*'", [memory]
         )
+
+    def with_prose_or_places(self) -> list[FileRef]:
+        """List each memory's index, its files of active entries and its workspace.json."""
+        paths = (layout.INDEX, layout.WORKSPACE_FILE, *layout.TRACK_FILES.values())
+        rows = self._run(
+            "SELECT memory, path FROM files INDEXED BY active_files "
+            f"WHERE path NOT GLOB 'archive/*' AND path IN ({placeholders(paths)})",
+            paths,
+        )
+        return [FileRef(*row) for row in rows]
 
     def index_text(self, memory: str) -> str | None:
         """Return the last known text of a memory's MEMORY.md."""

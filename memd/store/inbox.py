@@ -39,6 +39,10 @@ class Inbox(Table):
             [item.id, item.reason, item.created_at, fingerprint, encode(item)],
         )
 
+    def update(self, item: Item) -> None:
+        """Store an item in the place of the one with its id, which keeps its turn."""
+        self._run("UPDATE inbox SET item = ? WHERE id = ?", [encode(item), item.id])
+
     def get(self, item_id: str) -> Item | None:
         """Return the item with this id, if it is still in the inbox."""
         data = self._value("SELECT item FROM inbox WHERE id = ?", [item_id])

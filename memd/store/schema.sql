@@ -137,8 +137,8 @@ CREATE TABLE sync_prose (
     memory TEXT, path TEXT, before TEXT NOT NULL, after TEXT NOT NULL, PRIMARY KEY (memory, path)
 );
 
--- What has been purged, here or on another machine. `rev` is the head when this one learnt of it.
+-- What has been purged, here or on another machine.
 CREATE TABLE tombstones (
     id TEXT PRIMARY KEY, memory TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL,
-    lifted INTEGER NOT NULL, rev INTEGER NOT NULL
+    lifted INTEGER NOT NULL
 ) WITHOUT ROWID;

@@ -51,16 +51,23 @@ class Session(msgspec.Struct):
     # The revision whose prompt the harness's conversation will still have after a resume.
     shown: int | None = None
     close_on_detach: bool = False
+    # The memory that its own has been merged into since its snapshot was taken.
+    merged_into: str | None = None
 
     @property
     def identity(self) -> tuple[str | None, str | None, str]:
         """What two opens must share to be one session."""
-        return self.key, self.memory, self.agent_key
+        return self.key, self.merged_into or self.memory, self.agent_key
 
     @property
     def memories(self) -> tuple[str, ...]:
         """The memories that the session sees, with the workspace's first."""
         return (GLOBAL,) if self.memory is None else (self.memory, GLOBAL)
+
+    @property
+    def live_memories(self) -> tuple[str, ...]:
+        """The memories that the session writes to. Only a merge makes them differ."""
+        return (self.merged_into, GLOBAL) if self.merged_into else self.memories
 
     @property
     def author(self) -> Author:

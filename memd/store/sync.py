@@ -17,8 +17,6 @@ class Tombstone(NamedTuple):
     id: str
     ref: Ref
     lifted: bool
-    # The head when this journal learnt of it.
-    rev: int
 
 
 class Sync(Table):
@@ -72,13 +70,13 @@ class Sync(Table):
 
     def tombstones(self) -> list[Tombstone]:
         """List every tombstone."""
-        rows = self._run("SELECT id, memory, kind, key, lifted, rev FROM tombstones")
-        return [Tombstone(i, Ref(*ref), bool(lifted), rev) for i, *ref, lifted, rev in rows]
+        rows = self._run("SELECT id, memory, kind, key, lifted FROM tombstones")
+        return [Tombstone(i, Ref(*ref), bool(lifted)) for i, *ref, lifted in rows]
 
     def save_tombstones(self, tombstones: Iterable[Tombstone]) -> None:
         """Store tombstones, in the place of any with the same ids."""
-        rows = ((each.id, *each.ref, each.lifted, each.rev) for each in tombstones)
-        self._run_each("REPLACE INTO tombstones VALUES (?, ?, ?, ?, ?, ?)", rows)
+        rows = ((each.id, *each.ref, each.lifted) for each in tombstones)
+        self._run_each("REPLACE INTO tombstones VALUES (?, ?, ?, ?, ?)", rows)
 
     def erase(self, ref: Ref) -> None:
         """Delete a skipped record's base, for a purge."""

@@ -14,7 +14,7 @@ CREATE TABLE sync_prose (
 
 CREATE TABLE tombstones (
     id TEXT PRIMARY KEY, memory TEXT NOT NULL, kind TEXT NOT NULL, key TEXT NOT NULL,
-    lifted INTEGER NOT NULL, rev INTEGER NOT NULL
+    lifted INTEGER NOT NULL
 ) WITHOUT ROWID;
 
 INSERT INTO meta VALUES ('machine', lower(hex(randomblob(6))));

@@ -222,6 +222,15 @@ class Versions(Table):
         sql = f"SELECT {_COLUMNS} FROM versions WHERE kind = ? AND key = ? ORDER BY id DESC"
         return [_version(row) for row in self._run(sql, [kind, key])]
 
+    def changed_since(self, rev: int) -> dict[Ref, int]:
+        """Map each record that has changed after a revision to the first one that changed it."""
+        rows = self._run(
+            "SELECT memory, kind, key, born FROM versions INDEXED BY versions_by_birth "
+            "WHERE born > ? ORDER BY born DESC",
+            [rev],
+        )
+        return {Ref(*ref): born for *ref, born in rows}
+
     def made_by(self, rev: int) -> list[Version]:
         """List the versions that a revision made."""
         sql = f"SELECT {_COLUMNS} FROM versions WHERE born = ? ORDER BY id"

@@ -12,6 +12,7 @@ room to be published, in any order.
 """
 
 from collections.abc import Callable, Collection
+from functools import partial
 
 from memd.markdown import layout
 from memd.records import Edit, MakeRoom, Note, Record, Ref
@@ -96,6 +97,25 @@ class Admission:
                 evictions += map(eviction.edit_for, chosen or [])
         return evictions
 
+    def shed(self, pools: list[Pool], edits: list[Edit]) -> tuple[list[Edit], list[Pool]]:
+        """Archive what edits that can't be refused have pushed out of some pools.
+
+        Their own records may go too. Returns the evictions, and the pools that are still over.
+        """
+        evictions, still_over = [], []
+        growth = budgets.growth(edits)
+        for pool in pools:
+            added = growth.get(pool, NOTHING).plus(self._reserved(pool, edits))
+            self._admitted[pool] = _arriving(pool, edits)
+            is_over = partial(self._is_over, pool)
+            for record in self._candidates(pool, [], MakeRoom(None)) if is_over(added) else ():
+                evictions.append(eviction.edit_for(record))
+                if not is_over(added := added.plus(budgets.cost(record), -1)):
+                    break
+            if is_over(added):
+                still_over.append(pool)
+        return evictions, still_over
+
     def room(self, pool: Pool) -> Size:
         """Return what a pool has left, less what other sessions have claimed."""
         reserved = self._reserved(pool, [])
@@ -151,6 +171,12 @@ class Admission:
             return budgets.index_overflows(usage, added)
         track = self.track_usage(pool.memory, pool.name)
         return added.units > 0 and track.used + reserved.units + added.units > track.limit
+
+    def _is_over(self, pool: Pool, added: Size) -> bool:
+        if pool.name == "index":
+            return self.index_usage(pool.memory, added).over_budget
+        track = self.track_usage(pool.memory, pool.name)
+        return track.used + added.units > track.limit
 
     def _check_pool(self, pool: Pool, added: Size, edits: list[Edit]) -> None:
         reserved = NOTHING if self._publishing else self._reserved(pool, edits)

@@ -8,6 +8,8 @@ import's links go the other way: its job saves them, and they come here once it 
 from collections.abc import Callable
 from functools import partial
 
+from msgspec.structs import replace
+
 from memd.config import Config
 from memd.markdown import layout
 from memd.markdown.places import Place, WorkspaceFile
@@ -74,9 +76,24 @@ class Workspaces:
             self.places = {**self.places, **changed}
             self._defer(partial(save_places, places=changed, from_file=from_file))
 
+    def take_stored(self, places: Places, aliases: Aliases) -> None:
+        """Take the places and the aliases that a transaction has already stored."""
+        self.places, self.aliases = {**self.places, **places}, aliases
+
+    def rename_machine(self, machine: str) -> None:
+        """Give this machine a new id, in its places too."""
+        old, self.machine = self.machine, machine
+        self.update(
+            {
+                memory: [replace(p, machine=machine) if p.machine == old else p for p in places]
+                for memory, places in self.places.items()
+            }
+        )
+
     def in_use(self, tables: Tables) -> list[str]:
-        """List the memories that have been written to, by memd or by hand."""
-        return [m for m in self.places if tables.versions.has_any(m) or tables.files.problems(m)]
+        """List the memories that have been written to, by memd or by hand, less the aliases."""
+        standing = (memory for memory in self.places if memory not in self.aliases)
+        return [m for m in standing if tables.versions.has_any(m) or tables.files.problems(m)]
 
     def path_of(self, memory: str) -> str:
         """Return the folder most lately added to a memory, or "" if it has none."""

@@ -216,7 +216,7 @@ class Draft:
         return workspaces.differences(self._places_before, self._places)
 
     def _memory_at(self, workspace_key: str) -> str:
-        caller, memory = self.view.caller, self.session.memory
+        caller, memory = self.view.caller, self.session.merged_into or self.session.memory
         if workspace_key != self.session.workspace:
             if caller.owner:
                 memory, self._places = workspaces.visit(Place(workspace_key), self._places)

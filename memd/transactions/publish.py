@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from memd.markdown import layout
 from memd.records import Change, Edit, Entry, MakeRoom, Record, Ref
 from memd.rules import budgets
+from memd.rules.aliases import placed_at, redirect_edit
 from memd.rules.merging import Overlap
 from memd.store.files import FileRef
 from memd.store.pending import Queued
@@ -51,8 +52,12 @@ def publish(context: Context, session: Session, tables: Tables) -> Publication:
     sent: dict[Ref, Record | None] = {}
     archived: list[Ref] = []
     may = None
+    aliases = tables.workspaces.aliases()
     for queued in tables.pending.changes(session.id):
-        sent |= {each.edit.ref: each.sent.record for each in queued.staged if each.sent}
+        for each in queued.staged:
+            each.edit = redirect_edit(each.edit, aliases)
+            if each.sent:
+                sent[each.edit.ref] = placed_at(each.edit.ref, each.sent.record)
         as_staged = [each.edit for each in queued.staged]
         # Later changes were admitted into what this one was to leave over, so they may make room
         # too.
@@ -90,7 +95,7 @@ def _following_a_move(revision: Revision, session: Session, edit: Edit) -> Edit:
     """
     if not isinstance(edit.before, Entry) or revision.current(edit.ref):
         return edit
-    for memory in session.memories:
+    for memory in session.live_memories:
         if isinstance(moved := revision.current(edit.ref._replace(memory=memory)), Entry):
             before, after = (
                 replace(side, memory=memory, workspace_key=moved.workspace_key) if side else None

@@ -9,9 +9,11 @@ from msgspec.structs import replace
 
 from memd.ranking import documents, tokens
 from memd.records import Author, Edit, Record, Ref
+from memd.rules.aliases import redirect
 from memd.rules.prompt import item_pattern, without_subjects
 from memd.store.files import FileRef
 from memd.store.ledger import PURGED
+from memd.store.sync import Tombstone
 from memd.store.tables import Tables
 from memd.transactions.admission import check_files
 from memd.transactions.context import Context
@@ -42,8 +44,10 @@ def purge(context: Context, caller: Caller, request: Purge, tables: Tables) -> P
         if len(refs) > 1 and caller.session is None:
             uris = ", ".join(context.config.uri(ref.memory, ref.key) for ref in refs)
             raise InvalidInput(f"several memories have had that topic; name one: {uris}")
-        refs = refs[:1]
-    copies = _copies(tables, refs[0].kind, refs[0].key)
+        refs = [refs[0], *_names_before_merges(tables, refs[0])]
+    copies = (
+        copy for key in {ref.key for ref in refs} for copy in _copies(tables, refs[0].kind, key)
+    )
     records = list(dict.fromkeys(record for record in copies if record.ref in refs))
     revision = Revision(context, tables, _OWNER)
     deletions = [Edit(ref, revision.current(ref), None) for ref in refs]
@@ -52,9 +56,21 @@ def purge(context: Context, caller: Caller, request: Purge, tables: Tables) -> P
     revision.put(deletions, tables.ledger.add_edits(event, deletions))
     revision.commit()
     erase(refs, records, tables)
+    tables.sync.save_tombstones(Tombstone(secrets.token_hex(8), ref, False) for ref in refs)
     # Besides the deletion's own, a file that an earlier change has yet to reach may hold the text.
     memories = {ref.memory for ref in refs}
     return Purged(refs, records, [f for f in tables.files.unwritten() if f.memory in memories])
+
+
+def _names_before_merges(tables: Tables, ref: Ref) -> Iterator[Ref]:
+    """Yield the refs that a note had in the workspaces that were merged into its own."""
+    aliases = tables.workspaces.aliases()
+    texts = {record.text for record in _copies(tables, "note", ref.key) if record.ref == ref}
+    for memory, alias in aliases.items():
+        for older in (Ref(memory, "note", topic) for topic in {ref.key, *alias.renamed}):
+            copies = _copies(tables, "note", older.key) if redirect(older, aliases) == ref else ()
+            if any(record.ref == older and record.text in texts for record in copies):
+                yield older
 
 
 def _memories_with(tables: Tables, kind: Kind, key: str) -> set[str]:
@@ -103,6 +119,7 @@ def _erase(ref: Ref, records: list[Record], tables: Tables) -> None:
     tables.versions.erase(ref)
     tables.pending.erase(ref)
     tables.sessions.erase(ref)
+    tables.sync.erase(ref)
     _erase_from_inbox(tables, ref)
     for session, reply in tables.sessions.replies_mentioning(ref.key):
         scrubbed = msgspec.json.encode(_without_text(msgspec.json.decode(reply.result), ref.key))

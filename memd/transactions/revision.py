@@ -25,7 +25,7 @@ class Revision:
     def __init__(self, context: Context, tables: Tables, author: Author) -> None:
         self._context = context
         self._tables = tables
-        self._author = author
+        self.author = author
         self._heads: dict[Ref, Version | None] = {}
         self._records: dict[Ref, Record | None] = {}
         self._ledger_rows: list[int] = []
@@ -83,7 +83,16 @@ class Revision:
             file = FileRef(memory, layout.WORKSPACE_FILE)
             if self._tables.files.get(file).digest is None:
                 self._files[file] = None
-        rev = versions.add_revision(self._context.now(), self._author, changed)
+        rev = versions.add_revision(self._context.now(), self.author, changed)
         self._tables.ledger.stamp(self._ledger_rows, rev)
         self._tables.files.mark_unwritten(self._files, rev)
         return Committed(rev, list(self._files))
+
+
+def action_of(edit: Edit) -> str:
+    """Return the ledger's word for an edit that no method asked for."""
+    if edit.ref.kind == "note":
+        return "write" if edit.after else "delete"
+    if edit.after is None:
+        return "remove"
+    return "replace" if edit.before else "add"

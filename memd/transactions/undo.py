@@ -11,12 +11,14 @@ from msgspec.structs import replace
 from memd.markdown import layout
 from memd.records import Author, Change, Edit, Entry, Ref
 from memd.rules import budgets, merging
+from memd.rules.aliases import redirect_edit
 from memd.store.files import FileRef
 from memd.store.tables import Tables
 from memd.transactions.admission import Admission
 from memd.transactions.context import Context
 from memd.transactions.inbox import hold_conflict
 from memd.transactions.revision import Revision
+from memd.transactions.workspace_merge import MERGER
 from memd_client.errors import InvalidInput
 
 _OWNER = Author("owner", "undo")
@@ -56,10 +58,16 @@ class _Undo:
         versions = self._tables.versions
         revs = [rev for rev in revs if not versions.is_undone(rev)]
         steps: dict[Ref, list[Edit]] = {}
+        aliases = self._tables.workspaces.aliases()
         for rev in reversed(revs):
-            for version in versions.made_by(rev):
+            if versions.revision(rev).author == MERGER:
+                raise InvalidInput(
+                    "a merge of workspaces can't be undone; move records with `memctl export`"
+                )
+            for version in reversed(versions.made_by(rev)):
                 step = Edit(version.ref, version.record, versions.before(version))
-                steps.setdefault(version.ref, []).append(step)
+                step = redirect_edit(step, aliases)
+                steps.setdefault(step.ref, []).append(step)
         edits = filter(None, map(self._reversal, steps.values()))
         # What frees room goes first, so that all that can fit does.
         for edit in sorted(edits, key=_units_added):

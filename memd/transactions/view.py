@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from memd.config import Config
 from memd.records import GLOBAL, Edit, Entry, Note, Record, Ref, scope_of
 from memd.rules import matching, merging, validation
+from memd.rules.aliases import redirect
 from memd.store.pending import Staged
 from memd.store.sessions import Seen, Session
 from memd.store.tables import Tables
@@ -43,7 +44,8 @@ class Caller(msgspec.Struct, frozen=True):
     @classmethod
     def agent_of(cls, session: Session, *, live: bool) -> "Caller":
         """Return the session's own agent, as a caller."""
-        return cls(False, session, session.memories, session.agent_key, live)
+        memories = session.live_memories if live else session.memories
+        return cls(False, session, memories, session.agent_key, live)
 
     def within(self, scope: Scope | None) -> tuple[str, ...]:
         """Return the caller's memories in a scope, or all of them if none is given."""
@@ -205,6 +207,8 @@ def notes_meant(
     if memory_id is None:
         return topic, caller.within(scope)
     memory = GLOBAL if memory_id == config.memory_id else memory_id
+    if memory not in caller.memories or caller.live:
+        memory, _, topic = redirect(Ref(memory, "note", topic), tables.workspaces.aliases())
     if memory not in caller.memories and not (caller.owner and memory in tables.workspaces.all()):
         known = ", ".join(map(config.public_id, caller.memories))
         raise InvalidInput(f"that URI names a memory that isn't in reach; use one of: {known}")
@@ -233,10 +237,11 @@ def records_meant(
     if request.topic is None or request.entry_id is not None:
         raise InvalidInput("give either `topic` or `entryId`")
     _, topic = validation.address(request.topic)
-    memories = memories_with(tables, "note", topic)
     if caller.session is None:
-        caller = replace(caller, memories=(GLOBAL, *sorted(memories - {GLOBAL})))
-    _, candidates = notes_meant(caller, request.topic, request.scope, config, tables)
+        standing = memories_with(tables, "note", topic) - {GLOBAL, *tables.workspaces.aliases()}
+        caller = replace(caller, memories=(GLOBAL, *sorted(standing)))
+    topic, candidates = notes_meant(caller, request.topic, request.scope, config, tables)
+    memories = memories_with(tables, "note", topic)
     if refs := [Ref(memory, "note", topic) for memory in candidates if memory in memories]:
         return sorted(refs, key=lambda ref: tables.versions.record(ref) is None)
     raise NoteNotFound(

@@ -33,6 +33,11 @@ def test_every_methods_real_reply_is_valid(memd):
 
     place = {"track": "user", "scope": "workspace"}
     session = call("session.open", agent="a", workspace="/shop")["session"]
+    call("sync.begin")
+    round_ = {"base": None, "tip": None, "files": [], "allowDeletions": False}
+    call("sync.merge", **round_, changed={}, machine="laptop")
+    call("sync.outgoing", **round_)
+    call("sync.record", commit="0" * 40, since=0)
     call("hook", event="start", agent="a", workspace="/shop")
     call("note.write", topic="plan", content="text", tags=["a"])
     call("note.archive", topic="plan", archived=False)

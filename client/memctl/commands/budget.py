@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterator
+from itertools import chain
 
 from memctl import terminal
 from memctl.command import Context, command, flag
-from memctl.terminal import count, escape, style
+from memctl.sync import state as sync_state
+from memctl.terminal import count, escape, one_line, style
 from memd_client import workspace
 from memd_client.wire.results import BudgetReport
 from memd_client.wire.shapes import MemoryBudget
@@ -27,7 +29,9 @@ def budget(context: Context) -> None:
     else:
         with context.session() as session:
             report = session.budget()
-    context.show(report, _report(report, every_note=context.args.all))
+    warnings = sync_state.warnings(context.where) if context.owner else []
+    lines = (style(one_line(f"! {warning}"), "yellow") for warning in warnings)
+    context.show(report, chain(_report(report, every_note=context.args.all), lines))
 
 
 def bar(label: str, used: int, cap: int, unit: str) -> str:

@@ -6,10 +6,11 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from memctl import terminal
-from memctl.command import Context, command, option
+from memctl import records, terminal
+from memctl.command import LONG_TIMEOUT, Context, command, option
 from memctl.commands.sessions import session_table
 from memctl.errors import Failure
+from memctl.sync import state as sync_state
 from memctl.terminal import count, escape, style
 from memd_client import workspace
 from memd_client.dial import dial
@@ -24,6 +25,7 @@ _STOP_SECONDS = 30
 def status(context: Context) -> None:
     """Show the daemon's status report."""
     report = context.client.status()
+    report.problems += sync_state.warnings(context.where)
     context.show(report, _status(report))
 
 
@@ -63,6 +65,21 @@ def link_workspace(context: Context) -> None:
     context.show(result, _workspaces(result))
 
 
+@command(
+    "shop-1a2b3c4d shop-5e6f7a8b",
+    option("source", metavar="FROM", help="a memory id from `memctl workspace list`"),
+    option("target", metavar="INTO", help="the one that stays"),
+)
+def merge_workspaces(context: Context) -> None:
+    """Move one memory's records and folders into another. The old id stays as an alias."""
+    context.timeout = LONG_TIMEOUT
+    result = context.client.merge_workspaces(context.args.source, context.args.target)
+    lines = [f"moved {count(result.moved, 'record')} into {result.memory_id}"]
+    lines += (f"  {old} is now {new}" for old, new in result.renamed.items())
+    lines += records.mentions("archived to stay within budget", result.archived)
+    context.show(result, [*lines, *(f"! {budget}" for budget in result.overfull)])
+
+
 def stop_daemon(where: Locations) -> bool:
     """Stop a root's daemon, wait for it to unlock the root, and return whether one was running.
 
@@ -91,10 +108,10 @@ def _is_locked(where: Locations) -> bool:
 
 
 def _status(report: StatusReport) -> Iterator[str]:
-    records = report.records
+    counts = report.records
     yield escape(f"memd {report.version} (pid {report.pid}) at rev {report.rev}, in {report.root}")
-    yield f"Notes: {records.notes}, and {records.archived_notes} archived"
-    yield f"Entries: {records.entries}, and {records.archived_entries} archived"
+    yield f"Notes: {counts.notes}, and {counts.archived_notes} archived"
+    yield f"Entries: {counts.entries}, and {counts.archived_entries} archived"
     if report.inbox_age_seconds is None:
         yield "Inbox: 0"
     else:

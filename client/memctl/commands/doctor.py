@@ -12,6 +12,7 @@ from memctl.commands.daemon import stop_daemon
 from memctl.errors import Failure
 from memctl.harnesses import checks
 from memctl.harnesses.known import HARNESSES
+from memctl.sync import state as sync_state
 from memctl.terminal import count, one_line, style
 from memd_client import MemdError, __version__
 from memd_client.errors import IndexBudgetExceeded
@@ -34,7 +35,7 @@ def doctor(context: Context) -> None:
     """Run every check, with --fix mend what can be mended, and fail if a problem is left."""
     findings = []
     try:
-        for check in (_setup, _daemon, _memory, _harnesses):
+        for check in (_setup, _daemon, _memory, _sync, _harnesses):
             for finding in check(context):
                 if finding.fix and context.args.fix:
                     finding.fix()
@@ -88,6 +89,13 @@ def _memory(context: Context) -> Iterator[Finding]:
         # Orphans and unreadable files have been reported above.
         memory.anomalies = Anomalies(memory.anomalies.dangling_entries, [], [])
         yield from (Finding("problem", f"{memory.memory_id}: {text}") for text in anomalies(memory))
+
+
+def _sync(context: Context) -> Iterator[Finding]:
+    if warnings := sync_state.warnings(context.where):
+        yield from (Finding("problem", warning) for warning in warnings)
+    elif state := sync_state.load(context.where):
+        yield Finding("ok", f"synced {sync_state.summary(state)}")
 
 
 def _harnesses(context: Context) -> Iterator[Finding]:

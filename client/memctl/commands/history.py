@@ -1,5 +1,6 @@
 """The past: the ledger, versions, undo and purge."""
 
+import os
 from collections.abc import Callable, Iterator
 from difflib import unified_diff
 from typing import TypeVar
@@ -20,6 +21,14 @@ _RECORD = (
     option("--entry", metavar="ID", help="an entry's id, or 8 or more characters of it"),
     SCOPE,
 )
+
+_STILL_IN_GIT = """\
+The next sync removes it from every machine. But the text is still in git's history, in the remote
+and in each machine's .memd/sync.git, and in the other machines' own histories. To be rid of it:
+  1. Run `memctl sync` here, and then `memctl sync` and this same purge on each other machine.
+  2. Run `memctl sync off` on them all, and delete the remote.
+  3. Run `memctl sync init` on each, with a new and empty remote.
+If it was a credential, revoke it as well."""
 
 
 @command(
@@ -80,6 +89,8 @@ def purge(context: Context) -> None:
     with context.session() as session:
         result = _about(context, name, session.purge)
     context.show(result, [one_line(f"purged {name}")])
+    if os.path.exists(context.where.state("sync.json")):
+        terminal.say(_STILL_IN_GIT)
 
 
 def _name(context: Context) -> str:

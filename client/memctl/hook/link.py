@@ -52,13 +52,23 @@ def _call_by_library(params: Json, folder: str, root: str | None, config: str | 
     import msgspec
 
     import memd_client
+    from memctl.sync import background
     from memd_client import workspace
+    from memd_client.locations import locate
     from memd_client.wire.requests import Hook
 
     request = msgspec.json.decode(_encode(params), type=Hook)
     request.workspace, request.remote, _ = workspace.find(folder)
+    # With $MEMD_SOCKET, the root is somewhere else, and syncs there. A doctor's try has no key.
+    where = locate(root, config)
+    syncs = request.key and not os.environ.get("MEMD_SOCKET")
     with memd_client.connect(root, config=config) as client:
-        return dict(msgspec.to_builtins(client.call(request)))
+        if syncs and request.event in ("start", "resume", "reset", "prompt"):
+            background.before_session(where)
+        reply = client.call(request)
+    if syncs and request.event == "end":
+        background.after_session(where)
+    return dict(msgspec.to_builtins(reply))
 
 
 def _encode(value: Json) -> bytes:

@@ -12,14 +12,16 @@ from memctl.errors import Failure
 from memctl.installation import command_line
 from memd_client.locations import Locations, socket_path
 
-_UNITS = ("memd.socket", "memd.service")
+_DAEMON_UNITS = ("memd.socket", "memd.service")
+_ENABLED = (*_DAEMON_UNITS, "memd-sync.timer")
+_UNITS = (*_ENABLED, "memd-sync.service")
 
 
 def stop() -> None:
     """Stop the service if it is installed. Raises Failure if this user has no systemd."""
     _require_systemd()
     if (_unit_folder() / "memd.service").exists():
-        _systemctl("stop", *_UNITS)
+        _systemctl("stop", *_DAEMON_UNITS)
 
 
 def install(units: dict[str, str]) -> list[Path]:
@@ -29,7 +31,7 @@ def install(units: dict[str, str]) -> list[Path]:
     for name, text in units.items():
         (folder / name).write_text(text, errors="surrogateescape")
     _systemctl("daemon-reload")
-    _systemctl("enable", "--now", *_UNITS)
+    _systemctl("enable", "--now", *_ENABLED)
     return [folder / name for name in _UNITS]
 
 
@@ -51,24 +53,34 @@ def render_units(where: Locations) -> dict[str, str]:
     runtime = where.runtime()
     if not runtime.isprintable() or runtime.endswith((" ", "\\")):
         raise Failure(f"systemd can't listen in {runtime!r}; set $MEMD_RUNTIME_DIR to a plain path")
-    program, *arguments = command_line("memd", where)
-    arguments += ["--runtime-dir", runtime]
-    words = [program] + [argument.replace("$", "$$") for argument in arguments]
-    start = " ".join(map(_quoted, words))
+    start = _exec_line([*command_line("memd", where), "--runtime-dir", runtime])
+    sync = _exec_line(command_line("memctl", where, "sync", "--background"))
     sockets = (socket_path(runtime, owner=owner).replace("%", "%%") for owner in (True, False))
     return {
         "memd.service": _filled("memd.service", "ExecStart", iter([start])),
         "memd.socket": _filled("memd.socket", "ListenStream", sockets),
+        "memd-sync.service": _filled("memd-sync.service", "ExecStart", iter([sync])),
+        "memd-sync.timer": _unit("memd-sync.timer"),
     }
 
 
+def _exec_line(command: list[str]) -> str:
+    program, *arguments = command
+    words = [program] + [argument.replace("$", "$$") for argument in arguments]
+    return " ".join(map(_quoted, words))
+
+
 def _filled(name: str, key: str, values: Iterator[str]) -> str:
-    """Return a unit file with new values for a key, from the wheel's copy or the checkout's."""
+    """Return a unit file with new values for a key."""
+    return re.sub(f"(?m)^{key}=.*", lambda _: f"{key}={next(values)}", _unit(name))
+
+
+def _unit(name: str) -> str:
+    """Return a unit file without its first comment, from the wheel's copy or the checkout's."""
     package = Path(__file__).parents[1]
     file = package / "units" / name
     text = (file if file.exists() else package.parents[1] / "systemd" / name).read_text()
-    _, unit = text.split("\n\n", 1)
-    return re.sub(f"(?m)^{key}=.*", lambda _: f"{key}={next(values)}", unit)
+    return text.split("\n\n", 1)[1]
 
 
 def _quoted(word: str) -> str:

@@ -5,7 +5,18 @@ from typing import Annotated, Any, ClassVar, Generic, Literal, TypeVar
 from msgspec import Meta
 
 from memd_client.wire import results
-from memd_client.wire.shapes import Key, Kind, Message, Mode, NewEntry, Path, Scope, Track, Wire
+from memd_client.wire.shapes import (
+    Key,
+    Kind,
+    Message,
+    Mode,
+    NewEntry,
+    Path,
+    Scope,
+    SyncFile,
+    Track,
+    Wire,
+)
 
 R = TypeVar("R", covariant=True)
 
@@ -503,6 +514,51 @@ class WorkspaceLink(Request[results.Workspaces]):
     workspace: Path
     memory_id: str
     remote: Path | None = None
+
+
+class WorkspaceMerge(Request[results.WorkspacesMerged]):
+    """Move the records and folders of the memory `source` into `target`, and make it an alias."""
+
+    method = "workspace.merge"
+    source: str
+    target: str
+
+
+class SyncBegin(Request[results.SyncCommits]):
+    """Start a round of sync. The four `sync.*` methods are private to `memctl sync`."""
+
+    method = "sync.begin"
+
+
+class SyncStep(Request[R]):
+    """A call about a fetched `tip`, which brings the `files` that its last result wanted."""
+
+    base: Name | None
+    tip: Name | None
+    files: list[SyncFile]
+    allow_deletions: bool
+
+
+class SyncMerge(SyncStep[results.SyncMerged]):
+    """Merge the tip. `changed` maps each path that differs from the base to who changed it."""
+
+    method = "sync.merge"
+    changed: dict[str, Name]
+    machine: Name
+
+
+class SyncOutgoing(SyncStep[results.SyncFiles]):
+    """Give the files to commit on the merged tip."""
+
+    method = "sync.outgoing"
+
+
+class SyncRecord(Request[results.Done]):
+    """Record a commit that has every local change up to the revision `since`."""
+
+    method = "sync.record"
+    commit: Name
+    since: Rev
 
 
 class Reload(Request[results.Done]):

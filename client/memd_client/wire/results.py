@@ -421,3 +421,47 @@ class Digested(Wire):
     """What digest proposes to save, the best first."""
 
     candidates: list[Candidate]
+
+
+class WorkspacesMerged(Wire):
+    """The memory that both now are, and how many records `moved` there.
+
+    `renamed` has the new names of topics that clashed. `archived` names what no longer fitted, and
+    `overfull` the budgets that pins keep over.
+    """
+
+    rev: int
+    memory_id: str
+    moved: int
+    renamed: dict[str, str]
+    archived: list[Mention]
+    overfull: list[str]
+    unwritten: list[str]
+
+
+class SyncCommits(Wire):
+    """The commits that the journal has recorded, newest first."""
+
+    commits: list[str]
+
+
+class SyncMerged(Wire):
+    """What a merge did, or else the paths of the files that are `wanted` first."""
+
+    wanted: list[str] = field(default_factory=list)
+    rev: int = 0
+    records: int = 0
+    conflicts: int = 0
+    archived: list[Mention] = field(default_factory=list)
+    overfull: list[str] = field(default_factory=list)
+    problems: dict[str, str] = field(default_factory=dict)
+
+
+class SyncFiles(Wire):
+    """The texts to commit, where null deletes a file, or else the paths that are `wanted` first."""
+
+    wanted: list[str] = field(default_factory=list)
+    files: dict[str, str | None] = field(default_factory=dict)
+    since: int = 0
+    records: int = 0
+    problems: dict[str, str] = field(default_factory=dict)

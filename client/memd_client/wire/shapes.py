@@ -328,6 +328,19 @@ class Workspace(Wire):
     remote: str | None
 
 
+class SyncFile(Wire, omit_defaults=True):
+    """One path of the remote, with its text in the tip and, if it `has_changed`, in the base.
+
+    A text is null where there is no such file. `fault` says why the tip's can't be used.
+    """
+
+    path: str
+    tip: str | None = None
+    has_changed: bool = False
+    base: str | None = None
+    fault: str | None = None
+
+
 class AdapterInfo(Wire):
     """An adapter, and the formats that it imports and exports."""
 

@@ -1,0 +1,192 @@
+"""Working out the files that turn the merged tip into what this machine has. It only reads.
+
+The tip's own files are the starting point. So whatever is not sent stays as the remote has it, and
+a file whose records and prose are the same is not touched, however differently it is written there.
+"""
+
+from collections import defaultdict
+from contextlib import suppress
+
+from memd.markdown import layout
+from memd.markdown.detail import render_detail
+from memd.markdown.index import header_of, render_index
+from memd.markdown.places import render_workspace
+from memd.records import Edit, Entry, Note, Record, Ref
+from memd.rules import describing, prose
+from memd.rules.merging import same_content
+from memd.store.files import FileRef
+from memd.store.tables import Tables
+from memd.sync import guards, outlines, places, tombstones
+from memd.sync.trees import Remote, Unreadable, homes_of, may_travel
+from memd.transactions.context import Context
+from memd_client.wire.requests import SyncOutgoing
+from memd_client.wire.results import SyncFiles
+
+
+def outgoing(context: Context, remote: Remote, request: SyncOutgoing, tables: Tables) -> SyncFiles:
+    """Return the files to commit on the tip. They are void if `remote` then wants more."""
+    builder = _Builder(context, remote, tables)
+    edits = builder.find_edits(tables.sync.since(request.tip) or 0)
+    builder.render(edits)
+    if remote.wanted:
+        return SyncFiles(wanted=sorted(remote.wanted))
+    if not request.allow_deletions:
+        _check_deletions(tables, edits)
+    return SyncFiles([], builder.files, builder.since, len(edits), builder.problems)
+
+
+def _check_deletions(tables: Tables, edits: list[Edit]) -> None:
+    # A record that has only moved, to another memory or another topic, isn't lost.
+    aliases = tables.workspaces.aliases()
+    added = {edit.after.text for edit in edits if edit.after and not edit.before}
+    gone = [edit.before for edit in edits if edit.before and not edit.after]
+    deleted = sum(record.text not in added and record.memory not in aliases for record in gone)
+    guards.check_deletions(deleted, tables, "on the remote", gone_here=deleted - len(added))
+
+
+class _Builder:
+    """The files of one commit, and what had to stay behind."""
+
+    def __init__(self, context: Context, remote: Remote, tables: Tables) -> None:
+        self.files: dict[str, str | None] = {}
+        self.problems: dict[str, str] = {}
+        # The commit will have every local change up to this revision.
+        self.since = tables.versions.head()
+        self._context = context
+        self._remote = remote
+        self._tip = remote.tip
+        self._tables = tables
+        self._tombstones = tables.sync.tombstones()
+
+    # Records
+
+    def find_edits(self, since: int) -> list[Edit]:
+        """List the edits that bring the tip's records up to the head, less those that can't go."""
+        changed = self._tables.versions.changed_since(since)
+        purged = {tombstones.identity(t.ref) for t in self._tombstones if not t.lifted}
+        skipped = self._tables.sync.skipped()
+        edits = []
+        for ref in dict.fromkeys([*changed, *(t.ref for t in self._tombstones if not t.lifted)]):
+            local = self._tables.versions.record(ref)
+            # A record that has been written again since the merge waits for its tombstone to lift.
+            if ref in skipped or (local and tombstones.identity(ref) in purged):
+                self._hold_back(changed.get(ref))
+                continue
+            try:
+                theirs = self._in_tip(ref, local, since)
+                if not same_content(local, theirs):
+                    self._check(local, theirs)
+                    edits.append(Edit(ref, theirs, local))
+            except Unreadable as failure:
+                self.problems[failure.path] = failure.why
+                self._hold_back(changed.get(ref))
+        return edits
+
+    def _hold_back(self, rev: int | None) -> None:
+        if rev is not None:
+            self.since = min(self.since, rev - 1)
+
+    def _in_tip(self, ref: Ref, local: Record | None, since: int) -> Record | None:
+        if ref.kind == "note":
+            return self._tip.note(ref)
+        known = [local, self._tables.versions.record(ref, since)]
+        if found := self._tip.entry(ref, [record.file for record in known if record]):
+            return found
+        # A file that the entry has never been in here is no reason to hold it back.
+        with suppress(Unreadable):
+            return self._tip.entry(ref, homes_of(ref.key))
+        return None
+
+    def _check(self, local: Record | None, theirs: Record | None) -> None:
+        """Raise Unreadable if a record may not be sent, or its place in the tip is another's."""
+        if local is None:
+            return
+        file, config = FileRef(local.memory, local.file), self._context.config
+        name = describing.name_of(local, config)
+        if finding := guards.finding_in_record(local, config):
+            raise Unreadable(file, f"{name} has {finding}, so it was not sent; take that out here")
+        if isinstance(local, Entry):
+            self._tip.entries(file)
+            return
+        is_new_there = theirs is None or theirs.file != local.file
+        is_taken = is_new_there and self._tip.text(file) is not None
+        if not may_travel(local) or (is_taken and not layout.topic_of(local.file)):
+            raise Unreadable(file, f"{name} can't have that file elsewhere; move it to memories/")
+
+    # Files
+
+    def render(self, edits: list[Edit]) -> None:
+        """Render the files that these edits touch, and any whose prose or places have changed."""
+        by_file: defaultdict[FileRef, list[Edit]] = defaultdict(list)
+        for edit in edits:
+            for path in {*layout.files_of(edit.before), *layout.files_of(edit.after)}:
+                by_file[FileRef(edit.ref.memory, path)].append(edit)
+        for file in self._tables.files.with_prose_or_places():
+            by_file.setdefault(file, [])
+        by_file.setdefault(tombstones.FILE, [])
+        for file, its_edits in by_file.items():
+            try:
+                self._render(file, its_edits)
+            except Unreadable as failure:
+                self.problems[failure.path] = failure.why
+
+    def _render(self, file: FileRef, edits: list[Edit]) -> None:
+        if file == tombstones.FILE:
+            if {t.id: t for t in self._tombstones} != tombstones.in_tree(self._tip):
+                self.files[str(file)] = tombstones.render(self._tombstones)
+        elif file.path == layout.WORKSPACE_FILE:
+            self._render_workspace(file)
+        elif file.path == layout.INDEX:
+            self._render_index(file, edits)
+        elif layout.holds_entries(file.path):
+            self._render_entries(file, edits)
+        else:
+            notes = [
+                e.after for e in edits if isinstance(e.after, Note) and e.after.file == file.path
+            ]
+            memory_id = self._context.config.public_id(file.memory)
+            has_a_file = notes and not notes[0].missing_file
+            self.files[str(file)] = render_detail(notes[0], memory_id) if has_a_file else None
+
+    def _render_workspace(self, file: FileRef) -> None:
+        machine = self._context.workspaces.machine
+        if wanted := places.to_send(self._tables, self._tip, file.memory, machine):
+            text = render_workspace(wanted.places, wanted.merged)
+            if finding := guards.finding_in(text, self._context.config):
+                raise Unreadable(file, f"it has {finding}, so it was not sent; take that out here")
+            self.files[str(file)] = text
+
+    def _render_index(self, file: FileRef, edits: list[Edit]) -> None:
+        ours, theirs = self._outlines(file)
+        if not edits and ours == theirs:
+            return
+        notes: dict[str, Record | None] = {}
+        for topic, listed in self._tip.index(file.memory).items():
+            notes[topic] = listed
+            # A section gives the length of its note's body.
+            with suppress(Unreadable):
+                notes[topic] = self._tip.note(listed.ref)
+        notes |= {edit.ref.key: edit.after for edit in edits}
+        like = self._tip.text(file) or header_of(None, file.memory, self._context.config)
+        header = prose.filled_header(ours, like)
+        indexed = [note for note in notes.values() if isinstance(note, Note) and note.indexed]
+        self.files[str(file)] = render_index(header, indexed)
+
+    def _render_entries(self, file: FileRef, edits: list[Edit]) -> None:
+        ours, theirs = self._outlines(file)
+        shared = prose.ids_in(ours) & prose.ids_in(theirs)
+        if not edits and prose.with_only(ours, shared) == prose.with_only(theirs, shared):
+            return
+        records: dict[str, Record | None] = dict(self._tip.entries(file))
+        records |= {edit.ref.key: edit.after for edit in edits}
+        entries = [r for r in records.values() if isinstance(r, Entry) and r.file == file.path]
+        self.files[str(file)] = prose.filled_with_entries(ours, entries)
+
+    def _outlines(self, file: FileRef) -> tuple[str, str]:
+        """Return the outline to send, and the tip's, which stays if either has a credential."""
+        theirs, ours = self._tip.outline(file), outlines.local_outline(self._tables, file)
+        if finding := guards.finding_in(prose.prose_in(ours), self._context.config):
+            self.problems[str(file)] = f"its prose has {finding}, so that was not sent; take it out"
+        elif not guards.finding_in(prose.prose_in(theirs), self._context.config):
+            return ours, theirs
+        return theirs, theirs

@@ -1,0 +1,95 @@
+"""Merging `workspace.json`, which needs no base.
+
+Only the machine that recorded a place changes it. So this machine's places always come from here,
+and all others from the remote. An alias, once made, stays.
+"""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from memd.markdown import layout
+from memd.markdown.places import Alias, Place, WorkspaceFile, parse_workspace
+from memd.rules.aliases import Aliases, target_of
+from memd.rules.workspaces import shared_remotes
+from memd.store.files import FileRef
+from memd.store.tables import Tables
+from memd.sync.trees import Tree
+from memd.transactions.workspace_merge import Regrouping
+
+# For a place that came into the remote some other way, as from a root that was pushed by hand.
+_UNKNOWN_MACHINE = "unknown"
+
+
+def take(regrouping: Regrouping, tip: Tree, memory: str, machine: str) -> None:
+    """Take a memory's alias, and other machines' places, from the tip. Raises Unreadable."""
+    regrouping.places.setdefault(memory, [])
+    if (file := tip.workspace(memory)) and file.merged and file.merged.into != memory:
+        _take_alias(regrouping, memory, file.merged)
+    target = target_of(memory, regrouping.aliases)
+    if (theirs := _others_places(tip, target, regrouping.aliases, machine)) is not None:
+        known = regrouping.places.setdefault(target, [])
+        own = [place for place in known if place.machine in (None, machine)]
+        if set(known) != {*theirs, *own}:
+            regrouping.places[target] = [*theirs, *own]
+
+
+def join_shared_remotes(regrouping: Regrouping, tables: Tables, arriving: Iterable[str]) -> None:
+    """Merge the memories that have one remote, into the first by id of those that have records."""
+    in_use = set(arriving)
+    for group in shared_remotes(regrouping.places):
+        used = [memory for memory in group if memory in in_use or tables.versions.has_any(memory)]
+        target = min(used or group)
+        for memory in sorted(set(group) - {target}):
+            regrouping.join(memory, Alias(target))
+
+
+def to_send(tables: Tables, tip: Tree, memory: str, machine: str) -> WorkspaceFile | None:
+    """Return what the tip's workspace.json should say, or None if it does. Raises Unreadable.
+
+    It goes by the local file, and not the journal, so that a mere visit makes no commit.
+    """
+    text = tables.files.get(FileRef(memory, layout.WORKSPACE_FILE)).text
+    if not text:
+        return None
+    local, remote = parse_workspace(text), tip.workspace(memory)
+    places: list[Place] = []
+    if not local.merged:
+        stamped = [replace(place, machine=place.machine or machine) for place in local.places]
+        theirs = _others_places(tip, memory, tables.workspaces.aliases(), machine)
+        places = (
+            stamped if theirs is None else theirs + [p for p in stamped if p.machine == machine]
+        )
+    if remote and remote.merged == local.merged and set(_stamped(remote.places)) == set(places):
+        return None
+    return WorkspaceFile(1, places, local.merged)
+
+
+def _take_alias(regrouping: Regrouping, memory: str, theirs: Alias) -> None:
+    """Follow the remote's merge, even where this machine has merged another way."""
+    aliases = regrouping.aliases
+    # If the merge was made the other way round here, that one is dropped.
+    step, seen = theirs.into, set()
+    while step in aliases and step not in seen:
+        seen.add(step)
+        if aliases[step].into == memory:
+            del aliases[step]
+        else:
+            step = aliases[step].into
+    ours = aliases.get(memory)
+    earlier_target = target_of(memory, aliases)
+    regrouping.join(memory, Alias(theirs.into, (ours.renamed if ours else {}) | theirs.renamed))
+    if ours and earlier_target != (target := target_of(memory, aliases)):
+        regrouping.join(earlier_target, Alias(target))
+
+
+def _others_places(tip: Tree, target: str, aliases: Aliases, machine: str) -> list[Place] | None:
+    """List other machines' places in a memory and its aliases, or None if the tip has no file."""
+    members = [target, *(memory for memory in aliases if target_of(memory, aliases) == target)]
+    files = list(filter(None, [tip.workspace(memory) for memory in members]))
+    places = _stamped(place for file in files for place in file.places)
+    return [place for place in dict.fromkeys(places) if place.machine != machine] if files else None
+
+
+def _stamped(places: Iterable[Place]) -> list[Place]:
+    return [replace(place, machine=place.machine or _UNKNOWN_MACHINE) for place in places]

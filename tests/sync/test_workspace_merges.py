@@ -1,0 +1,118 @@
+"""Two workspace memories become one, by hand or because they have one remote."""
+
+import pytest
+from harness import memctl, memctl_json, refused, run
+from machines import settle
+
+
+def checkout(path, origin=None):
+    run("git", "init", "-q", path)
+    if origin:
+        run("git", "remote", "add", "origin", origin, cwd=path)
+    return path
+
+
+def fill(memd, folder, name):
+    """Write to a folder's memory, and return the URI of its `plan`."""
+    with memd.session(workspace=folder) as session:
+        session.add_entry("agent", "workspace", "In both")
+        session.add_entry("agent", "workspace", f"From {name}")
+        session.write("same", "One text", scope="workspace")
+        return session.write("plan", f"Plan of {name}", scope="workspace").uri
+
+
+def memory_of(uri):
+    return uri.split("/")[2]
+
+
+def test_a_merge_keeps_every_record_and_every_old_uri(memd, home):
+    old, new = fill(memd, home / "old", "old"), fill(memd, home / "new", "new")
+    waiting = memd.session(workspace=home / "old")
+    frozen = waiting.prompt().text
+    waiting.write("plan", "Pending", append=True)
+    memd.configure(gate={"policy": "ask"})
+    waiting.edit_entry(old="From old", new="Held")
+    memd.configure()
+    shown = memctl("workspace", "merge", memory_of(old), memory_of(new)).stdout
+    assert "plan is now plan-2" in shown
+    assert (waiting.prompt().text, waiting.read("plan").note.body) == (frozen, "Plan of old")
+    waiting.add_entry("agent", "workspace", "Afterwards")
+    assert waiting.close().conflicts == []
+    memd.owner.decide(memd.owner.inbox().items[0].id, True)
+    for again in memd.restart, memd.rebuild:
+        again()
+        session = memd.session(workspace=home / "old")
+        assert [note.topic for note in session.list().notes] == ["plan", "plan-2", "same"]
+        assert memd.texts() == ["Afterwards", "From new", "Held", "In both"]
+        assert session.read(old).note.body == memd.body(old) == "Plan of old\nPending"
+        assert memd.body(new) == "Plan of new"
+        assert len(memctl_json("workspace", "list")["workspaces"]) == 1
+
+
+def test_a_merge_is_refused_by_name_and_is_not_undone_by_half(memd, home):
+    old, new = (memory_of(fill(memd, home / name, name)) for name in ("old", "new"))
+    for source, target in (old, "absent"), (old, old), ("local", new):
+        with refused("INVALID_INPUT"):
+            memd.owner.merge_workspaces(source, target)
+    rev = memd.owner.merge_workspaces(old, new).rev
+    with refused("INVALID_INPUT"):
+        memd.owner.undo(rev)
+    with refused("INVALID_INPUT"):
+        memd.owner.merge_workspaces(new, old)
+
+
+def test_a_purge_reaches_what_a_note_was_before_its_merge(memd, home):
+    old, new = fill(memd, home / "old", "rye"), fill(memd, home / "new", "spelt")
+    memd.owner.merge_workspaces(memory_of(old), memory_of(new))
+    memd.owner.purge(topic=old)
+    assert memd.files_holding("Plan of rye") == [] and memd.body(new) == "Plan of spelt"
+
+
+def test_one_repository_at_two_paths_has_one_memory(a, b, home, remote):
+    folders = [checkout(home / name, "git@example.org:acme/kiln.git") for name in ("kiln", "work")]
+    uris = [fill(m, folder, m.name) for m, folder in zip((a, b), folders, strict=True)]
+    settle(a, b)
+    for machine, folder in zip((a, b), folders, strict=True):
+        session = machine.session(workspace=folder)
+        assert [session.read(uri).note.body for uri in uris] == [
+            "Plan of laptop",
+            "Plan of desktop",
+        ]
+        assert machine.texts() == ["From desktop", "From laptop", "In both"]
+        assert len(machine.owner.workspaces().workspaces) == 1 and machine.inbox_text() == ""
+
+
+def test_a_checkout_that_was_only_read_gets_the_memory_that_arrives(a, b, home):
+    folders = [checkout(home / name, "git@example.org:acme/kiln.git") for name in ("kiln", "a")]
+    fill(a, folders[0], "laptop")
+    b.session(workspace=folders[1]).close()
+    settle(a, b)
+    assert "From laptop" in b.session(workspace=folders[1]).prompt().text
+
+
+@pytest.mark.parametrize("merger_first", [True, False])
+def test_an_offline_machines_changes_follow_a_merge(a, b, home, merger_first):
+    old, new = fill(a, home / "old", "old"), fill(a, home / "new", "new")
+    settle(a, b)
+    a.owner.merge_workspaces(memory_of(old), memory_of(new))
+    with b.session(workspace=home / "old") as session:
+        session.write("plan", "Added offline", append=True)
+        session.edit_entry(old="From old", new="Edited offline")
+        session.write("fresh", "text", scope="workspace")
+    settle(*((a, b) if merger_first else (b, a)))
+    assert a.body(old) == b.body(old) == "Plan of old\nAdded offline"
+    assert a.texts() == ["Edited offline", "From new", "In both"]
+    assert a.topics() == ["fresh", "plan", "plan-2", "same"]
+    assert a.inbox_text() == b.inbox_text() == ""
+
+
+def test_merges_in_opposite_directions_come_to_one_memory(a, b, home):
+    one, other = (memory_of(fill(a, home / name, name)) for name in ("one", "other"))
+    settle(a, b)
+    a.owner.merge_workspaces(one, other)
+    b.owner.merge_workspaces(other, one)
+    settle(a, b)
+    assert [w.memory_id for w in b.owner.workspaces().workspaces] == [other]
+    kept = {b.body(topic) for topic in b.topics()}
+    assert kept == {"One text", "Plan of one", "Plan of other"}
+    assert {"From one", "From other", "In both"} == set(b.texts())
