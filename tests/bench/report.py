@@ -96,6 +96,24 @@ def targets(results):
             "×",
         ),
         (
+            "Sync round that sends one change, 10,000 ÷ 100",
+            at(PEER_SIZE, lambda f: f["sync_send_large"] / f["sync_send_small"]),
+            "≤ 3",
+            "×",
+        ),
+        (
+            "Sync round that takes one change, 10,000 ÷ 100",
+            at(PEER_SIZE, lambda f: f["sync_take_large"] / f["sync_take_small"]),
+            "≤ 3",
+            "×",
+        ),
+        (
+            "Joining a remote of 10,000 ÷ importing them",
+            at(PEER_SIZE, lambda f: f["sync_join"] / f["sync_import"]),
+            "≤ 2",
+            "×",
+        ),
+        (
             "Daemon at 10,000",
             at(10_000, lambda f: max(f["mb"], f["mb_after_import"])),
             "≤ 90",

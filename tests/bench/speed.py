@@ -20,6 +20,7 @@ from statistics import median
 import floors
 import report
 import stdio
+import syncing
 from scratch import resident_mb, scratch_daemon
 from words import Words
 
@@ -328,6 +329,8 @@ def measure_all(sizes, folder, echo, commit):
                 results[size][name] = times[str(size)]
         for size in sizes:
             results[size]["mb"] = resident_mb(daemons[size].process.pid)
+    if report.PEER_SIZE in sizes:
+        results[report.PEER_SIZE] |= syncing.measure(folder)
     return results
 
 

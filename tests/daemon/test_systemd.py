@@ -25,9 +25,7 @@ def systemctl(home, monkeypatch):
 
 
 def verify(folder):
-    done = run(
-        "systemd-analyze", "--user", "verify", folder / "memd.service", folder / "memd.socket"
-    )
+    done = run("systemd-analyze", "--user", "verify", *folder.glob("memd*"))
     assert "memd" not in done.stderr
 
 
@@ -49,12 +47,16 @@ def test_odd_paths_stay_text_in_the_installed_units(systemctl, home):
 def test_install_stops_the_running_daemon_and_remove_undoes_it(memd, systemctl, home):
     memctl("service", "install")
     assert memd.process.wait(10) == 0
-    assert "--user enable --now memd.socket memd.service" in systemctl.read_text()
+    assert "--user enable --now memd.socket memd.service memd-sync.timer" in systemctl.read_text()
     assert (
         f"ListenStream={memd.socket_path()}\n"
         in (home / ".config/systemd/user/memd.socket").read_text()
     )
-    assert len(memctl_json("service", "remove")["removed"]) == 2
+    assert (
+        " sync --background --root "
+        in (home / ".config/systemd/user/memd-sync.service").read_text()
+    )
+    assert len(memctl_json("service", "remove")["removed"]) == 4
     assert not list((home / ".config/systemd/user").iterdir())
 
 
