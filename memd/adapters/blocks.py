@@ -21,8 +21,8 @@ _KINDS: dict[str, Kind] = {
     "blockquote_open": "quotation",
 }
 _MARKER = re.compile(r" *([-*+]|[0-9]+[.)])(?: {1,4}(?! )|\t| |$)")
-# Text pasted from a web page often has these, and Markdown sees no bullet there.
-_NO_BREAK_BULLET = re.compile(r"^([ \t]*+(?:[-*+]|[0-9]++[.)]))\xa0", re.MULTILINE)
+# Text pasted from a web page often has these, and Markdown sees no bullet or heading there.
+_NO_BREAK_MARKER = re.compile(r"^([ \t]*+(?:[-*+]|#{1,6}|[0-9]++[.)]))\xa0", re.MULTILINE)
 _COMMENT = re.compile(r"\s*<!--(?:(?!-->).)*-->", re.DOTALL)
 _BOLD_LABEL = re.compile(r"[^\w*]{0,4}\*\*[^*]{1,120}\*\*[:：]? *")
 _COLON_LABEL = re.compile(r".{1,60}[:：] *")
@@ -56,9 +56,20 @@ class Block(NamedTuple):
 def blocks_in(text: str, first_line: int = 1) -> Iterator[Block]:
     """Yield a text's blocks, with a list as its items. Every word is in one of them."""
     written = text.split("\n")
-    text = _NO_BREAK_BULLET.sub(r"\1 ", text)
+    text = _NO_BREAK_MARKER.sub(r"\1 ", text)
     lines = text.split("\n")
     tokens = _parse(text, first_line)
+    code = {
+        number
+        for token in tokens
+        if token.map and _KINDS.get(token.type) == "fence"
+        for number in range(*token.map)
+    }
+    # Spaces at a line's end mean nothing outside code, and editors add and remove them.
+    written, lines = (
+        [line if number in code else line.rstrip(" \t") for number, line in enumerate(each)]
+        for each in (written, lines)
+    )
     done = 0
     for at, token in enumerate(tokens):
         is_item = token.type == "list_item_open" and token.level == 1

@@ -2,7 +2,7 @@
 
 import re
 
-from memd.adapters import outline
+from memd.adapters import front_matter, outline
 from memd.adapters.payloads import (
     Record,
     base_name,
@@ -28,7 +28,7 @@ export_format = "markdown"
 
 _FILES = {"user": "USER.md", "agent": "MEMORY.md"}
 _SEPARATOR = re.compile(r"^[ \t]*§[ \t]*$", re.MULTILINE)
-_STRUCTURE = re.compile(r"^#{1,6}[ \t]|\A\s*[-*+][ \t\xa0]", re.MULTILINE)
+_STRUCTURE = re.compile(r"^ {0,3}#{1,6}[ \t\xa0]|\A\s*[-*+][ \t\xa0]", re.MULTILINE)
 
 
 def detect(payload: object, name: str) -> bool:
@@ -76,7 +76,11 @@ def _entries(file: str, text: str) -> list[Record]:
     # A Hermes file with one entry has no separator, so a named file of plain text is one entry.
     if not _SEPARATOR.search(text) and (_STRUCTURE.search(text) or not file):
         # The standard's form has only bullets. People's own files have sentences too.
-        return outline.entries(text, bullets_only=not file)
+        if not file:
+            return outline.entries(text, bullets_only=True)
+        front, body, offset = front_matter.split(text)
+        about_the_file = [entry(front, line=1, archived=True)] if front else []
+        return about_the_file + outline.entries(body, first_line=offset + 1)
     entries, line = [], 1
     for piece in _SEPARATOR.split(text):
         if piece.strip():

@@ -24,7 +24,10 @@ from memd_client.errors import AdapterPayload
 # These mean little without the paragraph or the bullet that introduces them.
 _DEPENDENT = {"fence", "table", "quotation", "unparsed"}
 _COLON = re.compile(r"[:：][*_]{0,3}\Z")
-_POINTS_AHEAD = re.compile(r"\b(?:following|follows|below|these)\b|以下|如下", re.IGNORECASE)
+_POINTS_AHEAD = re.compile(
+    r"\b(?:following|follows|below|these|any of this)\b|以下|如下", re.IGNORECASE
+)
+_OFFERS_A_CHOICE = re.compile(r"\b(?:one\W{0,2} of|at least|either)\b", re.IGNORECASE)
 _POINTS_BACK = re.compile(
     r"(?:this (?:is|was|will|means|keeps|makes|avoids|ensures|prevents|way)|that|it|otherwise|then"
     r"|or|and|but|instead|if not|because|\W{0,2}(?:why|reason|rationale|exception))\b",
@@ -33,11 +36,15 @@ _POINTS_BACK = re.compile(
 _BOLD_LINE = re.compile(r"[^\w\n*]{0,4}(\*\*|__)[^\n]{1,120}\1[:：]?")
 _PLAIN_LABEL = re.compile(r"[^\n.!?。！？:：]{1,40}")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])")
+_CLOSING_TAGS = re.compile(r"(?:\s*+</[\w-]++>)++")
+_SENTENCE_LINE = re.compile(r"[^\sa-z].*[.!。！]\W{0,2}")
 _FILE_TITLE = re.compile(r"(claude|agents|gemini|memory|user)(\.md)?", re.IGNORECASE)
 
 # A label is a line that heads a list without being a heading. It ranks below them all.
 _LABEL_LEVEL = 7
 _LONGEST_LABEL = 300
+# A first heading that has this share of the blocks under it is the file's title.
+_TITLES_SHARE = 0.9
 # With its date and its labels, a longer passage would not fit in the block that `recall` gives.
 _WHOLE = 1000
 _ROOM_FOR_LABELS = 3000
@@ -69,9 +76,10 @@ def entries(
     blocks = list(blocks_in(text, first_line))
     if bullets_only:
         _require_bullets(blocks)
-    has_one_title = sum(block.level == 1 for block in blocks) == 1
+    title = _file_title(blocks)
     records: list[Record] = []
     sections: list[_Section] = []
+    opened = set(re.findall(r"<([\w-]++)", text))
     for passage in _passages(list(_with_labels(blocks))):
         first = passage[0]
         if first.kind == "comment":
@@ -81,9 +89,10 @@ def entries(
         if first.level or first.kind == "paragraph":
             records += _close(sections, first.level or _LABEL_LEVEL, labels)
         if first.level:
-            sections.append(_Section(first, is_title=has_one_title and first.level == 1))
-        else:
-            for piece in _pieces(passage):
+            sections.append(_Section(first, is_title=first is title))
+        elif len(passage) > 1 or not _is_closing_tag(first, opened):
+            lists_rules = bool(sections) and binding.names_rules(sections[-1].block.text)
+            for piece in _pieces(passage, lists_rules=lists_rules):
                 records += _entries(piece, [*_titles(sections), *labels])
     return records + _close(sections, 0, labels)
 
@@ -91,6 +100,24 @@ def entries(
 def under_headings(text: str, titles: list[str]) -> Iterator[Record]:
     """Convert a text that isn't Markdown to an entry, under these titles, the nearest first."""
     return _entries(_Piece(None, text), titles)
+
+
+def _file_title(blocks: list[Block]) -> Block | None:
+    """Return the top-level heading that names the whole file, if there is one.
+
+    People paste a few lines under a second such heading, at the end of a long file.
+    """
+    tops = [at for at, block in enumerate(blocks) if block.level == 1]
+    if len(tops) == 1 or (tops and tops[1] - tops[0] > _TITLES_SHARE * len(blocks)):
+        return blocks[tops[0]]
+    return None
+
+
+def _is_closing_tag(block: Block, opened: set[str]) -> bool:
+    """Return whether a block only closes XML tags, whose names the opening ones have kept."""
+    if _CLOSING_TAGS.fullmatch(block.text) is None:
+        return False
+    return opened.issuperset(re.findall(r"[\w-]+", block.text))
 
 
 def _require_bullets(blocks: list[Block]) -> None:
@@ -110,12 +137,17 @@ def _with_labels(blocks: list[Block]) -> Iterator[Block]:
     """Turn each line that only names the list below it, such as **Forbidden**, into a label."""
     for block, following in zip_longest(blocks, blocks[1:]):
         heads_a_list = block.kind == "paragraph" and following and following.kind == "item"
-        if heads_a_list and (
-            _BOLD_LINE.fullmatch(block.text) or _PLAIN_LABEL.fullmatch(block.text)
-        ):
+        if heads_a_list and _is_label(block):
             title = block.text.replace("**", "").strip("_").rstrip(":：")
             block = block._replace(kind="heading", text=title, level=_LABEL_LEVEL)
         yield block
+
+
+def _is_label(block: Block) -> bool:
+    """Return whether a paragraph is only a name. A bold rule and then a lead-in are more."""
+    if _BOLD_LINE.fullmatch(block.text) is None:
+        return bool(_PLAIN_LABEL.fullmatch(block.text)) and not _CLOSING_TAGS.fullmatch(block.text)
+    return not (_leads_in(block) and binding.is_strict(_but_last_sentence(block.text)))
 
 
 def _passages(blocks: list[Block]) -> Iterator[list[Block]]:
@@ -147,6 +179,8 @@ def _continues(passage: list[Block], block: Block, following: Block | None) -> b
                 first.is_numbered and block.is_numbered and last.kind == "fence"
             )
         return first.kind == "paragraph" or block.is_numbered
+    if _is_unfinished(last):
+        return True
     if len(block.text) > binding.SHORT or first.kind != "paragraph":
         return False
     if _POINTS_BACK.match(block.text):
@@ -154,6 +188,14 @@ def _continues(passage: list[Block], block: Block, following: Block | None) -> b
     # A sentence after a lead-in's commands closes them, unless it introduces something itself.
     introduces = following is not None and following.kind in _DEPENDENT
     return _leads_in(first) and last.kind == "fence" and not (introduces or _leads_in(block))
+
+
+def _is_unfinished(block: Block) -> bool:
+    """Return whether a block is a paragraph, such as "NEVER:", that the next one completes."""
+    if block.kind != "paragraph":
+        return False
+    is_a_bold_phrase = _BOLD_LINE.fullmatch(block.text) and not _SENTENCE_LINE.fullmatch(block.text)
+    return bool(is_a_bold_phrase or _COLON.search(block.text[-4:]))
 
 
 def _leads_in(block: Block) -> bool:
@@ -167,15 +209,29 @@ def _last_sentence(text: str) -> str:
     return _SENTENCE_END.split(text[-_LONGEST_LABEL:].rstrip())[-1]
 
 
+def _but_last_sentence(text: str) -> str:
+    return text.rstrip().removesuffix(_last_sentence(text))
+
+
 # Pieces
 
 
-def _pieces(passage: list[Block], lead: str = "", *, nested: bool = False) -> Iterator[_Piece]:
-    """Yield a passage whole, or else in pieces that each start with what leads in to them."""
+def _pieces(
+    passage: list[Block], lead: str = "", *, nested: bool = False, lists_rules: bool = False
+) -> Iterator[_Piece]:
+    """Yield a passage whole, or else in pieces that each start with what leads in to them.
+
+    `lists_rules` says that its heading calls it rules, so that numbered items are no steps.
+    """
     text, first = _joined(passage), passage[0]
     items = [block for block in passage if block.kind == "item"]
-    if len(items) > 1 and (len(text) > _WHOLE or _are_separate_rules(passage, items, text)):
+    if len(items) > 1 and (
+        len(text) > _WHOLE or _are_separate_rules(passage, items, text, lists_rules=lists_rules)
+    ):
         yield from _by_item(passage, lead, nested=nested)
+    elif len(passage) == 1 and _has_a_rule_a_line(first):
+        lines = enumerate(text.split("\n"), first.line)
+        yield from (_Piece(number, _led_by(lead, line)) for number, line in lines)
     elif len(text) > _WHOLE and first.kind == "item" and not nested:
         inner = list(blocks_in(text, first.line)) if not first.is_numbered else []
         has_sub_items = [block.kind for block in inner[:2]] == ["paragraph", "item"]
@@ -186,13 +242,33 @@ def _pieces(passage: list[Block], lead: str = "", *, nested: bool = False) -> It
         yield _Piece(first.line, _led_by(lead, text, is_bullet=first.is_bullet))
 
 
-def _are_separate_rules(passage: list[Block], items: list[Block], text: str) -> bool:
+def _are_separate_rules(
+    passage: list[Block], items: list[Block], text: str, *, lists_rules: bool
+) -> bool:
     """Return whether a list's items should each have their own chance of a place in the prompt."""
     if len(text) <= binding.SHORT:
         return False
-    if passage[0].kind == "paragraph" and items[0].is_bullet and binding.is_strict(passage[0].text):
+    lead_in = _last_sentence(passage[0].text) if passage[0].kind == "paragraph" else ""
+    if _OFFERS_A_CHOICE.search(lead_in):
+        return False
+    if items[0].is_bullet and binding.is_strict(lead_in):
         return True
-    return 2 * sum(binding.is_strict(item.text) for item in items) > len(items)
+    return (lists_rules and not lead_in) or _are_mostly_strict([item.text for item in items])
+
+
+def _has_a_rule_a_line(block: Block) -> bool:
+    """Return whether a long paragraph is really a list of rules, written with no bullets."""
+    if block.kind != "paragraph" or len(block.text) <= binding.SHORT:
+        return False
+    lines = block.text.split("\n")
+    stand_alone = (
+        _SENTENCE_LINE.fullmatch(line) and not _POINTS_BACK.match(line) for line in lines
+    )
+    return all(stand_alone) and not _POINTS_AHEAD.search(block.text) and _are_mostly_strict(lines)
+
+
+def _are_mostly_strict(texts: list[str]) -> bool:
+    return 2 * sum(map(binding.is_strict, texts)) > len(texts)
 
 
 def _by_item(passage: list[Block], lead: str, *, nested: bool) -> Iterator[_Piece]:

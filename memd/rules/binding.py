@@ -10,7 +10,7 @@ from collections.abc import Sequence
 SHORT = 300
 
 _FORBIDS = (
-    r"never|do(?:es)? ?n[o'’]?ts?|must ?n[o'’]t|forbid\w{0,3}|prohibit\w{0,4}|banned|disallowed"
+    r"never|do(?:es)?\s?n[o'’]?ts?|must\s?n[o'’]t|forbid\w{0,3}|prohibit\w{0,4}|banned|disallowed"
     r"|not allowed|nie|niemals|verboten|jamais|interdit|nunca|prohibido|proibido|никогда|нельзя"
 )
 _FORBIDS_IN_SIGNS = "❌|🚫|⛔|禁止|严禁|不要|不得|不准|しない|금지"
@@ -32,6 +32,9 @@ _ADVISES = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _STRESSED = re.compile(r"\b(?:NEVER|ALWAYS|MUST|NOT|IMPORTANT|CRITICAL)\b")
+_OPENS_WITH_AN_ORDER = re.compile(
+    r"^[\W\d]{0,6}(?:never|always|do\s?n[o'’]t)\b", re.IGNORECASE | re.MULTILINE
+)
 _UNDER_RULES = re.compile(
     r"\b(?:rules?|critical|important|constraints|boundaries|non-negotiables?)\b|规则", re.IGNORECASE
 )
@@ -47,12 +50,19 @@ def is_negative(heading: str) -> bool:
     return _NEGATIVE.search(heading) is not None
 
 
+def names_rules(heading: str) -> bool:
+    """Return whether a heading says that rules are listed under it."""
+    return _UNDER_RULES.search(heading) is not None
+
+
 def strength(text: str, tags: Sequence[str]) -> int:
-    """Score a text, whose first tag is its heading: from 0 for a description to 4 for a NEVER."""
+    """Score a text, whose first tag is its heading: from 0 for a description to 5 for a NEVER."""
+    if is_strict(text) and _STRESSED.search(text):
+        return 5
+    if _OPENS_WITH_AN_ORDER.search(text) or _FORBIDDING.search(" ".join(tags)):
+        return 4
     if is_strict(text):
-        return 4 if _STRESSED.search(text) else 3
-    if _FORBIDDING.search(" ".join(tags)):
         return 3
     heading = tags[0] if tags else ""
-    is_listed_as_a_rule = is_strict(heading) or _UNDER_RULES.search(heading) is not None
+    is_listed_as_a_rule = is_strict(heading) or names_rules(heading)
     return int(is_listed_as_a_rule) + int(_ADVISES.search(text) is not None)

@@ -133,3 +133,73 @@ def test_hermess_files_may_have_a_sentence_under_the_title():
         ("Likes tea", "user"),
         ("Hot oven.", "agent"),
     ]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "**Do NOT**\n\nCommit API keys.",
+        "NEVER:\n\nEdit generated files.",
+        "You must never do any of this.\n- Use var\n- Use eval",
+    ],
+)
+def test_what_is_forbidden_stays_with_the_words_that_forbid_it(rule):
+    assert texts(f"{rule}\n\nThe oven is slow.") == [rule, "The oven is slow."]
+
+
+@pytest.mark.parametrize(
+    "lead_in",
+    ["At least **one** of these must be lit:", "**NEVER bake on the floor. Use these ovens:**"],
+)
+def test_a_list_of_choices_is_not_made_into_a_rule_for_each(lead_in):
+    rule = "\n".join([lead_in, *(f"- Oven {n}, by the window of room {n}" for n in range(12))])
+    assert texts(rule) == [rule]
+
+
+def test_numbered_rules_are_separate_and_numbered_steps_are_not():
+    items = [
+        "1. NEVER use pip",
+        *(f"{n}. Label tray {n} with the day's date" for n in range(2, 12)),
+    ]
+    assert texts("\n".join(["## Rules", *items])) == items
+    assert texts("\n".join(["## Setting up", *items])) == ["\n".join(items)]
+
+
+def test_rules_written_one_to_a_line_are_separate():
+    rules = [f"NEVER open oven {n} while the loaves in it are still rising." for n in range(6)]
+    assert texts("\n".join(rules)) == rules
+    wrapped = "\n".join(rules).replace(".\nNEVER", " and\nnever")
+    assert texts(wrapped) == [wrapped]
+
+
+def test_a_title_is_not_repeated_because_a_few_lines_have_another():
+    title, items = "The configuration of the whole bakery", [f"Tray {n}" for n in range(30)]
+    bullets = "".join(f"- {item}\n" for item in items)
+    assert texts(f"# {title}\n{bullets}# Reminders\n- Sift")[1:] == [*items[1:], "Sift"]
+    assert texts(f"# {title}\n{bullets}# The mill\n{bullets}")[1] == f"{title}:\nTray 1"
+
+
+def test_a_closing_tag_ends_its_label_and_is_no_record():
+    entries = read("<forbidden>\n\n- Drop tables\n\n</forbidden>\n\n- Sift").entries
+    assert [(entry.text, entry.tags) for entry in entries] == [
+        ("Drop tables", ["<forbidden>"]),
+        ("Sift", []),
+    ]
+
+
+def test_spaces_mean_nothing_at_a_lines_end_except_in_code():
+    assert texts("- Sift \n  - twice \n\nRun: \n\n```\nmake \n```") == [
+        "Sift\n- twice",
+        "Run:\n\n```\nmake \n```",
+    ]
+
+
+@pytest.mark.parametrize("heading", ["##\xa0Never", " ## Never"])
+def test_a_heading_may_be_spaced_oddly(heading):
+    [entry] = read({"files": {"USER.md": f"{heading}\n- Call at night"}}).entries
+    assert (entry.text, entry.tags) == ("Call at night", ["Never"])
+
+
+def test_the_front_matter_of_a_users_file_stays_out_of_the_prompt():
+    entries = read({"files": {"USER.md": "---\ntitle: Me\n---\n# User\n- Likes tea"}}).entries
+    assert [(e.text, e.archived) for e in entries] == [("title: Me", True), ("Likes tea", False)]
