@@ -8,13 +8,13 @@ has been edited in memd.
 
 import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import msgspec
 
-from memd.records import Note, Record
+from memd.records import Entry, Note, Record
 
 # The share of their words that two entries must have in common, to be versions of each other.
 _ALIKE = 0.5
@@ -54,10 +54,45 @@ def match(old: Iterable[Record], new: Iterable[Record]) -> list[Match]:
         matches.append(Match(same.pop(0) if same else None, record))
     left = {record.ref: record for records in by_hash.values() for record in records}
     changed = {at: each.new for at, each in enumerate(matches) if each.new and not each.old}
+    # Renaming a heading can change the tags of more records than `_alike` will compare.
+    for at, record in _same_texts(list(left.values()), changed):
+        matches[at] = Match(left.pop(record.ref), changed.pop(at))
     for at, record in _alike(list(left.values()), changed):
         if matches[at].old is None and record.ref in left:
             matches[at] = Match(left.pop(record.ref), matches[at].new)
     return matches + [Match(record, None) for record in left.values()]
+
+
+def _same_texts(old: list[Record], new: dict[int, Record]) -> list[tuple[int, Record]]:
+    """List the pairs from one file that have the same text. No record is in two of them."""
+    by_text: defaultdict[tuple[object, str], list[Record]] = defaultdict(list)
+    for record in reversed(old):
+        by_text[_place(record), record.text].append(record)
+    return [
+        (at, same.pop())
+        for at, record in new.items()
+        if (same := by_text[_place(record), record.text])
+    ]
+
+
+def renamed(others: Iterable[Record], new: Iterable[Record]) -> Iterator[Record]:
+    """Yield the records of each other file that the new ones repeat in full.
+
+    That file has been renamed or copied, so its records should now follow the new name.
+    """
+
+    def identity(record: Record) -> tuple[str, str, str]:
+        return record.memory, record.track if isinstance(record, Entry) else "", record.source_hash
+
+    by_file: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
+    for record in others:
+        by_file[record.memory, record.source_file].append(record)
+    unmatched = Counter(map(identity, new))
+    for records in by_file.values():
+        needed = Counter(map(identity, records))
+        if all(unmatched[key] >= copies for key, copies in needed.items()):
+            unmatched.subtract(needed)
+            yield from records
 
 
 def _alike(old: list[Record], new: dict[int, Record]) -> Iterator[tuple[int, Record]]:
@@ -72,6 +107,8 @@ def _alike(old: list[Record], new: dict[int, Record]) -> Iterator[tuple[int, Rec
         words = _words(record.text) if by_file[_place(record)] else set()
         for older, its_words in by_file[_place(record)]:
             score = 2 * len(words & its_words) / (len(words) + len(its_words) or 1)
+            # The parts of a long note keep their order, whichever words have moved between them.
+            score += record.kind == "note" and record.ref == older.ref
             # A file is one note, however much it has changed.
             if score >= _ALIKE or record.kind == "note":
                 scored.append((score, at, older))

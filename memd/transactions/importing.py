@@ -214,24 +214,29 @@ def _earlier_records(
 ) -> tuple[list[Record], set[str]]:
     """Return the records of these files, and the hashes of those since deleted or moved away."""
     memories = draft.view.caller.memories
-    everything = draft.view.everything(memories) if sources else ()
-    found = [record for record in everything if record.source_file in sources]
+    imported = [r for r in draft.view.everything(memories) if r.source_file] if sources else []
+    found = [record for record in imported if record.source_file in sources]
+    known = {record.source_hash for record in found}
+    found += reimport.renamed(
+        (record for record in imported if record.source_file not in sources),
+        (record for record in new if record.source_hash not in known),
+    )
     targets = {record.memory for record in new} or {record.memory for record in found[:1]}
     old = [record for record in found if record.memory in targets]
     # If none is left where the import goes, it starts afresh.
     moved = [record for record in found if old and record.memory not in targets]
-    settled = {record.source_hash for record in [*moved, *_deleted(draft, old)]}
+    settled = {record.source_hash for record in [*moved, *_deleted(draft, old, sources)]}
     return old, settled - {record.source_hash for record in old}
 
 
-def _deleted(draft: Draft, old: list[Record]) -> Iterator[Record]:
+def _deleted(draft: Draft, old: list[Record], sources: set[str]) -> Iterator[Record]:
     """Yield the records of the same files that someone has since deleted or consolidated."""
-    tables, files = draft.view.tables, {(record.memory, record.source_file) for record in old}
-    for memory in {memory for memory, _ in files}:
+    tables, files = draft.view.tables, sources | {record.source_file for record in old}
+    for memory in {record.memory for record in old}:
         for ref in tables.ledger.removed(memory):
             version = tables.versions.latest(ref)
             last = tables.versions.before(version) if version and not version.record else None
-            if last and (memory, last.source_file) in files:
+            if last and last.source_file in files:
                 yield last
 
 

@@ -197,3 +197,62 @@ def test_an_error_in_a_folder_names_the_file(memd, shop, text):
     (shop / ".cursor/rules/bad.mdc").write_bytes(text)
     done = memctl("import", ".", "--yes", check=False)
     assert done.returncode == 1 and "bad.mdc" in done.stderr and memd.markdown() == {}
+
+
+def test_an_order_gets_the_prompt_before_a_description_that_says_required(memd):
+    orders = ["Never use a bare except", "Do\xa0not skip the hooks"]
+    lines = [*(f"A tray is required by oven {n}" for n in range(200)), *orders]
+    with memd.session() as session:
+        session.import_("".join(f"- {line}\n" for line in lines), overflow="archive")
+    assert set(orders) < set(memd.texts())
+
+
+def test_records_follow_a_file_that_is_renamed(memd, shop):
+    plant(shop, {"CLAUDE.md": "- Sift\n- Lengths are in millimetres"})
+    memctl("import", ".", "--yes")
+    (shop / "CLAUDE.md").rename(shop / "AGENTS.md")
+    memctl("import", ".", "--yes")
+    edit(shop / "AGENTS.md", "millimetres", "inches")
+    memctl("import", ".", "--yes")
+    assert everything(memd) == ["Lengths are in inches", "Sift"]
+
+
+def test_a_note_that_was_deleted_in_memd_stays_deleted(memd, shop):
+    plant(shop, {"memory-bank/plan.md": "Bake.", "memory-bank/progress.md": "Half done."})
+    memctl("import", ".", "--yes")
+    memctl("delete", "progress")
+    memctl("import", ".", "--yes")
+    assert memd.topics() == ["plan"]
+
+
+def test_renaming_the_heading_of_many_entries_keeps_them(memd):
+    bullets = "".join(f"- Tray {n}\n" for n in range(520))
+    for heading in "Trays", "Sheets":
+        with memd.session() as session:
+            result = session.import_(f"## {heading}\n{bullets}", source_path="a.md", archived=True)
+    assert (result.added, {each.outcome for each in result.revised}) == (0, {"updated"})
+
+
+def test_the_parts_of_a_long_note_stay_in_order(memd, home):
+    lines = [f"Line {n:04} of the journal, day{n:04}." for n in range(2500)]
+    for first in 400, 0:
+        plant(home / "notes", {"long.md": "\n".join(lines[first:])})
+        memctl("import", home / "notes", "--yes")
+    assert "\n".join(map(memd.body, memd.topics())).split("\n") == lines
+
+
+def test_claude_codes_home_gives_its_rules_and_not_its_plugins(memd, home):
+    files = {"CLAUDE.md": "- Be brief", "rules/a.md": "- Sift", "plugins/p/CLAUDE.md": "- Not mine"}
+    plant(home / ".claude", files)
+    assert "plugins: installed" in memctl("import", home / ".claude", "--yes").stdout
+    assert everything(memd) == ["Be brief", "Sift"]
+    assert "Nothing to add" in memctl("import", home / ".claude/CLAUDE.md").stdout
+
+
+def test_the_gate_holds_an_update_as_it_holds_an_addition(memd):
+    with memd.session() as session:
+        session.import_("- Lengths are in millimetres", source_path="a.md")
+    memd.configure(gate={"overrides": {"source:claude-code-memory-md": "ask"}})
+    with memd.session() as session:
+        assert session.import_("- Lengths are in inches", source_path="a.md").status == "held"
+    assert memd.texts() == ["Lengths are in millimetres"]

@@ -83,6 +83,8 @@ def _checkout_around(path: Path) -> Path | None:
 def _top_of(path: Path) -> Path:
     """Return the folder to name a path from, outside any checkout: the one above a tool's own."""
     folder = path if path.is_dir() else path.parent
+    if path.is_dir() and memory_files.classify(f"{folder.name}/rules/any.md") == ("rules", ""):
+        return folder.parent
     for parent in (folder, *folder.parents):
         inside = _name(folder / "any.md", parent)
         if memory_files.classify(inside) and not memory_files.is_openclaws(inside):

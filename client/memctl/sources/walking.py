@@ -36,6 +36,8 @@ def _is_entered(folder: Path, passed_over: dict[Path, str]) -> bool:
         return False
     if name in _FOREIGN or name in _BUILT:
         passed_over[folder] = "dependencies, or a build's output"
+    elif folder.match(".claude/plugins"):
+        passed_over[folder] = "installed plugins"
     elif folder.is_symlink():
         passed_over[folder] = "a link to a folder"
     elif os.path.exists(folder / ".git"):
