@@ -218,3 +218,10 @@ def test_a_whole_backup_restored_in_a_clone_joins_it_by_its_remote(memd, elsewhe
     clone = repository(home / "second", ORIGIN)
     memctl("import", path, "--yes", "--root", elsewhere.root, cwd=clone)
     assert is_in_prompt(elsewhere, clone)
+
+
+@pytest.mark.parametrize("text", ["##\xa0food\n-\xa0Tea\n-\xa0Rye", " ## food\n- Tea\n- Rye"])
+def test_wrapped_markdown_may_be_spaced_oddly(text):
+    adapter = adapters.with_built_ins().get("memento-markdown")
+    entries = adapter.adapt({"plugin": "hermes-memory-md", "text": text}, None).entries
+    assert [(entry.text, entry.tags) for entry in entries] == [("Tea", ["food"]), ("Rye", ["food"])]

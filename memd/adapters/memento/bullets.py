@@ -1,5 +1,6 @@
 """dsh-memento's Markdown: `## Section` headings, and a bullet of one line for each entry."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby, product
 from typing import get_args
@@ -21,6 +22,8 @@ version = "1"
 import_formats = ["json", "markdown"]
 export_format = "markdown"
 
+_HEADING = re.compile(r" {0,3}##[ \xa0]")
+_BULLET = re.compile(r"[-*][ \xa0]")
 # The headings that dsh-memento exports. They say where entries belong, and aren't tags.
 _PLACES = {
     f"{track}/{scope}": {"track": track, "scope": scope}
@@ -63,13 +66,13 @@ def _items(text: str) -> Iterator[tuple[str, int, list[str]]]:
     section, start = "", 0
     lines: list[str] = []
     for number, line in enumerate([*text.split("\n"), ""], 1):
-        is_heading, is_bullet = line.startswith("## "), line.startswith(("- ", "* "))
-        if lines and (is_heading or is_bullet or not line.strip()):
+        heading, bullet = _HEADING.match(line), _BULLET.match(line)
+        if lines and (heading or bullet or not line.strip()):
             yield section, start, lines
             lines = []
-        if is_heading:
-            section = line[3:].strip()
-        elif words := (line[2:].strip() if is_bullet else line.rstrip()):
+        if heading:
+            section = line[heading.end() :].strip()
+        elif words := (line[2:].strip() if bullet else line.rstrip()):
             start = start if lines else number
             lines.append(words)
 
