@@ -97,7 +97,7 @@ class Client(ClientCalls):
         self, request: requests.SessionOpen, workspace: StrPath | None, deadline: float
     ) -> Session:
         if workspace is not None:
-            request.workspace, request.remote, _ = workspaces.find(workspace)
+            workspaces.find(workspace).name_in(request)
         opened = self._channel.call(request, deadline)
         return Session(self._channel, opened.session, is_new=not opened.resumed)
 

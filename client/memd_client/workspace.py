@@ -1,75 +1,93 @@
 """Which workspace a folder belongs to. Reads git's files, because running git costs too much."""
 
 import os
-import re
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from memd_client import checkouts, remotes
 from memd_client.errors import InvalidInput
+from memd_client.git_files import read_config, read_text
 from memd_client.locations import StrPath
 from memd_client.text import printable
+from memd_client.wire.requests import Budget, Hook, SessionOpen
+from memd_client.wire.shapes import Superproject
 
-_URL = r"(?s)[\w+.-]+://(?:[^/]*@)?([^/]*?)(?::\d*)?(/[^?#]*)?(?:[?#].*)?"
-_SCP_FORM = r"(?s)(?:[^/]*@)?([^/:@]+):/?(.*)"
+Request = TypeVar("Request", SessionOpen, Hook, Budget)
 
 
 class Workspace(NamedTuple):
-    """A workspace's folder, and its normalised `origin` remote if it has one."""
+    """A workspace's folder and, for a repository, what else the daemon knows it by."""
 
     path: str
-    remote: str | None
-    is_repository: bool
+    is_repository: bool = False
+    remote: str | None = None
+    checkout: str | None = None
+    written_remote: str | None = None
+    # For a submodule, the repositories around it, the nearest first.
+    superprojects: tuple[Superproject, ...] = ()
+
+    def name_in(self, request: Request) -> Request:
+        """Make a request name this workspace, and return the request."""
+        request.workspace, request.remote, request.checkout = self.path, self.remote, self.checkout
+        request.written_remote = self.written_remote
+        request.superprojects = list(self.superprojects) or None
+        return request
 
 
 def find(folder: StrPath) -> Workspace:
-    """Return the main checkout of the repository around `folder`, or else the folder itself."""
+    """Return the main checkout of the repository around `folder`, or else the folder itself.
+
+    The home folder counts only for itself. A repository there holds dotfiles, and the folders
+    below it have nothing to do with each other.
+    """
     try:
-        start = checkout = os.path.realpath(folder)
+        start = os.path.realpath(folder)
     except FileNotFoundError:
         raise InvalidInput("the working directory has been deleted; change to another") from None
-    while (git := _git_dir(checkout)) is None:
-        if checkout == os.path.dirname(checkout):
-            return Workspace(printable(start), None, False)
-        checkout = os.path.dirname(checkout)
-    if common := _read(git, "commondir").strip():
+    home = os.path.realpath(os.path.expanduser("~"))
+    top = start if _git_dir(start) else _top_above(start, home)
+    if top is None:
+        return Workspace(printable(start))
+    found, superprojects = _repository(top), []
+    while (above := _top_above(top, home)) and _has_submodule(above, top):
+        each, top = _repository(above), above
+        superprojects.append(
+            Superproject(each.path, each.remote, each.checkout, each.written_remote)
+        )
+    return found._replace(superprojects=tuple(superprojects))
+
+
+def _repository(top: str) -> Workspace:
+    """Describe the repository of the working tree at `top`, by its main checkout."""
+    git = _git_dir(top) or top
+    if common := read_text(os.path.join(git, "commondir")).strip():
         git = os.path.realpath(os.path.join(git, common))
-        checkout = os.path.dirname(git) if os.path.basename(git) == ".git" else git
-    return Workspace(printable(checkout), _origin(_read(git, "config")), True)
+        top = os.path.dirname(git) if os.path.basename(git) == ".git" else git
+    remote, written = remotes.origin(git)
+    return Workspace(printable(top), True, remote, checkouts.token(git), written)
 
 
-def normalise_remote(url: str) -> str:
-    """Reduce a remote's URL to `host/path`, the same for ssh and https, without credentials."""
-    url = url.strip()
-    if parts := re.fullmatch(_URL, url):
-        url = parts[1].lower() + (parts[2] or "")
-    elif parts := re.fullmatch(_SCP_FORM, url):
-        url = f"{parts[1].lower()}/{parts[2]}"
-    return url.rstrip("/").removesuffix(".git")
+def _top_above(folder: str, home: str) -> str | None:
+    """Return the top of the nearest working tree above a folder, stopping short of home."""
+    while (parent := os.path.dirname(folder)) not in (folder, home):
+        if _git_dir(parent):
+            return parent
+        folder = parent
+    return None
 
 
-def _git_dir(checkout: str) -> str | None:
-    git = os.path.join(checkout, ".git")
+def _has_submodule(top: str, folder: str) -> bool:
+    return any(
+        (each.section, each.name) == ("submodule", "path")
+        and os.path.normpath(os.path.join(top, each.value)) == folder
+        for each in read_config(os.path.join(top, ".gitmodules"))
+    )
+
+
+def _git_dir(top: str) -> str | None:
+    git = os.path.join(top, ".git")
     if os.path.isdir(git):
         return git
-    pointer = _read(checkout, ".git")
+    pointer = read_text(git)
     if pointer.startswith("gitdir:"):
-        return os.path.join(checkout, pointer.removeprefix("gitdir:").strip())
+        return os.path.join(top, pointer.removeprefix("gitdir:").strip())
     return None
-
-
-def _origin(config: str) -> str | None:
-    in_origin = False
-    for line in map(str.strip, config.splitlines()):
-        name, _, value = line.partition("=")
-        if line.startswith("["):
-            in_origin = line.lower().startswith('[remote "origin"]')
-        elif in_origin and name.strip().lower() == "url":
-            return printable(normalise_remote(value.strip().strip('"'))) or None
-    return None
-
-
-def _read(folder: str, name: str) -> str:
-    try:
-        with open(os.path.join(folder, name), "rb") as file:
-            return os.fsdecode(file.read())
-    except OSError:
-        return ""

@@ -14,6 +14,10 @@ class Place(msgspec.Struct, frozen=True, omit_defaults=True):
     remote: str | None = None
     # The id of the machine that recorded it, which alone may change it. None means this one.
     machine: str | None = None
+    # The client's token for the repository, which a move keeps and a new clone doesn't have.
+    checkout: str | None = None
+    # The remote before ssh's aliases and git's rewriting, if they change it.
+    written_remote: str | None = None
 
 
 class Alias(msgspec.Struct, frozen=True, omit_defaults=True):

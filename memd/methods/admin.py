@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from memd.markdown.places import Place
 from memd.rpc.peer import Peer
 from memd.rules.aliases import target_of
 from memd.service import regrouping
@@ -30,7 +29,7 @@ async def link_workspace(
         raise InvalidInput("give a folder, and a memory id from `memctl workspace list`")
     async with service.sessions.linking:
         workspaces.link(
-            Place(request.workspace, request.remote or None),
+            workspaces.place_of(request),
             target_of(request.memory_id, workspaces.aliases),
         )
     await service.mirror.write_places()
@@ -64,5 +63,6 @@ async def shutdown(service: Service, peer: Peer, request: requests.Shutdown) -> 
 
 
 def _workspaces(service: Service) -> results.Workspaces:
-    in_use = service.context.workspaces.in_use(service.journal.tables)
-    return results.Workspaces([to_wire.workspace(service.context, memory) for memory in in_use])
+    workspaces, tables = service.context.workspaces, service.journal.tables
+    listed = [to_wire.workspace(service.context, memory) for memory in workspaces.in_use(tables)]
+    return results.Workspaces(listed, workspaces.local_paths(tables))

@@ -65,7 +65,15 @@ async def _session_for(service: Service, peer: Peer, request: requests.Hook) -> 
 
 async def _open(service: Service, peer: Peer, request: requests.Hook) -> OpenSession:
     opening = requests.SessionOpen(
-        request.agent, request.workspace, request.remote, request.agent_key, request.key, False
+        request.agent,
+        request.workspace,
+        request.remote,
+        request.agent_key,
+        request.key,
+        False,
+        checkout=request.checkout,
+        written_remote=request.written_remote,
+        superprojects=request.superprojects,
     )
     opened = await service.sessions.open(peer, opening)
     session = service.sessions.use(opened.session)

@@ -47,7 +47,7 @@ async def budget(service: Service, peer: Peer, request: requests.Budget) -> resu
         await session.wait_for_writes()
     caller = service.caller(peer, request.session, live=True)
     if request.workspace and caller.session is None:
-        memory = await service.sessions.memory_for(request.workspace, request.remote)
+        memory, _ = await service.sessions.memory_for(request)
         caller = replace(caller, memories=(memory, GLOBAL))
     await service.mirror.catch_up(caller.memories)
     with service.journal.tables as tables:
@@ -90,7 +90,7 @@ def _report(
     problems += [
         f"the memories {' and '.join(claimants)} both list {path}, which sees only one; "
         "choose it with `memctl workspace link`"
-        for path, claimants in rivals(context.workspaces.places).items()
+        for path, claimants in rivals(context.workspaces.places, context.workspaces.machine).items()
     ]
     for path, why in islice(unwritten.items(), _UNWRITTEN_SHOWN):
         problems.append(f"{path} is not written yet: {why or 'memd is working on it'}")

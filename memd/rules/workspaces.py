@@ -1,12 +1,19 @@
 """Which memory a folder belongs to.
 
 Each workspace memory has a list of places: the folders that it has been used in, each with the
-remote that it had then. These functions take that map and return a new one, and never change the
-one that they are given.
+remote and the checkout token that it had at its last visit. These functions take that map and
+return a new one, and never change the one that they are given.
+
+The place that is being looked up carries this machine's id. Places that other machines recorded
+count for matching, but are never changed, unless a token shows that one is this very checkout. That
+happens when the journal has been lost, and the machine's id with it.
 """
 
 import hashlib
 from collections.abc import Container, Mapping
+from enum import IntEnum, auto
+
+from msgspec.structs import replace
 
 from memd.markdown.layout import topic_from
 from memd.markdown.places import Place
@@ -14,12 +21,54 @@ from memd.markdown.places import Place
 # The places of each workspace memory, by its id.
 Places = Mapping[str, list[Place]]
 
+# Other names of the hosts below, mostly for ssh over port 443.
+_HOSTS = {
+    "ssh.github.com": "github.com",
+    "www.github.com": "github.com",
+    "altssh.gitlab.com": "gitlab.com",
+    "www.gitlab.com": "gitlab.com",
+    "altssh.bitbucket.org": "bitbucket.org",
+    "www.bitbucket.org": "bitbucket.org",
+}
+_HOSTS_IGNORING_CASE = {"github.com", "gitlab.com", "bitbucket.org", "codeberg.org", "gitea.com"}
+
+
+class _Likeness(IntEnum):
+    """What a stored place has in common with the one that is looked up, the weakest first.
+
+    A remote that is spelt the same comes before another form of it. A store may have a memory for
+    each form, and each folder must keep the one that it has.
+    """
+
+    NOTHING = 0
+    REMOTE_ON_ANOTHER_MACHINE = auto()
+    PATH_ON_ANOTHER_MACHINE = auto()
+    FORM_OF_REMOTE = auto()
+    PATH_AND_FORM_OF_REMOTE = auto()
+    REMOTE = auto()
+    PATH = auto()
+    PATH_AND_REMOTE = auto()
+    CHECKOUT_UNDER_ANOTHER_ID = auto()
+    CHECKOUT = auto()
+
+
+def is_local(place: Place, machine: str | None) -> bool:
+    """Return whether this machine recorded a place."""
+    return place.machine in (None, machine)
+
+
+def normal_form(remote: str) -> str:
+    """Return the one spelling of a `host/path` remote that its host has several for."""
+    host, slash, path = remote.partition("/")
+    host = _HOSTS.get(host, host)
+    return host + slash + (path.lower() if host in _HOSTS_IGNORING_CASE else path)
+
 
 def find_memory(place: Place, known: Places) -> str | None:
     """Return the memory that a place belongs to, if it has one.
 
-    It matches by path, unless the remotes show that the path has been reused, and then by remote.
-    A memory whose list of places is lost or unreadable is still known by the id that it was given.
+    It matches by checkout, then by path unless that has been reused, and then by remote. A memory
+    whose list of places is lost or unreadable is still known by the id that it was given.
     """
     others = [(other, memory) for memory, places in known.items() for other in places]
     ranked = [(rank, memory) for other, memory in others if (rank := _likeness(place, other))]
@@ -29,13 +78,47 @@ def find_memory(place: Place, known: Places) -> str | None:
     return own_id if known.get(own_id) == [] else None
 
 
-def rivals(known: Places) -> dict[str, list[str]]:
-    """Map each folder that several memories list, with the same remote, to those memories."""
-    claims: dict[Place, list[str]] = {}
+def place_at(path: str, machine: str, known: Places) -> Place:
+    """Return the place that a bare path means, as in a record's `workspaceKey`.
+
+    If only another machine's id lists the path, it has the remote that it had there.
+    """
+    listed = [place for places in known.values() for place in places if place.path == path]
+    if not listed or any(is_local(place, machine) for place in listed):
+        return Place(path, machine=machine)
+    return Place(path, listed[-1].remote, machine)
+
+
+def rivals(known: Places, machine: str) -> dict[str, list[str]]:
+    """Map each folder of this machine that several memories have an equal claim on to them."""
+    claims: dict[tuple[str, str | None], dict[str, str | None]] = {}
     for memory, places in known.items():
-        for place in dict.fromkeys(places):
-            claims.setdefault(place, []).append(memory)
-    return {place.path: memories for place, memories in claims.items() if len(memories) > 1}
+        for place in places:
+            if is_local(place, machine):
+                claims.setdefault((place.path, place.remote), {})[memory] = place.checkout
+    return {
+        path: list(tokens)
+        for (path, _), tokens in claims.items()
+        if len(tokens) > max(1, len(set(filter(None, tokens.values()))))
+    }
+
+
+def shared_remotes(known: Places) -> list[list[str]]:
+    """List the groups of memories that have a remote in common, directly or through each other.
+
+    The groups and their members are sorted, so that every machine gets the same answer.
+    """
+    by_remote: dict[str, set[str]] = {}
+    for memory, places in known.items():
+        for place in places:
+            for remote in _remotes(place):
+                by_remote.setdefault(remote, set()).add(memory)
+    groups: list[set[str]] = []
+    for memories in by_remote.values():
+        if len(memories) > 1:
+            joined = memories.union(*(group for group in groups if group & memories))
+            groups = [*(group for group in groups if not group & memories), joined]
+    return sorted(sorted(group) for group in groups)
 
 
 def visit(place: Place, known: Places) -> tuple[str, Places]:
@@ -46,7 +129,15 @@ def visit(place: Place, known: Places) -> tuple[str, Places]:
 
 def link(place: Place, memory: str, known: Places) -> Places:
     """Return the map with a folder moved to this memory, and out of any other."""
-    linked = {m: [p for p in places if p.path != place.path] for m, places in known.items()}
+
+    def stays(other: Place) -> bool:
+        if _is_same_folder(place, other):
+            return False
+        # An earlier project at this path keeps its remote, if tokens tell the two apart.
+        is_here = other.path == place.path and is_local(other, place.machine)
+        return not is_here or bool(place.checkout and other.checkout)
+
+    linked = {each: list(filter(stays, places)) for each, places in known.items()}
     linked[memory].append(place)
     return linked
 
@@ -63,40 +154,95 @@ def join(places: list[Place], known: Places) -> Places:
     return known
 
 
+def adopt(memory: str, listed: list[Place], fileless: Places, machine: str) -> Places:
+    """Return the changes that give a memory the places that its file lists.
+
+    A memory with no files that has one of those folders is either this one under its old name, or
+    was never written to. It hands over this machine's places, which may be newer than the file's.
+    """
+    changes, adopted = {}, listed
+    for other, places in fileless.items():
+        local = [replace(place, machine=machine) for place in places if is_local(place, machine)]
+        left = [place for place in places if place not in listed]
+        if any(
+            _is_same_folder(place, each)
+            or _likeness(place, each) == _Likeness.PATH_ON_ANOTHER_MACHINE
+            for place in local
+            for each in listed
+        ):
+            left = [place for place in left if not is_local(place, machine)]
+            for place in local:
+                adopted = _with_place(adopted, place)
+        changes[other] = left
+    return changes | {memory: adopted}
+
+
 def differences(old: Places, new: Places) -> Places:
     """Return the memories whose places have changed, with their new places."""
     return {memory: places for memory, places in new.items() if old.get(memory) != places}
 
 
-def _likeness(place: Place, other: Place) -> int:
-    if place == other:
-        return 3
-    if place.path == other.path and not (place.remote and other.remote):
-        return 2
-    return int(place.remote is not None and place.remote == other.remote)
+def _remotes(place: Place) -> set[str]:
+    """Return the normal forms of a place's remote, both as resolved and as written.
+
+    The written one counts because ssh may be told to reach a host by its address, while https
+    clones still use its name. It is also the only one that older clients send.
+    """
+    return {normal_form(remote) for remote in (place.remote, place.written_remote) if remote}
+
+
+def _likeness(place: Place, other: Place) -> _Likeness:
+    local = is_local(other, place.machine)
+    if place.checkout and place.checkout == other.checkout:
+        return _Likeness.CHECKOUT if local else _Likeness.CHECKOUT_UNDER_ANOTHER_ID
+    same_path = place.path == other.path
+    same_spelling = (place.written_remote or place.remote) == (other.written_remote or other.remote)
+    same_remote = not _remotes(place).isdisjoint(_remotes(other))
+    if not local:
+        if same_path and (same_spelling or same_remote):
+            return _Likeness.PATH_ON_ANOTHER_MACHINE
+        return _Likeness.REMOTE_ON_ANOTHER_MACHINE if same_remote else _Likeness.NOTHING
+    if same_path and same_spelling:
+        return _Likeness.PATH_AND_REMOTE
+    # Without two tokens to compare, a remote that has come or gone is no sign of a new project.
+    if (
+        same_path
+        and not (place.remote and other.remote)
+        and not (place.checkout and other.checkout)
+    ):
+        return _Likeness.PATH
+    if not same_remote:
+        return _Likeness.NOTHING
+    if same_spelling:
+        return _Likeness.REMOTE
+    return _Likeness.PATH_AND_FORM_OF_REMOTE if same_path else _Likeness.FORM_OF_REMOTE
+
+
+def _is_same_folder(place: Place, other: Place) -> bool:
+    """Return whether a stored place is this machine's earlier record of the same folder."""
+    likeness = _likeness(place, other)
+    return likeness >= _Likeness.PATH or likeness == _Likeness.PATH_AND_FORM_OF_REMOTE
 
 
 def _with_place(places: list[Place], place: Place) -> list[Place]:
-    """Add a place to a memory's list. A path keeps a remote that it once had."""
-    if place in places or (place.remote is None and any(p.path == place.path for p in places)):
-        return places
-    return [*(other for other in places if other != Place(place.path)), place]
+    """Put a place in a memory's list, in the stead of any earlier records of that folder.
+
+    One with no token knows less than they may, so it takes no token or remote from the memory.
+    """
+    earlier = [other for other in places if _is_same_folder(place, other)]
+    if not place.checkout:
+        if any(other.remote or not place.remote for other in earlier):
+            return [replace(p, machine=place.machine) if p in earlier else p for p in places]
+        earlier = [other for other in earlier if not other.checkout]
+    if not earlier:
+        return [*places, place]
+    return list(dict.fromkeys(place if other in earlier else other for other in places))
 
 
 def _new_memory_id(place: Place, taken: Container[str]) -> str:
     """Make an id of the folder's name, for people, and a hash, so that no two folders share it."""
     name = topic_from(place.path.rstrip("/").rpartition("/")[2], 32) or "workspace"
-    seed = f"{place.path}\0{place.remote or ''}"
+    seed = f"{place.path}\0{place.written_remote or place.remote or ''}"
     while (memory := f"{name}-{hashlib.sha256(seed.encode()).hexdigest()[:8]}") in taken:
         seed = memory
     return memory
-
-
-def shared_remotes(known: Places) -> list[list[str]]:
-    """List the groups of memories that have a remote in common."""
-    by_remote: dict[str, set[str]] = {}
-    for memory, places in known.items():
-        for place in places:
-            if place.remote:
-                by_remote.setdefault(place.remote, set()).add(memory)
-    return [sorted(group) for group in by_remote.values() if len(group) > 1]

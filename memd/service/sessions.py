@@ -20,7 +20,6 @@ stored: connections, locks, and the write that is still on its way to the disk.
 import math
 import secrets
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -29,7 +28,6 @@ import msgspec
 import trio
 from msgspec.structs import replace
 
-from memd.markdown.places import Place
 from memd.mirror.mirror import Mirror
 from memd.rpc.peer import Peer
 from memd.rules import limits, screening
@@ -157,7 +155,10 @@ class Sessions:
 
     async def open(self, peer: Peer, request: requests.SessionOpen) -> results.Opened:
         """Take a snapshot for a new session, or join the open one that has the request's key."""
-        for name in (request.agent, request.agent_key, request.key, request.remote):
+        names = [request.agent, request.agent_key, request.key]
+        for each in (request, *(request.superprojects or ())):
+            names += each.remote, each.checkout, each.written_remote
+        for name in names:
             screening.check_credentials(name or "", "the session's names")
         followed = self._followed(peer, request) if request.follow else None
         state, is_new = (followed, False) if followed else await self._join_or_add(request)
@@ -188,14 +189,14 @@ class Sessions:
 
     async def _join_or_add(self, request: requests.SessionOpen) -> tuple[Session, bool]:
         """Return the open session with the request's key, or a new one, and whether it is new."""
-        memory = request.workspace and await self.memory_for(request.workspace, request.remote)
+        memory, workspace = await self.memory_for(request) if request.workspace else (None, None)
         state = Session(
             id=secrets.token_hex(16),
             agent=request.agent,
             agent_key=request.agent_key,
             key=request.key,
-            workspace=request.workspace or None,
-            memory=memory or None,
+            workspace=workspace,
+            memory=memory,
             rev=0,
             last_call=0,
             close_on_detach=request.close_on_detach,
@@ -208,17 +209,19 @@ class Sessions:
         self._open[state.id] = OpenSession(state)
         return state, True
 
-    async def memory_for(self, workspace: str, remote: str | None) -> str:
-        """Return a folder's memory, after looking for any that have been copied into the root."""
+    async def memory_for(self, request: requests.SessionOpen | requests.Budget) -> tuple[str, str]:
+        """Return the memory for a request's workspace, and the folder whose memory it is.
+
+        That is a superproject's folder for a submodule with no memory of its own. Any memories that
+        have been copied into the root are looked for first.
+        """
         await self._mirror.discover_workspaces()
         workspaces = self._context.workspaces
+        *submodules, outermost = map(workspaces.place_of, (request, *(request.superprojects or ())))
         async with self.linking:
-            known = workspaces.places
-            memory = workspaces.memory_for(Place(workspace, remote or None))
-        if memory in known and workspaces.places[memory] != known[memory]:
-            with suppress(MemdError):
-                await self._mirror.write_places()
-        return memory
+            tables = self._journal.tables
+            place = next((p for p in submodules if workspaces.has_memory(p, tables)), outermost)
+            return workspaces.memory_for(place), place.path
 
     async def refresh(self, session: OpenSession) -> results.Refreshed:
         """Move a session's snapshot to the head, and forget what it has been served."""

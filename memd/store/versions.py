@@ -217,6 +217,11 @@ class Versions(Table):
         """Return whether a memory has any version, past or present."""
         return bool(self._value("SELECT 1 FROM versions WHERE memory = ? LIMIT 1", [memory]))
 
+    def has_records(self, memory: str) -> bool:
+        """Return whether a memory has any record at the head."""
+        sql = f"SELECT 1 FROM versions INDEXED BY heads_by_file WHERE memory = ? AND died = {NEVER}"
+        return bool(self._value(f"{sql} LIMIT 1", [memory]))
+
     def history(self, kind: Kind, key: str) -> list[Version]:
         """List every version with this key, in any memory, newest first."""
         sql = f"SELECT {_COLUMNS} FROM versions WHERE kind = ? AND key = ? ORDER BY id DESC"

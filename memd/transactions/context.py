@@ -3,6 +3,9 @@
 Workspaces and recall counts change on reads, and a read never waits for the disk. So both live in
 memory, where only the event loop changes them, and reach the journal through deferred jobs. An
 import's links go the other way: its job saves them, and they come here once it has committed.
+
+A read changes no file either. So what a visit changes in a memory's places reaches its
+`workspace.json` only with the memory's next revision, or with a link.
 """
 
 from collections.abc import Callable
@@ -12,7 +15,7 @@ from msgspec.structs import replace
 
 from memd.config import Config
 from memd.markdown import layout
-from memd.markdown.places import Place, WorkspaceFile
+from memd.markdown.places import Place, WorkspaceFile, parse_workspace
 from memd.records import GLOBAL, Author, Ref
 from memd.rules import workspaces as rules
 from memd.rules.aliases import Aliases, target_of
@@ -20,6 +23,8 @@ from memd.rules.workspaces import Places
 from memd.store.files import FileRef
 from memd.store.ledger import Event
 from memd.store.tables import Tables
+from memd_client.wire.requests import Budget, SessionOpen, WorkspaceLink
+from memd_client.wire.shapes import Superproject
 
 # Gives the wall-clock time, in epoch milliseconds.
 Clock = Callable[[], int]
@@ -42,17 +47,34 @@ class Workspaces:
         # This journal's name in the places that it records.
         self.machine = tables.meta.get("machine") or ""
 
+    def place_of(self, named: SessionOpen | Budget | WorkspaceLink | Superproject) -> Place:
+        """Return the place on this machine that a request names."""
+        return Place(
+            named.workspace or "",
+            named.remote or None,
+            self.machine,
+            named.checkout or None,
+            (named.remote and named.written_remote) or None,
+        )
+
+    def has_memory(self, place: Place, tables: Tables) -> bool:
+        """Return whether a place belongs to a memory that has been written to."""
+        memory = rules.find_memory(place, self.places)
+        return memory is not None and _is_in_use(target_of(memory, self.aliases), tables)
+
     def memory_for(self, place: Place) -> str:
         """Return a place's memory, which may be a new one, and remember that it was used there."""
         memory, places = rules.visit(place, self.places)
         if (target := target_of(memory, self.aliases)) != memory:
             places = rules.link(place, target, {target: [], **places})
-        self.update(places)
+        self.update(places, journal_only=True)
         return target
 
     def link(self, place: Place, memory: str) -> None:
         """Make a folder use this memory, and no other."""
         self.update(rules.link(place, memory, self.places))
+        # A visit may have put the folder there already, and left the file behind.
+        self._defer(partial(save_places, places={memory: self.places[memory]}))
 
     def adopt(self, memory: str, file: WorkspaceFile, on_disk: list[str]) -> None:
         """Take a memory's places and its alias from its `workspace.json`.
@@ -60,21 +82,18 @@ class Workspaces:
         If its folder under `workspaces/` was renamed, the old name is no longer among those
         `on_disk`, and gives these places up.
         """
-        adopted = {
-            other: [place for place in self.places[other] if place not in file.places]
-            for other in self.places.keys() - set(on_disk)
-        }
-        self.update(adopted | {memory: file.places}, from_file=True)
+        fileless = {other: self.places[other] for other in self.places.keys() - set(on_disk)}
+        self.update(rules.adopt(memory, file.places, fileless, self.machine), journal_only=True)
         if file.merged != self.aliases.get(memory):
             others = {other: alias for other, alias in self.aliases.items() if other != memory}
             self.aliases = (others | {memory: file.merged}) if file.merged else others
             self._defer(lambda tables: tables.workspaces.save_alias(memory, file.merged))
 
-    def update(self, places: Places, *, from_file: bool = False) -> None:
+    def update(self, places: Places, *, journal_only: bool = False) -> None:
         """Set the places of the memories given, and have them saved."""
         if changed := rules.differences(self.places, places):
             self.places = {**self.places, **changed}
-            self._defer(partial(save_places, places=changed, from_file=from_file))
+            self._defer(partial(save_places, places=changed, journal_only=journal_only))
 
     def take_stored(self, places: Places, aliases: Aliases) -> None:
         """Take the places and the aliases that a transaction has already stored."""
@@ -93,19 +112,42 @@ class Workspaces:
     def in_use(self, tables: Tables) -> list[str]:
         """List the memories that have been written to, by memd or by hand, less the aliases."""
         standing = (memory for memory in self.places if memory not in self.aliases)
-        return [m for m in standing if tables.versions.has_any(m) or tables.files.problems(m)]
+        return [m for m in standing if _is_in_use(m, tables)]
 
     def path_of(self, memory: str) -> str:
-        """Return the folder most lately added to a memory, or "" if it has none."""
-        places = self.places.get(memory)
+        """Return a memory's newest folder, on this machine if it has one here, or else ""."""
+        places = self._local(memory) or self.places.get(memory)
         return places[-1].path if places else ""
 
+    def local_paths(self, tables: Tables) -> dict[str, list[str]]:
+        """Map each memory with records to its folders here, unless it only has some elsewhere."""
+        return {
+            memory: list(dict.fromkeys(place.path for place in self._local(memory)))
+            for memory, places in self.places.items()
+            if (self._local(memory) or not places) and tables.versions.has_records(memory)
+        }
 
-def save_places(tables: Tables, places: Places, *, from_file: bool = False) -> None:
-    """Store some memories' places, and have `workspace.json` rewritten unless they came from it."""
+    def file_is_behind(self, memory: str, tables: Tables) -> bool:
+        """Return whether a memory's `workspace.json` is missing, or lacks what visits changed."""
+        known = tables.files.get(FileRef(memory, layout.WORKSPACE_FILE))
+        if known.digest is None:
+            return True
+        listed = parse_workspace(known.text).places if known.text else []
+        return not known.problem and listed != self.places.get(memory, [])
+
+    def _local(self, memory: str) -> list[Place]:
+        return [p for p in self.places.get(memory, []) if rules.is_local(p, self.machine)]
+
+
+def _is_in_use(memory: str, tables: Tables) -> bool:
+    return tables.versions.has_any(memory) or bool(tables.files.problems(memory))
+
+
+def save_places(tables: Tables, places: Places, *, journal_only: bool = False) -> None:
+    """Store some memories' places, and have `workspace.json` rewritten unless `journal_only`."""
     for memory, its_places in places.items():
         tables.workspaces.save(memory, its_places)
-        if tables.versions.has_any(memory) and not from_file:
+        if tables.versions.has_any(memory) and not journal_only:
             file = FileRef(memory, layout.WORKSPACE_FILE)
             tables.files.mark_unwritten([file], tables.versions.head())
 

@@ -218,10 +218,12 @@ class Draft:
     def _memory_at(self, workspace_key: str) -> str:
         caller, memory = self.view.caller, self.session.merged_into or self.session.memory
         if workspace_key != self.session.workspace:
+            machine = self.context.workspaces.machine
+            place = workspaces.place_at(workspace_key, machine, self._places)
             if caller.owner:
-                memory, self._places = workspaces.visit(Place(workspace_key), self._places)
+                memory, self._places = workspaces.visit(place, self._places)
             else:
-                memory = workspaces.find_memory(Place(workspace_key), self._places)
+                memory = workspaces.find_memory(place, self._places)
         if memory and (caller.owner or memory in caller.memories):
             return memory
         raise InvalidInput("an agent can't write to another workspace; leave `workspaceKey` out")

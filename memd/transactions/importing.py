@@ -44,7 +44,10 @@ def plan_import(draft: Draft, converted: Converted, sources: set[str], when_full
     """Put an import's edits in a draft. It brings the records of the files `sources` up to date."""
     if draft.view.caller.owner:
         for workspace in converted.workspaces:
-            draft.join_workspaces([Place(path, workspace.remote) for path in workspace.paths])
+            machine = draft.context.workspaces.machine
+            draft.join_workspaces(
+                [Place(path, workspace.remote, machine) for path in workspace.paths]
+            )
     new = [*_new_entries(draft, converted), *(_new_note(draft, note) for note in converted.notes)]
     plan, room = Plan(), _Room(draft)
     fresh = _update(draft, plan, room if when_full != "refuse" else None, new, sources)

@@ -174,5 +174,5 @@ def abort(context: Context, session: Session, tables: Tables) -> int:
 
 
 def _workspace_files(session: Session) -> list[FileRef]:
-    """List the session's `workspace.json`, to which its opening may have added a folder."""
+    """List the session's `workspace.json`, to which an import may have added a folder."""
     return [FileRef(session.memory, layout.WORKSPACE_FILE)] if session.memory else []

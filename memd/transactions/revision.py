@@ -78,11 +78,10 @@ class Revision:
         ]
         if not changed:
             return Committed(versions.head(), [])
-        # A workspace's first files come with its workspace.json.
+        # A workspace.json is made, and catches up with visits, along with its memory's other files.
         for memory in {file.memory for file in self._files if file.memory}:
-            file = FileRef(memory, layout.WORKSPACE_FILE)
-            if self._tables.files.get(file).digest is None:
-                self._files[file] = None
+            if self._context.workspaces.file_is_behind(memory, self._tables):
+                self._files[FileRef(memory, layout.WORKSPACE_FILE)] = None
         rev = versions.add_revision(self._context.now(), self.author, changed)
         self._tables.ledger.stamp(self._ledger_rows, rev)
         self._tables.files.mark_unwritten(self._files, rev)

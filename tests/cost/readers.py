@@ -26,7 +26,7 @@ from memd.ranking import globs, relevance, scan, shell, snippets, subjects, toke
 from memd.records import Change, Edit, Entry, Note
 from memd.rpc import framing
 from memd.rules import describing, matching, merging, prompt, recall_block, screening, validation
-from memd_client import MemdError, workspace
+from memd_client import MemdError, git_files, remotes
 from memd_client.text import decode
 from memd_client.wire.shapes import Message
 
@@ -276,7 +276,9 @@ READERS = {
         lambda text: _edit_yaml(text.replace("[", "").replace("{", "")),
         ["# a\n- insert:\n    - id: b\n      name: 'c'\n"],
     ),
-    "git remote": Reader(workspace.normalise_remote, ["ssh://a@b:22/c.git?d", "a@b:c/d.git"]),
-    "git config": Reader(workspace._origin, ['[remote "origin"]\n\turl = "a@b:c"\n']),
+    "git remote": Reader(remotes.normalise_remote, ["ssh://a@b:22/c.git?d", "a@b:c/d.git"]),
+    "git config": Reader(
+        lambda text: list(git_files.parse_config(text)), ['[remote "origin"]\n\turl = "a@b:c"\n']
+    ),
     "terminal": Reader(terminal.one_line, _PROSE),
 }

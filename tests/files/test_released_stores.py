@@ -21,6 +21,12 @@ WORKSPACE = "/projects/bakery"
 # The stored session must outlive any clock.
 FOR_EVER = {"sessions": {"idlePublishSeconds": 0, "expireDays": 1_000_000}}
 RECALL_FIELDS = {"pinned": True, "cues": ["sour, dark"], "paths": ["*.{a,b}"], "commands": ["bake"]}
+STALL = {
+    "workspace": "/projects/stall",
+    "remote": "example.com/stall",
+    "writtenRemote": "work/stall",
+    "checkout": "1a-2b",
+}
 
 
 def contains(new, old):
@@ -121,6 +127,14 @@ def write_a_store(memd, store):
                     **RECALL_FIELDS,
                 )
                 baker.commit()
+    with memd.session("importer", owner=True, workspace=WORKSPACE) as importer:
+        importer.import_("- Never open the oven early.", name="AGENTS.md", source_path="AGENTS.md")
+    wire = memd.wire(owner=True)
+    stall = wire.open(**STALL)
+    wire.call("note.write", session=stall, topic="oven-true", content="Gas.", scope="workspace")
+    wire.call("session.close", session=stall)
+    bakery, stall = sorted(each.memory_id for each in memd.owner.workspaces().workspaces)
+    memd.owner.merge_workspaces(stall, bakery)
     session = memd.session("waiting", workspace=WORKSPACE, attach=False)
     session.prompt()
     session.write("rye", "Cool on a rack.", append=True, op_id="first", make_room=True)

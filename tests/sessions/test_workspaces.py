@@ -1,5 +1,7 @@
 """Each project has one memory, however it is reached."""
 
+import re
+import shlex
 import shutil
 from itertools import product
 
@@ -9,7 +11,8 @@ from harness import memctl, refused, run
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memd_client.workspace import find, normalise_remote
+from memd_client.remotes import normalise_remote
+from memd_client.workspace import find
 
 
 def repository(path, remote=None):
@@ -68,14 +71,136 @@ def test_a_renamed_clone_keeps_its_memory_and_a_reused_path_does_not(memd, home)
     assert memd.files_holding("hunter2") == []
 
 
-def test_link_rejoins_a_moved_folder(memd, home):
+def git(folder, *arguments):
+    run("git", "-C", folder, "-c", "protocol.file.allow=always", *arguments)
+
+
+def test_a_moved_repository_keeps_its_memory_without_a_remote(memd, home):
     remember(memd, repository(home / "old"))
     shutil.move(home / "old", home / "new")
-    assert recall(memd, home / "new") == []
-    [workspace] = memd.owner.workspaces().workspaces
-    memctl("workspace", "link", workspace.memory_id, cwd=home / "new")
-    memd.rebuild()
     assert recall(memd, home / "new") == ["text"]
+    assert "stranded" not in memctl("doctor", cwd=home / "new").stdout
+
+
+@pytest.mark.parametrize("written_since", [False, True])
+def test_doctor_names_the_command_that_rejoins_a_moved_folder(memd, home, written_since):
+    (home / "old").mkdir()
+    remember(memd, home / "old")
+    moved = shutil.move(home / "old", home / "new name")
+    assert recall(memd, moved) == []
+    if written_since:
+        remember(memd, moved, "more")
+    advice = re.search(r"stranded.*`memctl (.*)`", memctl("doctor", cwd=moved).stdout)
+    memctl(*shlex.split(advice[1]))
+    memd.rebuild()
+    assert sorted(recall(memd, moved)) == (["more", "text"] if written_since else ["text"])
+    assert "stranded" not in memctl("doctor", cwd=moved).stdout
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["remote set-url origin git@example.com:me/fork", "gc"],
+        ["remote rename origin upstream", "remote add origin git@example.com:me/fork"],
+        ["remote remove origin"],
+    ],
+)
+def test_a_checkout_keeps_its_memory_when_its_origin_changes(memd, home, commands):
+    project = repository(home / "project", "git@example.com:team/shop")
+    remember(memd, project)
+    for command in commands:
+        git(project, *command.split())
+    memd.rebuild()
+    assert recall(memd, project) == ["text"]
+
+
+def test_a_memory_gives_up_the_remote_of_the_starter_that_it_was_cloned_from(memd, home):
+    starter = "git@example.com:team/starter"
+    remember(memd, first := repository(home / "first", starter))
+    git(first, "remote", "set-url", "origin", "git@example.com:me/first")
+    assert recall(memd, first) == ["text"]
+    memd.restart()
+    assert recall(memd, repository(home / "second", starter)) == []
+    assert recall(memd, repository(home / "again", "git@example.com:me/first")) == ["text"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [("a.com:x", "a.com:y", []), (None, None, ["text"]), ("a.com:x", "a.com:x", ["text"])],
+)
+def test_a_new_clone_at_an_old_path_goes_by_its_remote(memd, home, first, second, expected):
+    remember(memd, repository(home / "project", first))
+    shutil.rmtree(home / "project")
+    assert recall(memd, repository(home / "project", second)) == expected
+
+
+def test_a_place_stored_without_a_token_gains_one(memd, home):
+    project = repository(home / "project", "git@example.com:team/shop")
+    wire = memd.wire()
+    session = wire.open(workspace=str(project), remote="example.com/team/shop")
+    wire.call("note.write", session=session, topic="fact", content="text", scope="workspace")
+    wire.call("session.close", session=session)
+    assert recall(memd, project) == ["text"]
+    git(project, "remote", "set-url", "origin", "git@example.com:me/fork")
+    assert recall(memd, project) == ["text"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "https://github.com/acme/kiln",
+        "git@work:Acme/Kiln.git",
+        "ssh://git@ssh.github.com:443/Acme/Kiln.git",
+        "gh:acme/kiln",
+    ],
+)
+def test_the_forms_of_one_remote_share_a_memory(memd, home, form):
+    (home / ".ssh").mkdir()
+    (home / ".ssh/config").write_text("Include hosts\nHost *\n  User git\n")
+    (home / ".ssh/hosts").write_text("Host home work\n\tHostName=github.com  # the day job\n")
+    (home / ".gitconfig").write_text('[url "git@github.com:"]\n\tinsteadOf = gh:\n')
+    remember(memd, repository(home / "first", "git@github.com:Acme/Kiln.git"))
+    assert recall(memd, repository(home / "second", form)) == ["text"]
+
+
+def test_case_counts_on_a_host_that_may_heed_it(memd, home):
+    remember(memd, repository(home / "first", "git@example.com:Acme/Kiln"))
+    assert recall(memd, repository(home / "second", "git@example.com:acme/kiln")) == []
+
+
+def test_a_repository_in_the_home_folder_does_not_join_the_folders_below_it(memd, home):
+    repository(home, "git@example.com:me/dotfiles")
+    remember(memd, home / "taxes")
+    assert recall(memd, home / "taxes") == ["text"]
+    assert recall(memd, home / "novel") == recall(memd, home) == []
+
+
+def test_a_submodule_uses_its_parents_memory_unless_it_has_its_own(memd, home):
+    parent = repository(home / "parent")
+    for name in ("plain", "known"):
+        git(parent, "submodule", "add", repository(home / name), f"lib/{name}")
+    git(parent / "lib/known", "remote", "set-url", "origin", "git@example.com:team/known")
+    remember(memd, repository(home / "elsewhere", "git@example.com:team/known"), "its own")
+    remember(memd, parent / "lib/plain")
+    assert recall(memd, parent) == recall(memd, parent / "lib/plain") == ["text"]
+    assert recall(memd, parent / "lib/known") == ["its own"]
+
+
+def test_reading_changes_no_file_in_the_root_or_the_repository(memd, home):
+    def files():
+        paths = [*memd.root.rglob("*"), *second.rglob("*")]
+        return {p: p.read_bytes() for p in paths if p.is_file() and ".memd" not in p.parts}
+
+    remember(memd, repository(home / "first", "git@example.com:team/shop"))
+    second = repository(home / "second", "git@example.com:team/shop")
+    before = files()
+    assert recall(memd, second) == ["text"]
+    memctl("budget", cwd=second)
+    memd.restart()
+    assert files() == before
+    remember(memd, second, "changed")
+    [listing] = memd.root.glob("workspaces/*/workspace.json")
+    assert str(second) in listing.read_text()
 
 
 def test_one_workspaces_fact_is_absent_from_another(memd, home):
@@ -120,10 +245,10 @@ def test_a_memorys_folder_can_be_renamed_by_hand(memd, home):
     )
 )
 def test_any_git_configuration_gives_a_workspace(home, pieces):
-    (home / ".git").mkdir(exist_ok=True)
-    (home / ".git/config").write_bytes("".join(pieces).encode() + b"\xff")
-    found = find(home / "shop")
-    assert found.path == str(home) and msgspec.json.encode(found)
+    (home / "shop/.git").mkdir(exist_ok=True)
+    (home / "shop/.git/config").write_bytes("".join(pieces).encode() + b"\xff")
+    found = find(home / "shop/src")
+    assert found.path == str(home / "shop") and msgspec.json.encode(found)
 
 
 def test_a_snapshot_reads_its_workspaces_note_else_the_global_one_and_no_other(memd, home):

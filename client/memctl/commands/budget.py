@@ -9,6 +9,7 @@ from memctl.command import Context, command, flag
 from memctl.sync import state as sync_state
 from memctl.terminal import count, escape, one_line, style
 from memd_client import workspace
+from memd_client.wire.requests import Budget
 from memd_client.wire.results import BudgetReport
 from memd_client.wire.shapes import MemoryBudget
 
@@ -24,8 +25,7 @@ def budget(context: Context) -> None:
     if context.owner and context.args.all:
         report = context.client.budget()
     elif context.owner and not context.given_session:
-        here = workspace.find(os.curdir)
-        report = context.client.budget(workspace=here.path, remote=here.remote)
+        report = context.client.call(workspace.find(os.curdir).name_in(Budget()))
     else:
         with context.session() as session:
             report = session.budget()

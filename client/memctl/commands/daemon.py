@@ -61,7 +61,9 @@ def link_workspace(context: Context) -> None:
     if not os.path.isdir(context.args.folder):
         raise Failure(f"{context.args.folder} is not a folder; give one that exists")
     here = workspace.find(context.args.folder)
-    result = context.client.link_workspace(here.path, context.args.memory_id, here.remote)
+    result = context.client.link_workspace(
+        here.path, context.args.memory_id, here.remote, here.checkout, here.written_remote
+    )
     context.show(result, _workspaces(result))
 
 

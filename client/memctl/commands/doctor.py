@@ -1,6 +1,8 @@
 """`memctl doctor`: checking each thing that can go wrong, and mending what is safe to mend."""
 
 import os
+import re
+import shlex
 import stat
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -14,9 +16,10 @@ from memctl.harnesses import checks
 from memctl.harnesses.known import HARNESSES
 from memctl.sync import state as sync_state
 from memctl.terminal import count, one_line, style
-from memd_client import MemdError, __version__
-from memd_client.errors import IndexBudgetExceeded
+from memd_client import MemdError, __version__, workspace
+from memd_client.errors import IndexBudgetExceeded, InvalidInput
 from memd_client.locations import read_config
+from memd_client.wire.requests import Budget
 from memd_client.wire.shapes import Anomalies
 
 _COLOURS = {"ok": "green", "fixed": "green", "note": "yellow", "problem": "red"}
@@ -35,7 +38,7 @@ def doctor(context: Context) -> None:
     """Run every check, with --fix mend what can be mended, and fail if a problem is left."""
     findings = []
     try:
-        for check in (_setup, _daemon, _memory, _sync, _harnesses):
+        for check in (_setup, _daemon, _memory, _stranded, _sync, _harnesses):
             for finding in check(context):
                 if finding.fix and context.args.fix:
                     finding.fix()
@@ -96,6 +99,37 @@ def _sync(context: Context) -> Iterator[Finding]:
         yield from (Finding("problem", warning) for warning in warnings)
     elif state := sync_state.load(context.where):
         yield Finding("ok", f"synced {sync_state.summary(state)}")
+
+
+def _stranded(context: Context) -> Iterator[Finding]:
+    """Name each memory whose folders have all gone. It is no problem: a project may have ended."""
+    try:
+        here = workspace.find(os.curdir)
+    except InvalidInput as error:
+        yield Finding("note", error.message)
+        return
+    # This comes first, because a checkout that has moved takes its memory along when it is used.
+    seen = context.client.call(here.name_in(Budget())).memories
+    own = next(memory.memory_id for memory in seen if memory.scope == "workspace")
+    local_paths = context.client.workspaces().local_paths
+    for memory, paths in local_paths.items():
+        if memory == own or any(map(_is_folder, paths)):
+            continue
+        gone = f"its folder is gone ({', '.join(paths)})" if paths else "it has no folder"
+        rejoin = f"link {memory} {shlex.quote(here.path)}"
+        if own in local_paths:
+            rejoin = f"merge {memory} {own}"
+        yield Finding(
+            "note",
+            f"the memory {memory} is stranded: {gone}; "
+            f"if it belongs to this folder, run `memctl workspace {rejoin}`",
+        )
+
+
+def _is_folder(path: str) -> bool:
+    """Look for a stored path, in which any bytes that aren't UTF-8 have been escaped."""
+    raw = re.sub(rb"\\x([89a-f][0-9a-f])", lambda byte: bytes([int(byte[1], 16)]), path.encode())
+    return os.path.isdir(raw) or os.path.isdir(path.encode())
 
 
 def _harnesses(context: Context) -> Iterator[Finding]:

@@ -22,11 +22,9 @@ _ID = option("id", nargs="?", help="default: $MEMD_SESSION")
 )
 def open_session(context: Context) -> None:
     """Open a session that outlives this command, and print its id."""
-    args, here = context.args, workspace.find(".")
-    request = SessionOpen(
-        args.agent, here.path, here.remote, args.agent_key, args.key, attach=False
-    )
-    opened = context.client.call(request)
+    args = context.args
+    request = SessionOpen(args.agent, agent_key=args.agent_key, key=args.key, attach=False)
+    opened = context.client.call(workspace.find(".").name_in(request))
     context.show(opened, [opened.session])
 
 

@@ -13,6 +13,7 @@ from memctl.harnesses.base import Harness, Registration
 from memctl.installation import locations_in
 from memctl.settings.files import read_settings, refusals_about
 from memd_client import workspace
+from memd_client.wire.requests import Hook
 
 # The least that any harness passes on.
 _ENVIRONMENT = ("HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER")
@@ -67,17 +68,15 @@ def _try_hook(command: list[str], harness: Harness) -> tuple[str, bool]:
     """Run the hook, and ask its daemon, which may not be the doctor's, what the caps leave out."""
     _last_json(command, json.dumps({"hook_event_name": "SessionStart", "cwd": os.getcwd()}))
     root, config = locations_in(command)
-    path, remote, _ = workspace.find(os.curdir)
+    request = Hook(
+        "start",
+        "memctl",
+        max_chars=harness.max_chars,
+        max_bytes=harness.max_bytes,
+        max_json_units=harness.max_json_units,
+    )
     with memd_client.connect(root, config=config) as client:
-        prompt = client.hook(
-            "start",
-            "memctl",
-            workspace=path,
-            remote=remote,
-            max_chars=harness.max_chars,
-            max_bytes=harness.max_bytes,
-            max_json_units=harness.max_json_units,
-        )
+        prompt = client.call(workspace.find(os.curdir).name_in(request))
     text = f"the hook gives {len(prompt.text):,} characters"
     if prompt.omitted:
         return f"{text}, at its size cap: {prompt.omitted} left out for space", True

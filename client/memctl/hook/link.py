@@ -58,7 +58,7 @@ def _call_by_library(params: Json, folder: str, root: str | None, config: str | 
     from memd_client.wire.requests import Hook
 
     request = msgspec.json.decode(_encode(params), type=Hook)
-    request.workspace, request.remote, _ = workspace.find(folder)
+    workspace.find(folder).name_in(request)
     # With $MEMD_SOCKET, the root is somewhere else, and syncs there. A doctor's try has no key.
     where = locate(root, config)
     syncs = request.key and not os.environ.get("MEMD_SOCKET")

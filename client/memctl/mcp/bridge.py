@@ -98,17 +98,14 @@ class Bridge:
 
     def _join(self, harness: Harness, folder: str, given_id: str | None) -> _Joined:
         """Join or open the session that a call belongs in."""
-        path, remote, _ = workspace.find(folder)
         request = SessionOpen(
             harness.name or self.client_name[:256],
-            path,
-            remote,
             agent_key=os.environ.get("MEMD_AGENT_KEY", ""),
             key=given_id or harness.session_id() or self._own_key,
             follow=given_id is None,
             close_on_detach=True,
         )
-        opened = self._client.call(request)
+        opened = self._client.call(workspace.find(folder).name_in(request))
         is_stale = opened.reopened and request.key != self._own_key
         new = _Joined(self._client.resume(opened.session), is_stale, is_own=not opened.resumed)
         joined = self._joined.setdefault(opened.session, new)

@@ -13,6 +13,7 @@ from memd_client.wire.shapes import (
     NewEntry,
     Path,
     Scope,
+    Superproject,
     SyncFile,
     Track,
     Wire,
@@ -77,6 +78,10 @@ class SessionOpen(Request[results.Opened]):
     With `follow`, a session that hooks keep is joined first: the one with this key, or else the one
     last used by the harness that started the caller. With `closeOnDetach`, a new session ends when
     its last connection drops, unless hooks have taken it over.
+
+    `checkout` is a token that stays the same while a repository exists, and differs in a new clone.
+    `writtenRemote` is `remote` before ssh's aliases and git's rewriting. A submodule that has no
+    memory of its own uses that of its `superprojects`, which are listed nearest first.
     """
 
     method = "session.open"
@@ -88,6 +93,9 @@ class SessionOpen(Request[results.Opened]):
     attach: bool = True
     follow: bool = False
     close_on_detach: bool = False
+    checkout: Name | None = None
+    written_remote: Path | None = None
+    superprojects: list[Superproject] | None = None
 
 
 class SessionAttach(InSession[results.Done]):
@@ -373,6 +381,9 @@ class Hook(Request[results.HookReply]):
     max_chars: Count | None = None
     max_bytes: Count | None = None
     max_json_units: Count | None = None
+    checkout: Name | None = None
+    written_remote: Path | None = None
+    superprojects: list[Superproject] | None = None
 
 
 class Budget(InSession[results.BudgetReport]):
@@ -384,6 +395,9 @@ class Budget(InSession[results.BudgetReport]):
     method = "budget"
     workspace: Path | None = None
     remote: Path | None = None
+    checkout: Name | None = None
+    written_remote: Path | None = None
+    superprojects: list[Superproject] | None = None
 
 
 class Digest(InSession[results.Digested]):
@@ -514,6 +528,8 @@ class WorkspaceLink(Request[results.Workspaces]):
     workspace: Path
     memory_id: str
     remote: Path | None = None
+    checkout: Name | None = None
+    written_remote: Path | None = None
 
 
 class WorkspaceMerge(Request[results.WorkspacesMerged]):

@@ -346,6 +346,8 @@ class Workspaces(Wire):
     """The workspaces that have a memory."""
 
     workspaces: list[Workspace]
+    # This machine's folders for each memory that has records, unless only other machines use it.
+    local_paths: dict[str, list[str]] = field(default_factory=dict)
 
 
 class Adapters(Wire):

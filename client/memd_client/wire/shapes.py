@@ -341,6 +341,15 @@ class SyncFile(Wire, omit_defaults=True):
     fault: str | None = None
 
 
+class Superproject(Wire, forbid_unknown_fields=True, omit_defaults=True):
+    """A repository that has a workspace as its submodule. The fields are as in `session.open`."""
+
+    workspace: Path
+    remote: Path | None = None
+    checkout: Key | None = None
+    written_remote: Path | None = None
+
+
 class AdapterInfo(Wire):
     """An adapter, and the formats that it imports and exports."""
 
