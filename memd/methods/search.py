@@ -6,7 +6,7 @@ from memd.ranking.snippets import snippet
 from memd.records import Note, Record, scope_of, updated_at
 from memd.rpc.peer import Peer
 from memd.rules import limits, validation
-from memd.search.engines import Hits
+from memd.search.hits import Hits
 from memd.service.service import Service
 from memd.transactions import to_wire
 from memd.transactions.context import Context

@@ -4,19 +4,19 @@ import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import Literal, NamedTuple, TypeVar
+from typing import TypeVar
 
 import trio
 from msgspec.structs import replace
 
-from memd.markdown.fields import clean_tags
-from memd.ranking import documents, scan, tokens
+from memd.ranking import documents, tokens
 from memd.ranking.bm25 import Query
 from memd.ranking.corpus import Corpus, VisibleDocs
-from memd.ranking.snippets import Occurrence
 from memd.records import Record
 from memd.search.follower import Follower
+from memd.search.hits import Hits, checked_record
 from memd.search.keyword import KeywordIndex, Searched, rank_with_pending
+from memd.search.scanning import Scanner
 from memd.store.journal import Journal
 from memd.store.postings import IndexUnusable
 from memd.store.tables import Tables
@@ -34,24 +34,13 @@ _WRITE_PATIENCE_SECONDS = 1
 T = TypeVar("T")
 
 
-class Hits(NamedTuple):
-    """What an engine found, and what is needed to show why."""
-
-    engine: Literal["fts5", "scan"]
-    best: list[tuple[float, Record]]
-    total: int
-    # How much each term of the query counted.
-    weights: dict[str, float]
-    # Finds those terms in a text.
-    locate: Callable[[str], list[Occurrence]]
-
-
 class Engines:
     """The ways of searching, over one journal and its indexes."""
 
     def __init__(self, journal: Journal, keywords: Follower[KeywordIndex]) -> None:
         self._journal = journal
         self._keywords = keywords
+        self._scanner = Scanner(journal, keywords)
 
     async def run(self) -> None:
         """Keep the indexes up with the journal, until cancelled."""
@@ -71,10 +60,11 @@ class Engines:
                 hits = await self._by_keyword(caller, request, limit)
                 if hits.total or mode == "fts5":
                     return hits
+                return await self._scanner.find(caller, request, limit)
             except IndexUnusable as error:
                 if mode == "fts5":
                     raise DiskError(f"the search index is out of use ({error}); use scan") from None
-        return await self._journal.read(partial(_scan, caller, request, limit))
+        return await self._scanner.scan(caller, request, limit)
 
     async def most_like(self, caller: Caller, text: str) -> list[Record]:
         """Return the few records that share the most words with the start of a text."""
@@ -164,31 +154,9 @@ class Engines:
             return await trio.to_thread.run_sync(look)
 
 
-def checked_record(version_id: int, caller: Caller, rev: int, tables: Tables) -> Record | None:
-    """Return a hit's record, once the journal has confirmed that the caller sees it.
-
-    Returns None if it has been purged since it was found, and raises IndexUnusable if it was wrong.
-    """
-    version = tables.versions.by_id(version_id)
-    if version is None:
-        return None
-    record = version.record
-    in_view = version.born <= rev < version.died and version.ref.memory in caller.memories
-    if not (record and in_view and caller.may_see(record)):
-        raise IndexUnusable("it disagrees with the journal")
-    return record
-
-
 def _searched(caller: Caller, tables: Tables) -> Searched:
     view = View(tables, caller)
     touched = [ref for ref in view.pending if ref.memory in caller.memories]
     versions = (tables.versions.latest(ref, view.rev) for ref in touched)
     replaced = [version.id for version in versions if version]
     return Searched(view.rev, replaced, list(filter(None, map(view.pending.get, touched))))
-
-
-def _scan(caller: Caller, request: Search, limit: int, tables: Tables) -> Hits:
-    records = View(tables, caller).everything(caller.within(request.scope), request.kind)
-    needles = scan.needles_of(request.query)
-    best, total = scan.scan(needles, clean_tags(request.tags or ""), records, limit)
-    return Hits("scan", best, total, needles, partial(scan.occurrences, needles=needles))

@@ -9,6 +9,9 @@ has been put back from a backup or swapped for another, and the index starts aga
 
 An index keeps only the versions that the head or an open session sees, so its size and its speed
 follow the live records and not their history.
+
+Feeding has two locks. One task at a time reads a batch and has the index prepare it, which is the
+slow part. Searches go on meanwhile, and wait only while the prepared batch is added.
 """
 
 import logging
@@ -16,7 +19,7 @@ from bisect import bisect_left
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager
 from functools import partial
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import trio
 
@@ -29,7 +32,7 @@ from memd_client.errors import MemdError
 
 log = logging.getLogger(__name__)
 
-_VERSIONS_AT_ONCE = 500
+_REMOVALS_AT_ONCE = 500
 # Publishes come in bursts, which are quicker to index together.
 _GATHER_SECONDS = 0.25
 
@@ -37,19 +40,26 @@ _GATHER_SECONDS = 0.25
 class Index(Protocol):
     """What a follower needs of an index. These calls block, and may raise IndexUnusable."""
 
+    # How many versions to give `prepare` at once.
+    batch_size: int
+
     def open(self, journal_identity: str) -> Position:
         """Open the index, and return its position. Another journal's is emptied."""
 
-    def add(
-        self, versions: Sequence[Version], deaths: Mapping[int, int], position: Position
-    ) -> None:
-        """Add new versions, record the revisions at which earlier ones died, and move on."""
+    def prepare(self, versions: Sequence[Version]) -> Any:
+        """Work out what to store for some new versions. A search may be using the index."""
+
+    def add(self, prepared: Any, deaths: Mapping[int, int], position: Position) -> None:
+        """Add prepared versions, record the revisions at which earlier ones died, and move on."""
 
     def dead(self) -> list[Lifetime]:
         """List the versions in the index that the head no longer has."""
 
     def remove(self, versions: Sequence[Version]) -> None:
         """Take these versions out."""
+
+    def compact(self) -> None:
+        """Free what is no longer needed. The index has caught up, and has been pruned."""
 
     def delete(self) -> None:
         """Close the index, and remove it from disk."""
@@ -74,6 +84,14 @@ class _Wanted(NamedTuple):
         return seen_by_a_snapshot or died > self.all_from
 
 
+class _Batch(NamedTuple):
+    """The next versions to index, the deaths that they caused, and the position after them."""
+
+    versions: list[Version]
+    deaths: dict[int, int]
+    position: Position
+
+
 class Follower(Generic[AnyIndex]):
     """Feeds an index with the journal's versions, and lends it to one user at a time.
 
@@ -88,6 +106,7 @@ class Follower(Generic[AnyIndex]):
         self._searches: list[int] = []
         self._journal = journal
         self._index = index
+        self._feeding = trio.Lock()
         self._lock = trio.Lock()
         # The id of the last version in the index, or None while it is closed.
         self._position: int | None = None
@@ -131,7 +150,7 @@ class Follower(Generic[AnyIndex]):
 
     async def reset(self) -> None:
         """Delete the index. It is built again when it is next needed."""
-        async with self._lock:
+        async with self._feeding, self._lock:
             self._position = None
             self._index.delete()
 
@@ -141,16 +160,19 @@ class Follower(Generic[AnyIndex]):
     async def _advance_to(self, version_id: int) -> None:
         """Index a few versions at a time, so that searches of older snapshots go on meanwhile."""
         while not self._has_reached(version_id):
-            async with self._lock:
-                if not await self._journal.read(partial(self._index_some, self._wanted())):
+            async with self._feeding:
+                if self._position is None:
+                    async with self._lock:
+                        self._position = await self._journal.read(self._open)
+                elif self._position < version_id and not await self._index_some(self._position):
                     # The versions that were wanted have been purged.
-                    self._position = max(self._position or 0, version_id)
+                    self._position = version_id
 
     async def _prune(self) -> None:
         """Remove the versions that nothing sees any more, a few at a time."""
         more = True
         while more:
-            async with self._lock:
+            async with self._feeding, self._lock:
                 job = partial(self._prune_some, self._wanted())
                 more = self._position is not None and await self._journal.read(job)
 
@@ -158,30 +180,39 @@ class Follower(Generic[AnyIndex]):
         head = self._journal.tables.versions.head()
         return _Wanted(sorted(self._snapshots()), min([head, *self._searches]))
 
-    def _index_some(self, wanted: _Wanted, tables: Tables) -> bool:
+    async def _index_some(self, position: int) -> bool:
         """Add the next few versions, and return False if there were none."""
-        if self._position is None:
-            self._position = self._open(tables)
-        versions = tables.versions.after(self._position, _VERSIONS_AT_ONCE)
-        if not versions:
+        batch = await self._journal.read(partial(self._batch_after, position, self._wanted()))
+        if batch is None:
             return False
+        prepared = await trio.to_thread.run_sync(self._index.prepare, batch.versions)
+        async with self._lock:
+            await trio.to_thread.run_sync(self._index.add, prepared, batch.deaths, batch.position)
+            self._position = batch.position.version
+        return True
+
+    def _batch_after(self, position: int, wanted: _Wanted, tables: Tables) -> _Batch | None:
+        versions = tables.versions.after(position, self._index.batch_size)
+        if not versions:
+            return None
         last = versions[-1].id
-        self._index.add(
+        return _Batch(
             [v for v in versions if v.record and wanted.include(v.born, v.died)],
             {v.previous: v.born for v in versions if v.previous},
             Position(last, tables.versions.fingerprint(last)),
         )
-        self._position = last
-        return True
 
     def _prune_some(self, wanted: _Wanted, tables: Tables) -> bool:
         """Remove a few unwanted versions, and return whether there are more."""
         unwanted = [v.id for v in self._index.dead() if not wanted.include(v.born, v.died)]
         # One that isn't there has been purged, and the whole index is about to be reset.
-        versions = list(filter(None, map(tables.versions.by_id, unwanted[:_VERSIONS_AT_ONCE])))
+        versions = list(filter(None, map(tables.versions.by_id, unwanted[:_REMOVALS_AT_ONCE])))
         if versions:
             self._index.remove(versions)
-        return bool(versions) and len(unwanted) > _VERSIONS_AT_ONCE
+        more = bool(versions) and len(unwanted) > _REMOVALS_AT_ONCE
+        if not more:
+            self._index.compact()
+        return more
 
     def _open(self, tables: Tables) -> int:
         identity = tables.meta.get("identity") or ""

@@ -38,8 +38,17 @@ class Searched(NamedTuple):
     pending: list[Record]
 
 
+class _Prepared(NamedTuple):
+    """Some versions' rows, and their documents by id."""
+
+    rows: list[Row]
+    documents: dict[int, Document]
+
+
 class KeywordIndex:
     """An `Index` of the terms in each version. It serves one caller at a time."""
+
+    batch_size = 500
 
     def __init__(self, path: Path) -> None:
         self._file = PostingsFile(path)
@@ -52,12 +61,14 @@ class KeywordIndex:
         """Open the file, and return how far it has followed the journal."""
         return self._file.open(f"{journal_identity} {VERSION}")
 
-    def add(
-        self, versions: Sequence[Version], deaths: Mapping[int, int], position: Position
-    ) -> None:
-        """Index some new versions, and record the revisions at which earlier ones died."""
+    def prepare(self, versions: Sequence[Version]) -> _Prepared:
+        """Split some versions' text into terms."""
         documents = _documents(versions)
-        rows = [_row(version, documents[version.id]) for version in versions]
+        return _Prepared([_row(version, documents[version.id]) for version in versions], documents)
+
+    def add(self, prepared: _Prepared, deaths: Mapping[int, int], position: Position) -> None:
+        """Index some new versions, and record the revisions at which earlier ones died."""
+        rows, documents = prepared
         self._file.add(rows, _joined(documents), deaths, position)
         if self._corpus is not None:
             self._corpus.add_rows(rows)
@@ -70,13 +81,15 @@ class KeywordIndex:
         return self._file.dead()
 
     def remove(self, versions: Sequence[Version]) -> None:
-        """Take out versions that no snapshot sees.
-
-        They leave markers in the file, and stay in the corpus, until there are enough of them to be
-        worth rewriting the one and loading the other again.
-        """
+        """Take out versions that no snapshot sees."""
         self._file.remove(_joined(_documents(versions)))
         self._removed += len(versions)
+
+    def compact(self) -> None:
+        """Rewrite the file and drop the corpus, if enough has been removed to be worth that.
+
+        Until then, removed versions leave markers in the one and stay in the other.
+        """
         if self._removed > _REMOVALS_TOLERATED and self._removed > self._file.count() // 2:
             self._file.compact()
             self._corpus, self._removed = None, 0

@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from memd.ranking import documents, globs, relevance, shell, tokens
 from memd.ranking.snippets import Occurrence
 from memd.records import Note, Record
-from memd.search.engines import Engines, checked_record
+from memd.search.engines import Engines
+from memd.search.hits import checked_record
 from memd.store.journal import Journal
 from memd.store.tables import Tables
 from memd.transactions.view import Caller, View

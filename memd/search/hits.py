@@ -1,0 +1,39 @@
+"""What every engine returns, and the check that each hit from an index must pass."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
+
+from memd.ranking.snippets import Occurrence
+from memd.records import Record, Ref
+from memd.store.postings import IndexUnusable
+from memd.store.tables import Tables
+from memd.transactions.view import Caller
+
+
+class Hits(NamedTuple):
+    """What an engine found, and what is needed to show why."""
+
+    engine: Literal["fts5", "scan"]
+    best: list[tuple[float, Record]]
+    total: int
+    # How much each term of the query counted.
+    weights: dict[str, float]
+    # Finds those terms in a text.
+    locate: Callable[[str], list[Occurrence]]
+    # Where each hit's text comes nearest to the query's meaning. None if that wasn't used.
+    nearest: Mapping[Ref, int] | None = None
+
+
+def checked_record(version_id: int, caller: Caller, rev: int, tables: Tables) -> Record | None:
+    """Return a hit's record, once the journal has confirmed that the caller sees it.
+
+    Returns None if it has been purged since it was found, and raises IndexUnusable if it was wrong.
+    """
+    version = tables.versions.by_id(version_id)
+    if version is None:
+        return None
+    record = version.record
+    in_view = version.born <= rev < version.died and version.ref.memory in caller.memories
+    if not (record and in_view and caller.may_see(record)):
+        raise IndexUnusable("it disagrees with the journal")
+    return record
