@@ -38,9 +38,17 @@ class Sync(Table):
             "ON CONFLICT (id) DO UPDATE SET since = ?2",
             [commit, since],
         )
+
+    def record_tip(self, tip: str, since: int) -> None:
+        """Record the tip that has been merged, and forget old commits.
+
+        The tip itself stays, however many commits have been made on it and then refused.
+        """
+        self.record_commit(tip, since)
         self._run(
-            "DELETE FROM sync_commits WHERE seq <= (SELECT max(seq) FROM sync_commits) - ?",
-            [_COMMITS_KEPT],
+            "DELETE FROM sync_commits "
+            "WHERE seq <= (SELECT max(seq) FROM sync_commits) - ? AND id != ?",
+            [_COMMITS_KEPT, tip],
         )
 
     def skipped(self) -> dict[Ref, Record | None]:

@@ -103,7 +103,7 @@ def merge(context: Context, remote: Remote, request: SyncMerge, tables: Tables) 
     tables.sync.save_tombstones(planned.graveyard.changes())
     tables.sync.set_skipped(planned.skipped)
     if request.tip:
-        tables.sync.record_commit(request.tip, tables.sync.since(request.base) or 0)
+        tables.sync.record_tip(request.tip, tables.sync.since(request.base) or 0)
     conflicts = tables.inbox.count() - inbox_before
     return Arrived(
         **vars(settled), records=len(edits), conflicts=conflicts, problems=planned.problems

@@ -6,6 +6,7 @@ import pytest
 from harness import FAKE_TOKEN, append, edit, refused, run
 from machines import settle
 
+from memd_client.wire import requests
 from memd_client.wire.shapes import NewEntry
 
 
@@ -46,6 +47,19 @@ def test_after_a_death_the_machine_may_delete_or_edit_what_it_was_pushing(a, b, 
     settle(a, b)
     assert (b.body("plan"), b.texts()) == ("second", ["From the other"])
     assert a.inbox_text() == b.inbox_text() == ""
+
+
+def test_days_of_refused_pushes_bring_nothing_back(a, remote):
+    a.add("Short-lived")
+    a.sync()
+    a.change("remove_entry", None, None, "Short-lived")
+    # Each refused round leaves a recorded commit that the remote never gets.
+    for number in range(201):
+        a.owner.call(requests.SyncRecord(f"{number:040x}", 1))
+    with pytest.raises(Killed):
+        a.sync(wrap=dying("push", "before"))
+    a.sync()
+    assert a.texts() == [] and "Short-lived" not in remote.text("entries/user.md")
 
 
 def test_a_push_that_loses_a_race_goes_round_again(a, b, remote):
