@@ -5,6 +5,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import permutations
 
 from msgspec.structs import replace
 
@@ -16,7 +17,7 @@ from memd.store.files import FileRef
 from memd.store.tables import Tables
 from memd.sync import guards, outlines, places, tombstones
 from memd.sync.reconcile import Outcome, reconcile
-from memd.sync.sides import Finder, Group
+from memd.sync.sides import Finder, Group, Sides
 from memd.sync.trees import Remote, Unreadable, file_at
 from memd.transactions.context import Context
 from memd.transactions.inbox import hold
@@ -121,6 +122,8 @@ def _plan_group(
     if remote and has_base and not base:
         result.graveyard.lift_if_rewritten(remote.ref)
     if any(result.graveyard.is_purged(each.ref) for each in members):
+        for each in _spared_by_purge(result.graveyard, members):
+            _plan_group(context, tables, result, each.alone(), has_base=has_base)
         return
     if failure := _why_not_taken(context, group):
         result.problems[failure.path] = failure.why
@@ -146,6 +149,14 @@ def _plan_group(
         ref = next(each.ref for each in members if each.local)
         back = Edit(record.ref, record, placed_at(record.ref, outcome.displaced))
         result.displaced.append((ref, back))
+
+
+def _spared_by_purge(graveyard: tombstones.Graveyard, members: list[Sides]) -> list[Sides]:
+    """Let a purge follow a note through a merge of workspaces, and list the refs that it spares."""
+    for old, new in permutations(members, 2):
+        if old.base and (new.local or new.remote):
+            graveyard.follow_move(old.ref, new.ref, moved_here=new.local is not None)
+    return [each for each in members if not graveyard.is_purged(each.ref)]
 
 
 def _why_not_taken(context: Context, group: Group) -> Unreadable | None:

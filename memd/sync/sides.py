@@ -27,6 +27,10 @@ class Sides(NamedTuple):
     remote: Record | None
     failure: Unreadable | None = None
 
+    def alone(self) -> "Group":
+        """Return the group of a record that has had only this ref."""
+        return Group([self], self.base, self.local, self.remote)
+
 
 class Group(NamedTuple):
     """The refs that one record has had, and its three versions, all placed where aliases lead."""
@@ -159,7 +163,7 @@ def _differing(old: Mapping[str, Record], new: Mapping[str, Record]) -> list[str
 
 def _grouped(members: list[Sides], aliases: Aliases) -> list[Group]:
     """Make one group of refs that may be one record, if no side shows that they are two."""
-    alone = [Group([each], each.base, each.local, each.remote) for each in members]
+    alone = [each.alone() for each in members]
     sides = [
         [record for group in alone if (record := getattr(group, side))]
         for side in ("base", "local", "remote")

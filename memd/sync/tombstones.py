@@ -6,6 +6,7 @@ lifting travels too. No tombstone is ever dropped, so a machine that has been aw
 remote whose history has been replaced, can't bring the text back.
 """
 
+import hashlib
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -78,6 +79,7 @@ class Graveyard:
         with suppress(Unreadable):
             theirs = in_tree(remote.tip)
             self._in_base = in_tree(remote.base)
+        self._in_tip = theirs
         self._by_record: dict[Ref, list[Tombstone]] = {}
         for each in (theirs | self._known).values():
             is_rewritten = each.id in self._known and bool(living(each.ref, tables))
@@ -92,6 +94,15 @@ class Graveyard:
     def is_purged(self, ref: Ref) -> bool:
         """Return whether a record has a tombstone that still stands."""
         return any(not each.lifted for each in self._by_record.get(identity(ref), ()))
+
+    def follow_move(self, old: Ref, new: Ref, *, moved_here: bool) -> None:
+        """Purge a note under its new name too, if the side that moved it knew of no purge."""
+        seen = self._known if moved_here else self._in_tip
+        for each in self._by_record.get(identity(old), ()):
+            if not (each.lifted or each.id in seen or self.is_purged(new)):
+                # Every machine that works this out gives it the same id.
+                name = hashlib.sha256(f"{each.id} {new.memory} {new.key}".encode()).hexdigest()[:16]
+                self._by_record.setdefault(identity(new), []).append(Tombstone(name, new, False))
 
     def lift_if_rewritten(self, ref: Ref) -> None:
         """Lift the tombstones of a record that is new in the tip, if they were in the base.

@@ -116,3 +116,28 @@ def test_merges_in_opposite_directions_come_to_one_memory(a, b, home):
     kept = {b.body(topic) for topic in b.topics()}
     assert kept == {"One text", "Plan of one", "Plan of other"}
     assert {"From one", "From other", "In both"} == set(b.texts())
+
+
+@pytest.mark.parametrize("purger_first", [True, False])
+def test_a_purge_follows_a_note_that_another_machine_has_merged_away(a, b, home, purger_first):
+    old, new = fill(a, home / "old", "rye"), fill(a, home / "new", "spelt")
+    a.sync()
+    b.sync()
+    b.owner.merge_workspaces(memory_of(old), memory_of(new))
+    a.owner.purge(topic=old)
+    settle(*((a, b) if purger_first else (b, a)))
+    assert (b.topics(), b.body(new)) == (["plan", "same"], "Plan of spelt")
+
+
+def test_a_topic_that_is_purged_and_written_again_after_a_merge_arrives(a, b, home):
+    old = fill(a, home / "old", "rye")
+    with a.session(workspace=home / "new") as session:
+        new = session.write("other", "text", scope="workspace").uri
+    a.sync()
+    b.sync()
+    a.owner.purge(topic=old)
+    a.owner.merge_workspaces(memory_of(old), memory_of(new))
+    with a.session(workspace=home / "new") as session:
+        session.write("plan", "Written again", scope="workspace")
+    settle(a, b)
+    assert b.body(old) == "Written again"
