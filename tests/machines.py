@@ -88,6 +88,13 @@ class Remote:
         run(*GIT, "push", "-q", "origin", "HEAD", cwd=clone)
 
 
+def checkout(path, origin=None):
+    run("git", "init", "-q", path)
+    if origin:
+        run("git", "remote", "add", "origin", origin, cwd=path)
+    return path
+
+
 def settle(*machines):
     """Sync until all are level, and check that they are, and stay so."""
     for machine in [*machines, *machines]:

@@ -15,6 +15,7 @@ async def begin(service: Service, peer: Peer, request: requests.SyncBegin) -> re
     """Start a round, and list the commits that could be its base."""
     service.remote = None
     await regrouping.claim_root(service)
+    await regrouping.write_new_remotes(service)
     return results.SyncCommits(service.journal.tables.sync.commits())
 
 

@@ -177,6 +177,17 @@ def adopt(memory: str, listed: list[Place], fileless: Places, machine: str) -> P
     return changes | {memory: adopted}
 
 
+def is_repointed(listed: list[Place], places: list[Place]) -> bool:
+    """Return whether a folder in an older list of a memory's places now has another remote."""
+    return any(
+        _is_same_folder(place, old) and _remotes(place) != _remotes(old)
+        for old in listed
+        if old not in places
+        for place in places
+        if place not in listed
+    )
+
+
 def differences(old: Places, new: Places) -> Places:
     """Return the memories whose places have changed, with their new places."""
     return {memory: places for memory, places in new.items() if old.get(memory) != places}

@@ -2,10 +2,12 @@
 
 import secrets
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from memd.service.service import Service
 from memd.store.tables import Tables
+from memd.transactions.context import save_places
 from memd.transactions.workspace_merge import Settled
 
 Outcome = TypeVar("Outcome", bound=Settled)
@@ -62,3 +64,11 @@ async def claim_root(service: Service) -> None:
         service.context.workspaces.rename_machine(machine)
         await service.journal.write(save)
     await service.mirror.write_places()
+
+
+async def write_new_remotes(service: Service) -> None:
+    """Bring `workspace.json` up to date wherever a visit has found that an `origin` has changed."""
+    workspaces = service.context.workspaces
+    if repointed := workspaces.repointed(service.journal.tables):
+        await service.journal.write(partial(save_places, places=repointed))
+        await service.mirror.write_places()

@@ -5,7 +5,8 @@ memory, where only the event loop changes them, and reach the journal through de
 import's links go the other way: its job saves them, and they come here once it has committed.
 
 A read changes no file either. So what a visit changes in a memory's places reaches its
-`workspace.json` only with the memory's next revision, or with a link.
+`workspace.json` only with the memory's next revision, or with a link. A round of sync also writes
+a checkout's new remote, since other machines join memories by their remotes.
 """
 
 from collections.abc import Callable
@@ -132,11 +133,23 @@ class Workspaces:
         known = tables.files.get(FileRef(memory, layout.WORKSPACE_FILE))
         if known.digest is None:
             return True
-        listed = parse_workspace(known.text).places if known.text else []
-        return not known.problem and listed != self.places.get(memory, [])
+        return not known.problem and _listed(memory, tables) != self.places.get(memory, [])
+
+    def repointed(self, tables: Tables) -> Places:
+        """Return the memories whose `workspace.json` has a checkout's former remote."""
+        return {
+            memory: places
+            for memory, places in self.places.items()
+            if rules.is_repointed(_listed(memory, tables), places)
+        }
 
     def _local(self, memory: str) -> list[Place]:
         return [p for p in self.places.get(memory, []) if rules.is_local(p, self.machine)]
+
+
+def _listed(memory: str, tables: Tables) -> list[Place]:
+    text = tables.files.get(FileRef(memory, layout.WORKSPACE_FILE)).text
+    return parse_workspace(text).places if text else []
 
 
 def _is_in_use(memory: str, tables: Tables) -> bool:

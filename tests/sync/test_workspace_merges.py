@@ -1,15 +1,8 @@
 """Two workspace memories become one, by hand or because they have one remote."""
 
 import pytest
-from harness import memctl, memctl_json, refused, run
-from machines import settle
-
-
-def checkout(path, origin=None):
-    run("git", "init", "-q", path)
-    if origin:
-        run("git", "remote", "add", "origin", origin, cwd=path)
-    return path
+from harness import memctl, memctl_json, refused
+from machines import checkout, settle
 
 
 def fill(memd, folder, name):

@@ -1,0 +1,35 @@
+"""Every machine knows which remotes a memory has now, whatever has happened to its checkouts."""
+
+import pytest
+from harness import run
+from machines import checkout, settle
+
+STARTER, OWN = "git@example.org:team/starter.git", "git@example.org:me/first.git"
+
+
+def remember(machine, folder, text):
+    with machine.session(workspace=folder) as session:
+        session.add_entry("agent", "workspace", text)
+    return folder
+
+
+def recall(machine, folder):
+    with machine.session(workspace=folder) as session:
+        return sorted(entry.text for entry in session.query(scope="workspace").entries)
+
+
+def repoint(machine, folder):
+    """Give a checkout another origin, and only read there."""
+    run("git", "config", "remote.origin.url", OWN, cwd=folder)
+    recall(machine, folder)
+
+
+@pytest.mark.parametrize("origin", [STARTER, None])
+def test_a_new_origin_travels_without_a_write(a, b, home, origin):
+    first = remember(a, checkout(home / "first", origin), "Of the first")
+    a.sync()
+    repoint(a, first)
+    second = remember(b, checkout(home / "second", STARTER), "Of the second")
+    settle(a, b)
+    assert (recall(a, first), recall(b, second)) == (["Of the first"], ["Of the second"])
+    assert recall(b, checkout(home / "clone", OWN)) == ["Of the first"]
