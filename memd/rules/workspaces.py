@@ -131,7 +131,7 @@ def link(place: Place, memory: str, known: Places) -> Places:
     """Return the map with a folder moved to this memory, and out of any other."""
 
     def stays(other: Place) -> bool:
-        if _is_same_folder(place, other):
+        if is_same_folder(place, other):
             return False
         # An earlier project at this path keeps its remote, if tokens tell the two apart.
         is_here = other.path == place.path and is_local(other, place.machine)
@@ -165,7 +165,7 @@ def adopt(memory: str, listed: list[Place], fileless: Places, machine: str) -> P
         local = [replace(place, machine=machine) for place in places if is_local(place, machine)]
         left = [place for place in places if place not in listed]
         if any(
-            _is_same_folder(place, each)
+            is_same_folder(place, each)
             or _likeness(place, each) == _Likeness.PATH_ON_ANOTHER_MACHINE
             for place in local
             for each in listed
@@ -177,10 +177,16 @@ def adopt(memory: str, listed: list[Place], fileless: Places, machine: str) -> P
     return changes | {memory: adopted}
 
 
+def is_same_folder(place: Place, other: Place) -> bool:
+    """Return whether a stored place is this machine's earlier record of the same folder."""
+    likeness = _likeness(place, other)
+    return likeness >= _Likeness.PATH or likeness == _Likeness.PATH_AND_FORM_OF_REMOTE
+
+
 def is_repointed(listed: list[Place], places: list[Place]) -> bool:
     """Return whether a folder in an older list of a memory's places now has another remote."""
     return any(
-        _is_same_folder(place, old) and _remotes(place) != _remotes(old)
+        is_same_folder(place, old) and _remotes(place) != _remotes(old)
         for old in listed
         if old not in places
         for place in places
@@ -229,18 +235,12 @@ def _likeness(place: Place, other: Place) -> _Likeness:
     return _Likeness.PATH_AND_FORM_OF_REMOTE if same_path else _Likeness.FORM_OF_REMOTE
 
 
-def _is_same_folder(place: Place, other: Place) -> bool:
-    """Return whether a stored place is this machine's earlier record of the same folder."""
-    likeness = _likeness(place, other)
-    return likeness >= _Likeness.PATH or likeness == _Likeness.PATH_AND_FORM_OF_REMOTE
-
-
 def _with_place(places: list[Place], place: Place) -> list[Place]:
     """Put a place in a memory's list, in the stead of any earlier records of that folder.
 
     One with no token knows less than they may, so it takes no token or remote from the memory.
     """
-    earlier = [other for other in places if _is_same_folder(place, other)]
+    earlier = [other for other in places if is_same_folder(place, other)]
     if not place.checkout:
         if any(other.remote or not place.remote for other in earlier):
             return [replace(p, machine=place.machine) if p in earlier else p for p in places]

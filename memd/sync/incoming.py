@@ -61,7 +61,7 @@ def plan(context: Context, remote: Remote, request: SyncMerge, tables: Tables) -
     memories = {file.memory for file in changed if file.memory and layout.concerns_memd(file.path)}
     for memory in sorted(memories):
         try:
-            places.take(result.regrouping, remote.tip, memory, context.workspaces.machine)
+            places.take(result.regrouping, remote, memory, context.workspaces.machine)
         except Unreadable as failure:
             result.problems[failure.path] = failure.why
     places.join_shared_remotes(result.regrouping, tables, memories)

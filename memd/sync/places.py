@@ -1,28 +1,31 @@
-"""Merging `workspace.json`, which needs no base.
+"""Merging `workspace.json`.
 
-Only the machine that recorded a place changes it. So this machine's places always come from here,
-and all others from the remote. An alias, once made, stays.
+Only the machine that recorded a place changes it. So this machine's places come from here, and all
+others from the remote. The exception is a place of its own that is new since the base: this machine
+has forgotten it, as when it is restored from a backup. An alias, once made, stays.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from msgspec.structs import replace
 
 from memd.markdown import layout
 from memd.markdown.places import Alias, Place, WorkspaceFile, parse_workspace
 from memd.rules.aliases import Aliases, target_of
-from memd.rules.workspaces import shared_remotes
+from memd.rules.workspaces import is_local, is_same_folder, shared_remotes
 from memd.store.files import FileRef
 from memd.store.tables import Tables
-from memd.sync.trees import Tree
+from memd.sync.trees import Remote, Tree, Unreadable
 from memd.transactions.workspace_merge import Regrouping
 
 # For a place that came into the remote some other way, as from a root that was pushed by hand.
 _UNKNOWN_MACHINE = "unknown"
 
 
-def take(regrouping: Regrouping, tip: Tree, memory: str, machine: str) -> None:
-    """Take a memory's alias, and other machines' places, from the tip. Raises Unreadable."""
+def take(regrouping: Regrouping, remote: Remote, memory: str, machine: str) -> None:
+    """Take a memory's alias and places from the tip. Raises Unreadable."""
+    tip = remote.tip
     regrouping.places.setdefault(memory, [])
     if (file := tip.workspace(memory)) and file.merged and file.merged.into != memory:
         _take_alias(regrouping, memory, file.merged)
@@ -32,6 +35,9 @@ def take(regrouping: Regrouping, tip: Tree, memory: str, machine: str) -> None:
         own = [place for place in known if place.machine in (None, machine)]
         if set(known) != {*theirs, *own}:
             regrouping.places[target] = [*theirs, *own]
+    for place in _places_in(tip, target, regrouping.aliases) or ():
+        if place.machine == machine and not _lists(remote.base, target, regrouping.aliases, place):
+            _take_back(regrouping, remote, target, place)
 
 
 def join_shared_remotes(regrouping: Regrouping, tables: Tables, arriving: Iterable[str]) -> None:
@@ -83,12 +89,42 @@ def _take_alias(regrouping: Regrouping, memory: str, theirs: Alias) -> None:
         regrouping.join(earlier_target, Alias(target))
 
 
+def _take_back(regrouping: Regrouping, remote: Remote, target: str, place: Place) -> None:
+    """Take a place that this machine has forgotten, unless it has since seen that folder change."""
+    aliases = regrouping.aliases
+    earlier = [
+        (memory, other)
+        for memory, places in regrouping.places.items()
+        for other in places
+        if is_local(other, place.machine) and is_same_folder(place, other)
+    ]
+    if all(
+        _lists(remote.base, memory, aliases, other)
+        and not _lists(remote.tip, memory, aliases, other)
+        for memory, other in earlier
+    ):
+        for memory, other in earlier:
+            regrouping.places[memory] = [p for p in regrouping.places[memory] if p != other]
+        regrouping.places[target] = [*regrouping.places[target], place]
+
+
+def _lists(tree: Tree, target: str, aliases: Aliases, place: Place) -> bool:
+    with suppress(Unreadable):
+        return place in (_places_in(tree, target, aliases) or ())
+    return False
+
+
 def _others_places(tip: Tree, target: str, aliases: Aliases, machine: str) -> list[Place] | None:
     """List other machines' places in a memory and its aliases, or None if the tip has no file."""
+    places = _places_in(tip, target, aliases)
+    return places and [place for place in places if place.machine != machine]
+
+
+def _places_in(tree: Tree, target: str, aliases: Aliases) -> list[Place] | None:
     members = [target, *(memory for memory in aliases if target_of(memory, aliases) == target)]
-    files = list(filter(None, [tip.workspace(memory) for memory in members]))
+    files = list(filter(None, [tree.workspace(memory) for memory in members]))
     places = _stamped(place for file in files for place in file.places)
-    return [place for place in dict.fromkeys(places) if place.machine != machine] if files else None
+    return list(dict.fromkeys(places)) if files else None
 
 
 def _stamped(places: Iterable[Place]) -> list[Place]:

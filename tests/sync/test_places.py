@@ -33,3 +33,33 @@ def test_a_new_origin_travels_without_a_write(a, b, home, origin):
     settle(a, b)
     assert (recall(a, first), recall(b, second)) == (["Of the first"], ["Of the second"])
     assert recall(b, checkout(home / "clone", OWN)) == ["Of the first"]
+
+
+def test_a_restored_machine_gets_its_later_checkouts_back(a, b, home):
+    first = remember(a, checkout(home / "first", STARTER), "Of the first")
+    a.sync()
+    a.stop()
+    run("cp", "-a", a.root, home / "backup")
+    a._clients.clear()
+    a.start()
+    repoint(a, first)
+    remember(a, checkout(home / "later", "git@example.org:me/later"), "After the backup")
+    a.sync()
+    a.stop()
+    run("find", a.root, "-mindepth", "1", "-delete")
+    run("cp", "-aT", home / "backup", a.root)
+    a._clients.clear()
+    a.start()
+    settle(a, b)
+    assert recall(b, checkout(home / "one", "git@example.org:me/later")) == ["After the backup"]
+    assert recall(b, checkout(home / "two", OWN)) == ["Of the first"]
+    assert recall(b, checkout(home / "three", STARTER)) == []
+
+
+def test_a_memorys_folder_can_be_renamed_on_a_forge(a, home, remote):
+    first = remember(a, checkout(home / "first"), "Of the first")
+    a.sync()
+    with remote.edited() as clone:
+        next(clone.glob("workspaces/*")).rename(clone / "workspaces/kiln")
+    settle(a)
+    assert recall(a, first) == ["Of the first"]
