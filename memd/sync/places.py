@@ -32,7 +32,8 @@ def take(regrouping: Regrouping, remote: Remote, memory: str, machine: str) -> N
     target = target_of(memory, regrouping.aliases)
     if (theirs := _others_places(tip, target, regrouping.aliases, machine)) is not None:
         known = regrouping.places.setdefault(target, [])
-        own = [place for place in known if place.machine in (None, machine)]
+        own = [place for place in known if is_local(place, machine)]
+        theirs = _not_superseded(theirs, own)
         if set(known) != {*theirs, *own}:
             regrouping.places[target] = [*theirs, *own]
     for place in _places_in(tip, target, regrouping.aliases) or ():
@@ -87,6 +88,16 @@ def _take_alias(regrouping: Regrouping, memory: str, theirs: Alias) -> None:
     regrouping.join(memory, Alias(theirs.into, (ours.renamed if ours else {}) | theirs.renamed))
     if ours and earlier_target != (target := target_of(memory, aliases)):
         regrouping.join(earlier_target, Alias(target))
+
+
+def _not_superseded(theirs: list[Place], own: list[Place]) -> list[Place]:
+    """Leave out each place whose checkout has been recorded again under another machine id.
+
+    A machine that loses its journal gets a new id, and nobody updates the old one's places. They
+    stay in the remote, where the last machine to write lists its own at the end.
+    """
+    newest = {place.checkout: place for place in (*theirs, *own)}
+    return [place for place in theirs if not place.checkout or newest[place.checkout] == place]
 
 
 def _take_back(regrouping: Regrouping, remote: Remote, target: str, place: Place) -> None:

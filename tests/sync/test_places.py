@@ -63,3 +63,13 @@ def test_a_memorys_folder_can_be_renamed_on_a_forge(a, home, remote):
         next(clone.glob("workspaces/*")).rename(clone / "workspaces/kiln")
     settle(a)
     assert recall(a, first) == ["Of the first"]
+
+
+def test_a_remote_is_given_up_by_a_machine_that_has_lost_its_journal(a, b, home):
+    first = remember(a, checkout(home / "first", STARTER), "Of the first")
+    a.sync()
+    a.rebuild()
+    repoint(a, first)
+    second = remember(b, checkout(home / "second", STARTER), "Of the second")
+    settle(a, b)
+    assert (recall(a, first), recall(b, second)) == (["Of the first"], ["Of the second"])
