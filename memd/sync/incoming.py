@@ -15,7 +15,7 @@ from memd.rules import describing, merging, prose
 from memd.rules.aliases import placed_at, target_of
 from memd.store.files import FileRef
 from memd.store.tables import Tables
-from memd.sync import guards, outlines, places, tombstones
+from memd.sync import guards, outlines, places, reversals, tombstones
 from memd.sync.reconcile import Outcome, reconcile
 from memd.sync.sides import Finder, Group, Sides
 from memd.sync.trees import Remote, Unreadable, file_at
@@ -67,10 +67,12 @@ def plan(context: Context, remote: Remote, request: SyncMerge, tables: Tables) -
     places.join_shared_remotes(result.regrouping, tables, memories)
     finder = Finder(remote, tables, changed, tables.sync.skipped() if request.base else {})
     groups = finder.groups(result.regrouping.aliases)
-    for group in groups:
+    since = tables.sync.since(request.base) or 0
+    undone = reversals.groups(tables, finder, since, result.regrouping.aliases)
+    for group in [*groups, *undone]:
         _plan_group(context, tables, result, group, has_base=request.base is not None)
     _plan_purges(tables, result)
-    _plan_twins(tables, result, finder, groups, tables.sync.since(request.base) or 0)
+    _plan_twins(tables, result, finder, groups, since)
     result.problems |= finder.problems
     return result
 
@@ -132,10 +134,6 @@ def _plan_group(
     if not base and local and remote and _was_here(tables, remote):
         # The remote has only an older version of ours, as when it has been put back from a backup.
         base = remote
-    if remote and not local and _is_no_longer_an_alias(context, result, remote.memory):
-        # It was not deleted here. It gave way to a twin, in a merge that has just been turned
-        # round.
-        base = None
     outcome = reconcile(base, local, remote, context.config)
     record = _completed(context, outcome, local)
     for each in members:
@@ -170,10 +168,6 @@ def _why_not_taken(context: Context, group: Group) -> Unreadable | None:
         why = f"{name} has {finding}, so it was not taken; take that out there"
         return Unreadable(FileRef(remote.memory, remote.file), why)
     return None
-
-
-def _is_no_longer_an_alias(context: Context, result: Plan, memory: str) -> bool:
-    return memory in context.workspaces.aliases and memory not in result.regrouping.aliases
 
 
 def _was_here(tables: Tables, record: Record) -> bool:

@@ -66,7 +66,7 @@ def merge_workspaces(context: Context, source: str, target: str, tables: Tables)
     source, target = (target_of(memory, regrouping.aliases) for memory in (source, target))
     if source == target:
         raise InvalidInput(f"those are one memory already, `{target}`")
-    records = [*_records_in(tables, source), *_records_in(tables, target)]
+    records = [*records_in(tables, source), *records_in(tables, target)]
     check_files(tables, [Edit(record.ref, record, None) for record in records])
     regrouping.join(source, Alias(target))
     return settle(context, tables, regrouping, Revision(context, tables, MERGER), [])
@@ -129,7 +129,7 @@ class _Mover:
         return self._edits
 
     def _now_in(self, memory: str) -> list[Record]:
-        refs = [record.ref for record in _records_in(self._tables, memory)]
+        refs = [record.ref for record in records_in(self._tables, memory)]
         refs += (e.ref for e in [*self._earlier, *self._edits] if e.ref.memory == memory)
         return list(filter(None, map(self._revision.current, dict.fromkeys(refs))))
 
@@ -191,7 +191,8 @@ def _free_topic(topic: str, taken: set[str]) -> str:
     return next(name for name in numbered if name.lower() not in taken)
 
 
-def _records_in(tables: Tables, memory: str) -> Iterator[Record]:
+def records_in(tables: Tables, memory: str) -> Iterator[Record]:
+    """Yield a memory's records at the head, the archived ones too."""
     head = tables.versions.head()
     for archived in (False, True):
         yield from tables.versions.shelf(memory, "note", archived, head)

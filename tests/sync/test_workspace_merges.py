@@ -1,5 +1,7 @@
 """Two workspace memories become one, by hand or because they have one remote."""
 
+import re
+
 import pytest
 from harness import memctl, memctl_json, refused
 from machines import checkout, settle
@@ -101,6 +103,11 @@ def test_an_offline_machines_changes_follow_a_merge(a, b, home, merger_first):
 
 def test_merges_in_opposite_directions_come_to_one_memory(a, b, home):
     one, other = (memory_of(fill(a, home / name, name)) for name in ("one", "other"))
+    # Twins that are alike to the second, so that neither merge changes the one that it keeps.
+    for memory in one, other:
+        index = a.root / "workspaces" / memory / "MEMORY.md"
+        for file in index, index.parent / "memories/same.md":
+            file.write_text(re.sub(r"\d{4}-[\d-]+T[\d:]+", "2026-01-01T00:00:00", file.read_text()))
     settle(a, b)
     a.owner.merge_workspaces(one, other)
     b.owner.merge_workspaces(other, one)
@@ -108,7 +115,12 @@ def test_merges_in_opposite_directions_come_to_one_memory(a, b, home):
     assert [w.memory_id for w in b.owner.workspaces().workspaces] == [other]
     kept = {b.body(topic) for topic in b.topics()}
     assert kept == {"One text", "Plan of one", "Plan of other"}
-    assert {"From one", "From other", "In both"} == set(b.texts())
+    assert b.texts() == ["From one", "From other", "In both"]
+    assert b.topics() == ["plan", "plan-2", "same"]
+    assert [b.body(f"mm://{memory}/plan") for memory in (one, other)] == [
+        "Plan of one",
+        "Plan of other",
+    ]
 
 
 @pytest.mark.parametrize("purger_first", [True, False])
