@@ -94,8 +94,10 @@ class Finder:
     def _other_refs(self, sides: Sides, aliases: Aliases) -> Iterator[Ref]:
         """Yield the refs at which this machine may have the same record."""
         ref = sides.ref
-        if sides.base and not sides.local:
+        if sides.base:
+            # Another record may be there, which this one must not be put over.
             yield redirect(ref, aliases)
+        if sides.base and not sides.local:
             if ref.kind == "entry":
                 yield from self._tables.versions.entries_with_prefix(ref.key)
         elif ref.kind == "note" and not sides.local:

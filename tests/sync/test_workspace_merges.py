@@ -146,3 +146,15 @@ def test_a_topic_that_is_purged_and_written_again_after_a_merge_arrives(a, b, ho
         session.write("plan", "Written again", scope="workspace")
     settle(a, b)
     assert b.body(old) == "Written again"
+
+
+def test_a_merge_that_arrives_overwrites_nothing_that_was_merged_here(a, b, home):
+    uris = [fill(a, home / name, name) for name in "xyz"]
+    x, y, z = map(memory_of, uris)
+    a.sync()
+    b.sync()
+    a.owner.merge_workspaces(x, y)
+    b.owner.merge_workspaces(y, z)
+    settle(a, b)
+    assert [a.body(uri) for uri in uris] == ["Plan of x", "Plan of y", "Plan of z"]
+    assert len(a.topics()) == len(a.texts()) == 4
