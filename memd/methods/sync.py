@@ -36,6 +36,7 @@ async def merge(service: Service, peer: Peer, request: requests.SyncMerge) -> re
                 archived=arrived.archived,
                 overfull=regrouping.describe_overfull(service, arrived),
                 problems=arrived.problems,
+                merged=arrived.merged,
             )
     return results.SyncMerged(wanted=sorted(remote.wanted))
 

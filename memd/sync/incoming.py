@@ -36,6 +36,8 @@ class Arrived(Settled):
 
     records: int
     conflicts: int
+    # The target of each memory with records that has become an alias.
+    merged: dict[str, str]
     problems: dict[str, str]
 
 
@@ -108,8 +110,17 @@ def merge(context: Context, remote: Remote, request: SyncMerge, tables: Tables) 
     if request.tip:
         tables.sync.record_tip(request.tip, tables.sync.since(request.base) or 0)
     conflicts = tables.inbox.count() - inbox_before
+    merged = {
+        memory: target_of(memory, settled.aliases)
+        for memory in settled.aliases.keys() - context.workspaces.aliases.keys()
+        if tables.versions.has_any(memory)
+    }
     return Arrived(
-        **vars(settled), records=len(edits), conflicts=conflicts, problems=planned.problems
+        **vars(settled),
+        records=len(edits),
+        conflicts=conflicts,
+        merged=merged,
+        problems=planned.problems,
     )
 
 

@@ -78,10 +78,12 @@ def settle(
     """Commit a revision that has these edits, empty the aliases, and keep within the budgets."""
     grown = [pool for pool, added in budgets.growth(edits).items() if added.units > 0]
     files: list[FileRef] = []
-    if any(edit.after and edit.ref.memory in regrouping.aliases for edit in edits):
-        # What has arrived in an alias is first published there, so that sync sees it leave.
-        files, edits = revision.commit().files, []
-        revision = Revision(context, tables, revision.author)
+    rev = None
+    if edits and _Mover(context, tables, regrouping, revision, edits).has_work():
+        # What has arrived is first published where it is, so that sync sees it leave an alias,
+        # and so that it can be undone, which the moves can't.
+        (rev, files), edits = revision.commit(), []
+        revision = Revision(context, tables, MERGER)
     moves = _Mover(context, tables, regrouping, revision, edits).run()
     edits = [*edits, *moves]
     grown += (pool for pool, added in budgets.growth(moves).items() if added.units > 0)
@@ -93,7 +95,7 @@ def settle(
     committed = revision.commit()
     files += [*committed.files, *_save(context, tables, regrouping)]
     return Settled(
-        committed.rev,
+        rev or committed.rev,
         files,
         differences(context.workspaces.places, regrouping.places),
         regrouping.aliases,
@@ -120,6 +122,9 @@ class _Mover:
         self._revision = revision
         self._earlier = earlier
         self._edits: list[Edit] = []
+
+    def has_work(self) -> bool:
+        return any(map(self._now_in, self._aliases))
 
     def run(self) -> list[Edit]:
         for source in list(self._aliases):

@@ -158,3 +158,17 @@ def test_a_merge_that_arrives_overwrites_nothing_that_was_merged_here(a, b, home
     settle(a, b)
     assert [a.body(uri) for uri in uris] == ["Plan of x", "Plan of y", "Plan of z"]
     assert len(a.topics()) == len(a.texts()) == 4
+
+
+@pytest.mark.parametrize("names", ["yz", "zy"])
+def test_a_round_names_its_merge_and_its_undo_reverts_only_what_arrived(a, b, home, names):
+    for machine, name in zip((a, b), names, strict=True):
+        with machine.session(workspace=checkout(home / name, "example.org:kiln")) as session:
+            session.add_entry("agent", "workspace", f"From {machine.name}")
+            session.write("plan", f"Plan of {machine.name}", scope="workspace")
+    a.sync()
+    told = b.ctl("sync", "init", b.remote.path).stdout
+    assert re.search(r"Merged the workspace z-\w+ into y-\w+", told)
+    b.owner.undo(int(re.search(r"undo (\d+)", told)[1]))
+    assert b.texts() == ["From desktop"]
+    assert [b.body(topic) for topic in b.topics()] == ["Plan of desktop"]

@@ -142,6 +142,8 @@ def _time_limit(seconds: float) -> float | None:
 def _told(report: Report) -> Iterator[str]:
     if report.taken:
         yield f"Took in {count(report.taken, 'change')}; `memctl undo {report.rev}` reverts that."
+    for source, target in report.merged.items():
+        yield f"Merged the workspace {source} into {target}."
     if report.sent:
         yield f"Sent {count(report.sent, 'change')}."
     if not (report.taken or report.sent):

@@ -34,6 +34,8 @@ class Report(msgspec.Struct, rename="camel"):
     # None if no budget was looked at, since nothing arrived.
     overfull: list[str] | None = None
     problems: dict[str, str] = msgspec.field(default_factory=dict)
+    # The target of each workspace memory that was merged into another.
+    merged: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 @contextmanager
@@ -139,6 +141,7 @@ class Round:
         report.taken += merged.records
         report.conflicts += merged.conflicts
         report.archived += merged.archived
+        report.merged |= merged.merged
         report.problems = merged.problems
         if merged.records:
             report.rev, report.overfull = merged.rev, merged.overfull

@@ -457,6 +457,7 @@ class SyncMerged(Wire):
     archived: list[Mention] = field(default_factory=list)
     overfull: list[str] = field(default_factory=list)
     problems: dict[str, str] = field(default_factory=dict)
+    merged: dict[str, str] = field(default_factory=dict)
 
 
 class SyncFiles(Wire):
