@@ -24,6 +24,6 @@ out holds `since` back, and so is looked at again in each round.
 - `trees` reads records from the files of the base and of the tip.
 - `sides` finds each changed record's three versions, and `reconcile` merges them.
 - `places`, `outlines` and `tombstones` do the same for `workspace.json`, prose and purges.
-- `reversals` takes back a merge of workspaces that the remote has made the other way round.
+- `reversals` rebases this machine's merges of workspaces on the remote's.
 - `guards` has the two things that stop a change: screening, and too many deletions.
 """

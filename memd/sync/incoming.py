@@ -58,9 +58,11 @@ class Plan:
 
 def plan(context: Context, remote: Remote, request: SyncMerge, tables: Tables) -> Plan:
     """Work out a merge. It is void if `remote` then wants more files."""
-    changed = list(map(file_at, request.changed))
+    changed, memories = list(map(file_at, request.changed)), _changed_memories(request)
     result = Plan(Regrouping(context), tombstones.Graveyard(remote, tables))
-    memories = {file.memory for file in changed if file.memory and layout.concerns_memd(file.path)}
+    for memory in reversals.overtaken(context.workspaces.aliases, remote, memories):
+        memories.add(memory)
+        del result.regrouping.aliases[memory]
     for memory in sorted(memories):
         try:
             places.take(result.regrouping, remote, memory, context.workspaces.machine)
@@ -69,21 +71,23 @@ def plan(context: Context, remote: Remote, request: SyncMerge, tables: Tables) -
     places.join_shared_remotes(result.regrouping, tables, memories)
     finder = Finder(remote, tables, changed, tables.sync.skipped() if request.base else {})
     groups = finder.groups(result.regrouping.aliases)
-    since = tables.sync.since(request.base) or 0
-    undone = reversals.groups(tables, finder, since, result.regrouping.aliases)
-    for group in [*groups, *undone]:
+    for group in groups:
         _plan_group(context, tables, result, group, has_base=request.base is not None)
     _plan_purges(tables, result)
-    _plan_twins(tables, result, finder, groups, since)
+    _plan_twins(tables, result, finder, groups, tables.sync.since(request.base) or 0)
     result.problems |= finder.problems
     return result
 
 
 def merge(context: Context, remote: Remote, request: SyncMerge, tables: Tables) -> Arrived:
     """Merge the tip, or raise FilesWanted."""
+    since = tables.sync.since(request.base) or 0
+    merges = reversals.overtaken(context.workspaces.aliases, remote, _changed_memories(request))
+    files = reversals.take_back(context, tables, merges, since)
     planned = plan(context, remote, request, tables)
     if remote.wanted:
         raise FilesWanted
+    reversals.make_again(planned.regrouping, merges)
     if not request.allow_deletions:
         guards.check_deletions(planned.deletions, tables, "on this machine")
     inbox_before = tables.inbox.count()
@@ -97,6 +101,7 @@ def merge(context: Context, remote: Remote, request: SyncMerge, tables: Tables) 
         event = context.event(action_of(edit), "sync", author)
         revision.put([edit], [tables.ledger.add_edit(event, edit)])
     settled = settle(context, tables, planned.regrouping, revision, edits)
+    settled.files += files
     for path, machine in request.changed.items():
         if not prose.has_outline((file := file_at(path)).path):
             continue
@@ -108,7 +113,7 @@ def merge(context: Context, remote: Remote, request: SyncMerge, tables: Tables) 
     tables.sync.save_tombstones(planned.graveyard.changes())
     tables.sync.set_skipped(planned.skipped)
     if request.tip:
-        tables.sync.record_tip(request.tip, tables.sync.since(request.base) or 0)
+        tables.sync.record_tip(request.tip, since)
     conflicts = tables.inbox.count() - inbox_before
     merged = {
         memory: target_of(memory, settled.aliases)
@@ -122,6 +127,11 @@ def merge(context: Context, remote: Remote, request: SyncMerge, tables: Tables) 
         merged=merged,
         problems=planned.problems,
     )
+
+
+def _changed_memories(request: SyncMerge) -> set[str]:
+    files = map(file_at, request.changed)
+    return {file.memory for file in files if file.memory and layout.concerns_memd(file.path)}
 
 
 def _author(machine: str) -> Author:

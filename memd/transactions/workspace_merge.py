@@ -79,10 +79,11 @@ def settle(
     grown = [pool for pool, added in budgets.growth(edits).items() if added.units > 0]
     files: list[FileRef] = []
     rev = None
-    if edits and _Mover(context, tables, regrouping, revision, edits).has_work():
+    if _Mover(context, tables, regrouping, revision, edits).has_work():
         # What has arrived is first published where it is, so that sync sees it leave an alias,
         # and so that it can be undone, which the moves can't.
-        (rev, files), edits = revision.commit(), []
+        if edits:
+            (rev, files), edits = revision.commit(), []
         revision = Revision(context, tables, MERGER)
     moves = _Mover(context, tables, regrouping, revision, edits).run()
     edits = [*edits, *moves]
@@ -196,12 +197,12 @@ def _free_topic(topic: str, taken: set[str]) -> str:
     return next(name for name in numbered if name.lower() not in taken)
 
 
-def records_in(tables: Tables, memory: str) -> Iterator[Record]:
-    """Yield a memory's records at the head, the archived ones too."""
-    head = tables.versions.head()
+def records_in(tables: Tables, memory: str, rev: int | None = None) -> Iterator[Record]:
+    """Yield a memory's records at a revision, or else at the head, the archived ones too."""
+    rev = rev or tables.versions.head()
     for archived in (False, True):
-        yield from tables.versions.shelf(memory, "note", archived, head)
-        yield from tables.versions.shelf(memory, "entry", archived, head)
+        yield from tables.versions.shelf(memory, "note", archived, rev)
+        yield from tables.versions.shelf(memory, "entry", archived, rev)
 
 
 def _save(context: Context, tables: Tables, regrouping: Regrouping) -> list[FileRef]:

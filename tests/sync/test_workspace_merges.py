@@ -148,16 +148,20 @@ def test_a_topic_that_is_purged_and_written_again_after_a_merge_arrives(a, b, ho
     assert b.body(old) == "Written again"
 
 
-def test_a_merge_that_arrives_overwrites_nothing_that_was_merged_here(a, b, home):
+@pytest.mark.parametrize(
+    ("on_a", "on_b"), [("xy", "yz"), ("xz", "yz"), ("yz zx", "zy xy"), ("zx xy", "yz zx")]
+)
+def test_different_merges_on_two_machines_keep_each_record_once(a, b, home, on_a, on_b):
     uris = [fill(a, home / name, name) for name in "xyz"]
-    x, y, z = map(memory_of, uris)
+    ids = dict(zip("xyz", map(memory_of, uris), strict=True))
     a.sync()
     b.sync()
-    a.owner.merge_workspaces(x, y)
-    b.owner.merge_workspaces(y, z)
+    for machine, merges in (a, on_a), (b, on_b):
+        for source, target in merges.split():
+            machine.owner.merge_workspaces(ids[source], ids[target])
     settle(a, b)
     assert [a.body(uri) for uri in uris] == ["Plan of x", "Plan of y", "Plan of z"]
-    assert len(a.topics()) == len(a.texts()) == 4
+    assert len(a.topics()) == len(a.texts()) == 4 and b.inbox_text() == ""
 
 
 @pytest.mark.parametrize("names", ["yz", "zy"])
@@ -172,3 +176,17 @@ def test_a_round_names_its_merge_and_its_undo_reverts_only_what_arrived(a, b, ho
     b.owner.undo(int(re.search(r"undo (\d+)", told)[1]))
     assert b.texts() == ["From desktop"]
     assert [b.body(topic) for topic in b.topics()] == ["Plan of desktop"]
+
+
+def test_a_note_that_is_edited_after_a_merge_keeps_its_uri_when_the_merge_is_reversed(a, b, home):
+    uris = [fill(a, home / name, name) for name in "xyz"]
+    x, y, z = map(memory_of, uris)
+    a.owner.merge_workspaces(x, y)
+    a.sync()
+    b.sync()
+    a.owner.merge_workspaces(y, z)
+    b.owner.merge_workspaces(z, y)
+    with b.session(workspace=home / "z") as session:
+        session.write("plan-3", "Added offline", append=True)
+    settle(a, b)
+    assert [a.body(uri) for uri in uris] == ["Plan of x", "Plan of y", "Plan of z\nAdded offline"]
