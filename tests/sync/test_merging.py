@@ -180,6 +180,21 @@ def test_idle_rounds_make_no_commit_whatever_the_configuration(a, b, remote, hom
     assert "mm-caps: 200 lines" in remote.text("MEMORY.md")
 
 
+def test_clocks_a_day_apart_decide_nothing_and_make_no_commit(a, b):
+    a_day_ahead = (
+        "import runpy, time; now = time.time_ns; time.time_ns = lambda: now() + 86_400 * 10**9; "
+        "runpy.run_module('memd', run_name='__main__')"
+    )
+    b.stop()
+    b.start(launcher=("-c", a_day_ahead))
+    for machine in a, b:
+        machine.write("plan", f"Of {machine.name}")
+        machine.add("Likes tea")
+    settle(a, b)
+    assert (b.body("plan"), b.texts()) == ("Of laptop", ["Likes tea"])
+    assert "Of desktop" in b.inbox_text()
+
+
 def test_prose_merges_by_line_and_an_overlap_goes_to_the_inbox(a, b):
     a.write("plan", "text")
     a.add("Likes tea")

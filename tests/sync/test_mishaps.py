@@ -175,6 +175,17 @@ def test_the_remotes_strange_files_are_left_alone_and_named(a, remote, home):
     assert a.texts() == ["Goes", "Likes tea", "Waits"] and "Waits" in remote.text("entries/user.md")
 
 
+def test_a_path_that_climbs_out_of_the_root_is_named_and_left_there(a, remote):
+    blob = remote.git("hash-object", "-w", "--stdin", stdin="text").strip()
+    inner = remote.git("mktree", stdin=f"100644 blob {blob}\toutside.md\n").strip()
+    tree = remote.git("mktree", stdin=f"040000 tree {inner}\t..\n").strip()
+    remote.git("update-ref", "HEAD", remote.git("commit-tree", "-m", "Edit", tree).strip())
+    a.add("Likes tea")
+    assert a.sync().problems.keys() == {"../outside.md"}
+    assert not (a.root.parent / "outside.md").exists()
+    assert remote.files() == ["../outside.md", "entries/user.md"]
+
+
 @pytest.mark.parametrize(
     "file", ["../../outside.md", "sub/.git/hooks/x.md", ".envrc", ".memd/x.md"]
 )
