@@ -54,7 +54,9 @@ def take_back(
         there = _destination(tables, record, rev, context.workspaces.aliases)
         if not (there and (now := revision.current(there))):
             continue
-        back = replace(now, id=record.ref.key) if isinstance(now, Entry) else now
+        back = record
+        if now != versions.record(there, rev):
+            back = replace(now, id=record.ref.key) if isinstance(now, Entry) else now
         edits = [Edit(record.ref, None, placed_at(record.ref, back))]
         # A twin was there before the merge, and stays.
         if not versions.record(there, rev - 1):

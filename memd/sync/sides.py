@@ -94,9 +94,10 @@ class Finder:
     def _other_refs(self, sides: Sides, aliases: Aliases) -> Iterator[Ref]:
         """Yield the refs at which this machine may have the same record."""
         ref = sides.ref
-        if sides.base:
-            # Another record may be there, which this one must not be put over.
-            yield redirect(ref, aliases)
+        moved = redirect(ref, aliases)
+        # It may have moved there. Or another record may be there, which it must not be put over.
+        if sides.base and (not sides.local or self._tables.versions.record(moved)):
+            yield moved
         if sides.base and not sides.local:
             if ref.kind == "entry":
                 yield from self._tables.versions.entries_with_prefix(ref.key)
