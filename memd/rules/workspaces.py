@@ -64,6 +64,15 @@ def normal_form(remote: str) -> str:
     return host + slash + (path.lower() if host in _HOSTS_IGNORING_CASE else path)
 
 
+def remotes_of(place: Place) -> set[str]:
+    """Return the normal forms of a place's remote, both as resolved and as written.
+
+    The written one counts because ssh may be told to reach a host by its address, while https
+    clones still use its name. It is also the only one that older clients send.
+    """
+    return {normal_form(remote) for remote in (place.remote, place.written_remote) if remote}
+
+
 def find_memory(place: Place, known: Places) -> str | None:
     """Return the memory that a place belongs to, if it has one.
 
@@ -111,7 +120,7 @@ def shared_remotes(known: Places) -> list[list[str]]:
     by_remote: dict[str, set[str]] = {}
     for memory, places in known.items():
         for place in places:
-            for remote in _remotes(place):
+            for remote in remotes_of(place):
                 by_remote.setdefault(remote, set()).add(memory)
     groups: list[set[str]] = []
     for memories in by_remote.values():
@@ -186,7 +195,7 @@ def is_same_folder(place: Place, other: Place) -> bool:
 def is_repointed(listed: list[Place], places: list[Place]) -> bool:
     """Return whether a folder in an older list of a memory's places now has another remote."""
     return any(
-        is_same_folder(place, old) and _remotes(place) != _remotes(old)
+        is_same_folder(place, old) and remotes_of(place) != remotes_of(old)
         for old in listed
         if old not in places
         for place in places
@@ -199,22 +208,13 @@ def differences(old: Places, new: Places) -> Places:
     return {memory: places for memory, places in new.items() if old.get(memory) != places}
 
 
-def _remotes(place: Place) -> set[str]:
-    """Return the normal forms of a place's remote, both as resolved and as written.
-
-    The written one counts because ssh may be told to reach a host by its address, while https
-    clones still use its name. It is also the only one that older clients send.
-    """
-    return {normal_form(remote) for remote in (place.remote, place.written_remote) if remote}
-
-
 def _likeness(place: Place, other: Place) -> _Likeness:
     local = is_local(other, place.machine)
     if place.checkout and place.checkout == other.checkout:
         return _Likeness.CHECKOUT if local else _Likeness.CHECKOUT_UNDER_ANOTHER_ID
     same_path = place.path == other.path
     same_spelling = (place.written_remote or place.remote) == (other.written_remote or other.remote)
-    same_remote = not _remotes(place).isdisjoint(_remotes(other))
+    same_remote = not remotes_of(place).isdisjoint(remotes_of(other))
     if not local:
         if same_path and (same_spelling or same_remote):
             return _Likeness.PATH_ON_ANOTHER_MACHINE

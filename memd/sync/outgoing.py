@@ -57,6 +57,7 @@ class _Builder:
         self._tip = remote.tip
         self._tables = tables
         self._tombstones = tables.sync.tombstones()
+        self._edited: set[str] = set()
 
     # Records
 
@@ -123,6 +124,7 @@ class _Builder:
                 by_file[FileRef(edit.ref.memory, path)].append(edit)
         for file in self._tables.files.with_prose_or_places():
             by_file.setdefault(file, [])
+        self._edited = {edit.ref.memory for edit in edits}
         by_file.setdefault(tombstones.FILE, [])
         for file, its_edits in by_file.items():
             try:
@@ -149,8 +151,10 @@ class _Builder:
             self.files[str(file)] = render_detail(notes[0], memory_id) if has_a_file else None
 
     def _render_workspace(self, file: FileRef) -> None:
-        machine = self._context.workspaces.machine
-        if wanted := places.to_send(self._tables, self._tip, file.memory, machine):
+        memory, machine = file.memory, self._context.workspaces.machine
+        if wanted := places.to_send(
+            self._tables, self._tip, memory, machine, with_records=memory in self._edited
+        ):
             text = render_workspace(wanted.places, wanted.merged)
             if finding := guards.finding_in(text, self._context.config):
                 raise Unreadable(file, f"it has {finding}, so it was not sent; take that out here")

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from memd.markdown import layout
 from memd.markdown.places import Alias, Place, WorkspaceFile, parse_workspace
 from memd.rules.aliases import Aliases, target_of
-from memd.rules.workspaces import is_local, is_same_folder, shared_remotes
+from memd.rules.workspaces import is_local, is_same_folder, remotes_of, shared_remotes
 from memd.store.files import FileRef
 from memd.store.tables import Tables
 from memd.sync.trees import Remote, Tree, Unreadable
@@ -51,10 +51,13 @@ def join_shared_remotes(regrouping: Regrouping, tables: Tables, arriving: Iterab
             regrouping.join(memory, Alias(target))
 
 
-def to_send(tables: Tables, tip: Tree, memory: str, machine: str) -> WorkspaceFile | None:
+def to_send(
+    tables: Tables, tip: Tree, memory: str, machine: str, *, with_records: bool
+) -> WorkspaceFile | None:
     """Return what the tip's workspace.json should say, or None if it does. Raises Unreadable.
 
-    It goes by the local file, and not the journal, so that a mere visit makes no commit.
+    A mere visit makes no commit. So it goes by the local file, and not the journal, and a folder
+    that brings no new remote waits until it can go `with_records` of its memory.
     """
     text = tables.files.get(FileRef(memory, layout.WORKSPACE_FILE)).text
     if not text:
@@ -67,8 +70,11 @@ def to_send(tables: Tables, tip: Tree, memory: str, machine: str) -> WorkspaceFi
         places = (
             stamped if theirs is None else theirs + [p for p in stamped if p.machine == machine]
         )
-    if remote and remote.merged == local.merged and set(_stamped(remote.places)) == set(places):
-        return None
+    if remote and remote.merged == local.merged:
+        there, here = set(_stamped(remote.places)), set(places)
+        can_wait = not with_records and there < here and _remotes(there) == _remotes(here)
+        if there == here or can_wait:
+            return None
     return WorkspaceFile(1, places, local.merged)
 
 
@@ -136,6 +142,10 @@ def _places_in(tree: Tree, target: str, aliases: Aliases) -> list[Place] | None:
     files = list(filter(None, [tree.workspace(memory) for memory in members]))
     places = _stamped(place for file in files for place in file.places)
     return list(dict.fromkeys(places)) if files else None
+
+
+def _remotes(places: Iterable[Place]) -> set[str]:
+    return {remote for place in places for remote in remotes_of(place)}
 
 
 def _stamped(places: Iterable[Place]) -> list[Place]:
