@@ -369,3 +369,10 @@ def test_any_record_or_text_gives_only_sound_candidates(record, document):
     said = [Message(role, words) for role, words in Conversation().said_in(record)]
     for candidate in propose([*said, Message("document", document)], document, 4000):
         assert candidate.body.strip() and TOPIC.fullmatch(candidate.topic)
+
+
+def test_half_an_emoji_and_a_damaged_line_cost_no_directive(memd):
+    said = {"role": "user", "content": "From now on weigh flour in grams \ud83d"}
+    done = memctl("digest", "--file", "-", stdin=f"{json.dumps(said)}\n{{torn\n")
+    assert "weigh flour in grams\n" in done.stdout
+    assert done.stderr == "skipped what is not UTF-8 JSON: line 2\n"

@@ -112,7 +112,8 @@ def json_records(lines: Lines, warn: Warn) -> Iterator[tuple[int, Any]]:
             if line.strip() and line.endswith("\n"):
                 skipped, first_skipped = skipped + 1, first_skipped or number
     if skipped:
-        warn(f"skipped what is not UTF-8 JSON: line {first_skipped}, and {skipped - 1} more")
+        others = f", and {skipped - 1:,} more" if skipped > 1 else ""
+        warn(f"skipped what is not UTF-8 JSON: line {first_skipped}{others}")
 
 
 def _whole_json(lines: Lines) -> Any:
@@ -128,8 +129,9 @@ def _from_records(
     conversation, heard = Conversation(), False
     for number, record in _last_updates(records):
         for role, text in conversation.said_in(record):
-            # Logs hold halves of surrogate pairs where a harness has cut a text short.
-            yield Message(role, text.encode(errors="replace").decode(), name, number)
+            # Logs hold halves of surrogate pairs where a harness has cut a text short. A "?" in
+            # the place of one would make a question of the sentence.
+            yield Message(role, text.encode(errors="ignore").decode(), name, number)
             heard = True
     if not heard:
         warn("found nothing that a person or an assistant said; is this a session log?")
