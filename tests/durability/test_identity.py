@@ -282,6 +282,10 @@ def test_a_second_clone_is_healthy_after_only_a_look(memd, home):
     memctl("budget", cwd=home / "two")
     memd.owner.audit()
     assert memctl_json("doctor")["ok"]
+    assert "workspace.json" not in memd.files_holding(str(home / "two"))
+    memctl("entry", "add", "another fact", "--track", "agent", cwd=home / "two")
+    memd.owner.audit()
+    assert memctl_json("doctor")["ok"]
     assert memd.files_holding(str(home / "two")).count("workspace.json") == 1
 
 

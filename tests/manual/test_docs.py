@@ -63,7 +63,8 @@ def test_the_table_of_commands_lists_those_that_there_are():
         names = re.findall(r"`([a-z]+(?: [a-z]+)?)[^`]*`", row[0])
         group = names[0].split()[0]
         for name in names:
-            listed.add(f"{group} {name.split()[-1]}" if group in groups else name)
+            in_group = group in groups and name != group
+            listed.add(f"{group} {name.split()[-1]}" if in_group else name)
     assert listed == set(COMMANDS)
 
 
