@@ -5,8 +5,10 @@ indexed search turns the query into terms, ranks the documents that the caller c
 back document numbers with scores. A scan takes the records themselves.
 
 - `tokens` turns text into terms, with the word lists in `english`.
+- `blocks` packs the documents' statistics, so that they load quickly.
 - `corpus` keeps the documents' statistics as arrays, and caches postings.
 - `bm25` ranks the visible documents of a corpus.
 - `scan` searches by substring, with no index.
+- `grams` rules out the records that can't contain a substring.
 - `snippets` chooses the passage to show, for either kind of search.
 """

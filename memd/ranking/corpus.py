@@ -27,6 +27,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from memd.ranking.blocks import Block, unpack
 from memd.ranking.documents import Document
 
 Ints = NDArray[np.int64]
@@ -51,28 +52,10 @@ CUE_WEIGHT = 1.0
 STEP = 16
 PASSAGE_STEPS = 3
 
-_NEVER = 2**31 - 1
 _CACHED_BYTES = 48 * 2**20
 # Each term has a kilobyte of overhead, even one that no document has.
 _CACHED_TERMS = 4096
 _CACHED_MASKS = 16
-
-
-class Row(NamedTuple):
-    """What ranking needs to know about a version."""
-
-    id: int
-    born: int
-    # None while the head has it.
-    died: int | None
-    memory: str
-    agent_key: str
-    # None for an entry.
-    topic: str | None
-    topic_end: int
-    cue_start: int
-    body_start: int
-    length: int
 
 
 class Postings(NamedTuple):
@@ -128,23 +111,23 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.topics)
 
-    def add_rows(self, rows: Sequence[Row]) -> None:
+    def add_blocks(self, blocks: Sequence[Block]) -> None:
         """Add documents. Their ids must rise from above those already added."""
-        start = len(self)
-        is_note = np.array([row.topic is not None for row in rows], bool)
-        body_length = _numbers(row.length - row.body_start for row in rows)
+        is_note = unpack(*(b.is_note for b in blocks)).astype(bool)
+        body_length = unpack(*(b.body_length for b in blocks))
         passages = _passage_counts(body_length) * is_note
         first = len(self.passage_doc) + np.cumsum(passages) - passages
-        owners = np.repeat(np.arange(start, start + len(rows)), passages)
-        self.ids = np.concatenate([self.ids, np.array([row.id for row in rows], np.int64)])
-        self.topics += [row.topic for row in rows]
+        owners = np.repeat(np.arange(len(self), len(self) + len(passages)), passages)
+        self.ids = np.concatenate([self.ids, unpack(*(b.ids for b in blocks))])
+        for block in blocks:
+            self.topics += block.topics
         self.is_note = np.concatenate([self.is_note, is_note])
-        self.audience = _join(self.audience, _numbers(map(self._audience_of, rows)))
-        self.born = _join(self.born, _numbers(row.born for row in rows))
-        self.died = _join(self.died, _numbers(row.died or _NEVER for row in rows))
-        self.topic_end = _join(self.topic_end, _numbers(row.topic_end for row in rows))
-        self.cue_start = _join(self.cue_start, _numbers(row.cue_start for row in rows))
-        self.body_start = _join(self.body_start, _numbers(row.body_start for row in rows))
+        self.audience = _join(self.audience, *map(self._audience_of, blocks))
+        self.born = _join(self.born, unpack(*(b.born for b in blocks)))
+        self.died = _join(self.died, unpack(*(b.died for b in blocks)))
+        self.topic_end = _join(self.topic_end, unpack(*(b.topic_end for b in blocks)))
+        self.cue_start = _join(self.cue_start, unpack(*(b.cue_start for b in blocks)))
+        self.body_start = _join(self.body_start, unpack(*(b.body_start for b in blocks)))
         self.body_length = _join(self.body_length, body_length)
         self.first_passage = _join(self.first_passage, first)
         self.passage_doc = _join(self.passage_doc, owners)
@@ -161,7 +144,7 @@ class Corpus:
         return doc if doc < len(self) and self.ids[doc] == version else None
 
     def add_terms(self, documents: dict[int, Document]) -> None:
-        """Queue new documents' occurrences of the cached terms. Call `add_rows` first.
+        """Queue new documents' occurrences of the cached terms. Call `add_blocks` first.
 
         Weighing them is put off until a search asks for the term.
         """
@@ -238,8 +221,10 @@ class Corpus:
         self._cached_bytes -= 8 * len(places)
         return places
 
-    def _audience_of(self, row: Row) -> int:
-        return self.audiences.setdefault((row.memory, row.agent_key), len(self.audiences))
+    def _audience_of(self, block: Block) -> Numbers:
+        """Return the corpus's own number for the audience of each of a block's documents."""
+        numbers = [self.audiences.setdefault(pair, len(self.audiences)) for pair in block.audiences]
+        return np.array(numbers, np.int32).take(unpack(block.audience))
 
     def _weigh(self, occurrences: Ints) -> Postings:
         """Turn a term's occurrences into postings.
@@ -301,9 +286,5 @@ def _empty() -> Numbers:
     return np.zeros(0, np.int32)
 
 
-def _numbers(values: Iterable[int]) -> Numbers:
-    return np.fromiter(values, np.int32)
-
-
-def _join(old: Numbers, new: NDArray[np.integer]) -> Numbers:
-    return np.concatenate([old, new.astype(np.int32)])
+def _join(*parts: NDArray[np.integer]) -> Numbers:
+    return np.concatenate(parts, dtype=np.int32)

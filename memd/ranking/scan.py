@@ -9,7 +9,7 @@ from memd.ranking.english import STOP_WORDS
 from memd.ranking.languages import PUNCTUATION, chunks_of
 from memd.ranking.stemming import without_umlauts
 from memd.ranking.tokens import fold
-from memd.records import Note, Record
+from memd.records import GLOBAL, Note, Record
 
 _MOST_WORDS = 32
 
@@ -45,10 +45,14 @@ def scan(
                     total += 1
                     yield score, record
 
-    best = heapq.nsmallest(
-        limit, matches(), key=lambda m: (-m[0], m[1].kind != "note", m[1].ref.key)
-    )
+    best = heapq.nsmallest(limit, matches(), key=lambda m: (-m[0], _tie_break(m[1])))
     return best, total
+
+
+def fields_of(record: Record) -> tuple[str, str, str]:
+    """Return the folded texts in which needles are looked for: the topic, labels and body."""
+    topic, summary = (record.topic, record.summary) if isinstance(record, Note) else ("", "")
+    return topic.lower(), fold("\n".join([summary, *record.tags, *record.cues])), fold(record.text)
 
 
 def occurrences(text: str, needles: Iterable[str]) -> list[tuple[int, int, str]]:
@@ -75,13 +79,14 @@ def _folded_with_origins(text: str) -> tuple[str, Sequence[int]]:
     return "".join(map(folded.__getitem__, text)), [*origins, len(text)]
 
 
+def _tie_break(record: Record) -> tuple[bool, str, bool, bool, str]:
+    """Return the sort key for equal scores. No two records share one, so any may be read first."""
+    memory, kind, key = record.ref
+    return kind != "note", key, record.archived, memory == GLOBAL, memory
+
+
 def _score(needles: dict[str, float], record: Record) -> float:
-    topic, summary = (record.topic, record.summary) if isinstance(record, Note) else ("", "")
-    topic, labels, body = (
-        topic.lower(),
-        fold("\n".join([summary, *record.tags, *record.cues])),
-        fold(record.text),
-    )
+    topic, labels, body = fields_of(record)
     fields = [(topic, TOPIC_WEIGHT), (labels, LABEL_WEIGHT), (body, 1.0)]
     return sum(
         weight * sum(field_weight for text, field_weight in fields if needle in text)

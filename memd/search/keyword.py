@@ -4,6 +4,8 @@
 rows into a `Corpus`, and each search then adds the postings of any of its terms that the corpus
 hasn't cached. FTS5's own `bm25()` isn't used, because its statistics move with every write and a
 snapshot's results must not.
+
+The file also holds each version's grams, by which `scanning.py` avoids reading every record.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -12,12 +14,14 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from memd.ranking.blocks import Row, block_of
 from memd.ranking.bm25 import Part, Query, Ranked, rank
-from memd.ranking.corpus import OFFSET_BITS, Corpus, Row, VisibleDocs
+from memd.ranking.corpus import OFFSET_BITS, Corpus, Ints, VisibleDocs
 from memd.ranking.documents import VERSION, Document, document_of
+from memd.ranking.grams import Clue, grams_of
 from memd.records import Entry, Note, Record
 from memd.store.base import NEVER
-from memd.store.postings import Lifetime, Position, PostingsFile
+from memd.store.postings import Lifetime, Position, PostingsFile, Tokens
 from memd.store.versions import Version
 from memd.transactions.view import Caller
 
@@ -39,9 +43,10 @@ class Searched(NamedTuple):
 
 
 class _Prepared(NamedTuple):
-    """Some versions' rows, and their documents by id."""
+    """Some versions' rows and tokens, and their documents by id."""
 
     rows: list[Row]
+    tokens: list[Tokens]
     documents: dict[int, Document]
 
 
@@ -62,16 +67,17 @@ class KeywordIndex:
         return self._file.open(f"{journal_identity} {VERSION}")
 
     def prepare(self, versions: Sequence[Version]) -> _Prepared:
-        """Split some versions' text into terms."""
+        """Split some versions' text into terms and grams."""
         documents = _documents(versions)
-        return _Prepared([_row(version, documents[version.id]) for version in versions], documents)
+        rows = [_row(version, documents[version.id]) for version in versions]
+        return _Prepared(rows, _tokens(versions, documents), documents)
 
     def add(self, prepared: _Prepared, deaths: Mapping[int, int], position: Position) -> None:
         """Index some new versions, and record the revisions at which earlier ones died."""
-        rows, documents = prepared
-        self._file.add(rows, _joined(documents), deaths, position)
+        rows, tokens, documents = prepared
+        self._file.add(rows, tokens, deaths, position)
         if self._corpus is not None:
-            self._corpus.add_rows(rows)
+            self._corpus.add_blocks([block_of(rows)])
             self._corpus.mark_dead(deaths)
             self._corpus.add_terms(documents)
             self._corpus.trim()
@@ -82,7 +88,7 @@ class KeywordIndex:
 
     def remove(self, versions: Sequence[Version]) -> None:
         """Take out versions that no snapshot sees."""
-        self._file.remove(_joined(_documents(versions)))
+        self._file.remove(_tokens(versions, _documents(versions)))
         self._removed += len(versions)
 
     def compact(self) -> None:
@@ -120,11 +126,14 @@ class KeywordIndex:
         finally:
             corpus.trim()
 
+    def fitting(self, clues: Sequence[Clue]) -> Ints:
+        """Return the ids of the versions that fit any of these clues, whoever sees them."""
+        return np.fromstring(self._file.fitting(clues), np.int64, sep=",")
+
     def _corpus_with(self, terms: list[str]) -> Corpus:
         if self._corpus is None:
             corpus = Corpus()
-            for rows in self._file.rows():
-                corpus.add_rows(list(map(Row._make, rows)))
+            corpus.add_blocks(self._file.blocks())
             self._corpus = corpus
         for term in terms:
             if self._corpus.postings(term) is None:
@@ -155,8 +164,12 @@ def _documents(versions: Sequence[Version]) -> dict[int, Document]:
     return {v.id: document_of(v.record) for v in versions if v.record}
 
 
-def _joined(documents: Mapping[int, Document]) -> dict[int, str]:
-    return {version: " ".join(document.terms) for version, document in documents.items()}
+def _tokens(versions: Sequence[Version], documents: Mapping[int, Document]) -> list[Tokens]:
+    return [
+        Tokens(v.id, " ".join(documents[v.id].terms), " ".join(grams_of(v.record)))
+        for v in versions
+        if v.record
+    ]
 
 
 def _row(version: Version, document: Document) -> Row:
@@ -180,7 +193,7 @@ def _pending_part(records: Sequence[Record], query: Query) -> Part:
     versions = [Version(n, 0, NEVER, None, record.ref, record) for n, record in enumerate(records)]
     documents = _documents(versions)
     corpus = Corpus()
-    corpus.add_rows([_row(version, documents[version.id]) for version in versions])
+    corpus.add_blocks([block_of([_row(version, documents[version.id]) for version in versions])])
     for term in query.terms + query.tags:
         corpus.add_occurrences(term, np.zeros(0, np.int64))
     corpus.add_terms(documents)

@@ -1,16 +1,39 @@
-"""Searching for substrings, which the keyword index's terms can't rank."""
+"""Searching for substrings, which the keyword index's terms can't rank.
 
+`scan` reads every record. `find` first asks the index which records may match (`ranking/grams.py`),
+and reads only those and the session's pending ones. Both score what they read in the same way.
+"""
+
+import logging
+from collections.abc import Iterable
 from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+import trio
 
 from memd.markdown.fields import clean_tags
-from memd.ranking import scan
+from memd.ranking import documents, grams, scan
+from memd.ranking.corpus import Corpus, VisibleDocs
+from memd.records import Record, Ref
 from memd.search.follower import Follower
-from memd.search.hits import Hits
+from memd.search.hits import Hits, checked_record
 from memd.search.keyword import KeywordIndex
 from memd.store.journal import Journal
+from memd.store.postings import IndexUnusable
 from memd.store.tables import Tables
 from memd.transactions.view import Caller, View
 from memd_client.wire.requests import Search
+
+log = logging.getLogger(__name__)
+
+
+class _Seen(NamedTuple):
+    """A view's revision, and what its pending edits make of each record that they touch."""
+
+    rev: int
+    pending: dict[Ref, Record | None]
 
 
 class Scanner:
@@ -22,15 +45,74 @@ class Scanner:
 
     async def scan(self, caller: Caller, request: Search, limit: int) -> Hits:
         """Read every record that a caller sees. This needs no index."""
-        return await self._journal.read(partial(_scan, caller, request, limit))
+        return await self._journal.read(partial(_scan_all, caller, request, limit))
 
     async def find(self, caller: Caller, request: Search, limit: int) -> Hits:
-        """Give what `scan` gives, for a query in which keyword search has found nothing."""
-        return await self.scan(caller, request, limit)
+        """Give what `scan` gives, but read only the records that the index can't rule out."""
+        try:
+            return await self._find(caller, request, limit)
+        except IndexUnusable as error:
+            log.warning("rebuilding the search index: %s", error)
+            await self._keywords.reset()
+            return await self.scan(caller, request, limit)
+
+    async def _find(self, caller: Caller, request: Search, limit: int) -> Hits:
+        with self._keywords.keeping_from(View(self._journal.tables, caller).rev):
+            seen = await self._journal.read(partial(_seen, caller))
+            async with self._keywords.at(seen.rev) as index:
+                ids = await trio.to_thread.run_sync(_candidates, index, caller, request, seen.rev)
+        return await self._journal.read(partial(_scan_some, caller, request, limit, seen, ids))
 
 
-def _scan(caller: Caller, request: Search, limit: int, tables: Tables) -> Hits:
+def _seen(caller: Caller, tables: Tables) -> _Seen:
+    view = View(tables, caller)
+    return _Seen(view.rev, view.pending)
+
+
+def _candidates(index: KeywordIndex, caller: Caller, request: Search, rev: int) -> list[int]:
+    """List the versions that a caller sees, that pass a request's filters and that may match it."""
+    needles = scan.needles_of(request.query)
+    tags = documents.tag_markers(request.tags or "")
+    if not needles and not tags:
+        return []
+    clues = grams.clues_to(needles)
+
+    def passing(corpus: Corpus, visible: VisibleDocs) -> list[int]:
+        mask = visible.mask & corpus.among(caller.within(request.scope), None)
+        if request.kind:
+            mask &= corpus.is_note == (request.kind == "note")
+        ids = corpus.ids[mask]
+        if clues:
+            ids = ids[np.isin(ids, index.fitting(clues))]
+        for tag in tags:
+            ids = ids[np.isin(ids, corpus.versions_with([tag], visible))]
+        versions: list[int] = ids.tolist()
+        return versions
+
+    return index.look(tags, caller, rev, passing)
+
+
+def _scan_all(caller: Caller, request: Search, limit: int, tables: Tables) -> Hits:
     records = View(tables, caller).everything(caller.within(request.scope), request.kind)
+    return _hits(records, request, limit)
+
+
+def _scan_some(
+    caller: Caller, request: Search, limit: int, seen: _Seen, ids: list[int], tables: Tables
+) -> Hits:
+    """Scan these versions, with the pending records in the place of those that they change."""
+    memories = caller.within(request.scope)
+    published = (checked_record(version, caller, seen.rev, tables) for version in ids)
+    unchanged = (record for record in published if record and record.ref not in seen.pending)
+    pending = (
+        record
+        for record in seen.pending.values()
+        if record and record.memory in memories and request.kind in (None, record.kind)
+    )
+    return _hits(chain(unchanged, pending), request, limit)
+
+
+def _hits(records: Iterable[Record], request: Search, limit: int) -> Hits:
     needles = scan.needles_of(request.query)
     best, total = scan.scan(needles, clean_tags(request.tags or ""), records, limit)
     return Hits("scan", best, total, needles, partial(scan.occurrences, needles=needles))

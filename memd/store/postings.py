@@ -1,19 +1,30 @@
 """The search index: terms in FTS5, in a database of its own.
 
 It is derived from the journal, so it is never repaired or migrated, only deleted and rebuilt.
+
+For each version it has a row in `docs`, its `terms` for ranking, and its `grams` for finding
+substrings. Reading every row is too slow for the first search after a start, so `blocks` has them
+again, packed by ranges of ids. Any change to a row empties its block. A few blocks may stay empty,
+and are read from `docs`, so that a publish needn't pack any.
 """
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import msgspec
+
+from memd.ranking.blocks import Block, Row, block_of
+from memd.ranking.grams import Clue
 from memd.store import database
 
 # Raise this with any change to the tables.
-_LAYOUT = 3
-_SCHEMA = """
+_LAYOUT = 4
+_IDS_IN_A_BLOCK = 512
+_EMPTY_BLOCKS_TOLERATED = 3
+_SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE stamp (stamp TEXT, position INTEGER, fingerprint TEXT);
@@ -26,8 +37,21 @@ CREATE VIRTUAL TABLE terms USING fts5(
     text, content = '', columnsize = 0, tokenize = "ascii tokenchars '.+#'"
 );
 CREATE VIRTUAL TABLE occurrences USING fts5vocab(terms, instance);
+CREATE VIRTUAL TABLE grams USING fts5(
+    text, content = '', columnsize = 0, detail = none,
+    tokenize = "ascii tokenchars '!#$%&()*+,-./:;<=>?@[\\]^_`{{|}}~'"
+);
+CREATE TABLE blocks (number INTEGER PRIMARY KEY, packed BLOB);
+CREATE INDEX empty_blocks ON blocks (number) WHERE packed IS NULL;
+CREATE TRIGGER doc_added AFTER INSERT ON docs
+    BEGIN REPLACE INTO blocks VALUES (new.id / {_IDS_IN_A_BLOCK}, NULL); END;
+CREATE TRIGGER doc_changed AFTER UPDATE ON docs
+    BEGIN REPLACE INTO blocks VALUES (old.id / {_IDS_IN_A_BLOCK}, NULL); END;
+CREATE TRIGGER doc_removed AFTER DELETE ON docs
+    BEGIN REPLACE INTO blocks VALUES (old.id / {_IDS_IN_A_BLOCK}, NULL); END;
 """
-_ROWS_AT_ONCE = 5000
+
+_decode_block = msgspec.msgpack.Decoder(Block).decode
 
 
 class Position(NamedTuple):
@@ -44,6 +68,14 @@ class Lifetime(NamedTuple):
     id: int
     born: int
     died: int
+
+
+class Tokens(NamedTuple):
+    """A version's terms and its grams, each with spaces between."""
+
+    id: int
+    terms: str
+    grams: str
 
 
 class IndexUnusable(Exception):
@@ -77,19 +109,22 @@ class PostingsFile:
 
     def add(
         self,
-        rows: Iterable[Sequence[object]],
-        terms: Mapping[int, str],
+        rows: Iterable[Row],
+        tokens: Sequence[Tokens],
         deaths: Mapping[int, int],
         position: Position,
     ) -> None:
-        """Add versions' `docs` rows and terms, and mark when earlier ones died, all at once."""
+        """Add versions' `docs` rows and tokens, and mark when earlier ones died, all at once."""
         with _reporting(), self._connect() as db:
             db.execute("BEGIN")
             db.executemany("INSERT INTO docs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-            db.executemany("INSERT INTO terms (rowid, text) VALUES (?, ?)", terms.items())
+            sql = "INSERT INTO {} (rowid, text) VALUES (?, ?)"
+            db.executemany(sql.format("terms"), ((t.id, t.terms) for t in tokens))
+            db.executemany(sql.format("grams"), ((t.id, t.grams) for t in tokens))
             ends = [(rev, version) for version, rev in deaths.items()]
             db.executemany("UPDATE docs SET died = ? WHERE id = ?", ends)
             db.execute("UPDATE stamp SET position = ?, fingerprint = ?", position)
+            self._fill_blocks()
 
     def dead(self) -> list[Lifetime]:
         """List the versions in the index that the head no longer has."""
@@ -97,13 +132,15 @@ class PostingsFile:
         with _reporting():
             return list(map(Lifetime._make, self._connect().execute(sql)))
 
-    def remove(self, terms: Mapping[int, str]) -> None:
-        """Remove versions. FTS5 keeps no copy of their terms, so it must be given them again."""
+    def remove(self, tokens: Sequence[Tokens]) -> None:
+        """Remove versions. FTS5 keeps no copy of their tokens, so it must be given them again."""
         with _reporting(), self._connect() as db:
             db.execute("BEGIN")
-            db.executemany("DELETE FROM docs WHERE id = ?", zip(terms))
-            sql = "INSERT INTO terms (terms, rowid, text) VALUES ('delete', ?, ?)"
-            db.executemany(sql, terms.items())
+            db.executemany("DELETE FROM docs WHERE id = ?", ((t.id,) for t in tokens))
+            sql = "INSERT INTO {0} ({0}, rowid, text) VALUES ('delete', ?, ?)"
+            db.executemany(sql.format("terms"), ((t.id, t.terms) for t in tokens))
+            db.executemany(sql.format("grams"), ((t.id, t.grams) for t in tokens))
+            self._fill_blocks()
 
     def count(self) -> int:
         """Count the versions in the index."""
@@ -111,16 +148,23 @@ class PostingsFile:
             return int(self._connect().execute("SELECT count(*) FROM docs").fetchone()[0])
 
     def compact(self) -> None:
-        """Rewrite the terms, without the markers that removed versions leave among them."""
+        """Rewrite the tokens, without the markers that removed versions leave among them."""
         with _reporting():
             self._connect().execute("INSERT INTO terms (terms) VALUES ('optimize')")
+            self._connect().execute("INSERT INTO grams (grams) VALUES ('optimize')")
 
-    def rows(self) -> Iterator[list[Any]]:
-        """Yield all the `docs` rows in order of id, a few thousand at a time."""
+    def blocks(self) -> list[Block]:
+        """Return all the `docs` rows, in order of id."""
         with _reporting():
-            cursor = self._connect().execute("SELECT * FROM docs ORDER BY id")
-            while rows := cursor.fetchmany(_ROWS_AT_ONCE):
-                yield rows
+            stored = self._connect().execute("SELECT number, packed FROM blocks ORDER BY number")
+            return [_decode_block(packed) if packed else self._pack(n) for n, packed in stored]
+
+    def fitting(self, clues: Sequence[Clue]) -> str:
+        """Return the ids of the versions whose grams fit any of the clues, with commas between."""
+        match = " OR ".join(map(_expression, clues))
+        sql = "SELECT group_concat(rowid) FROM grams WHERE grams MATCH ?"
+        with _reporting():
+            return self._connect().execute(sql, [match]).fetchone()[0] or ""
 
     def occurrences(self, term: str, offset_bits: int) -> str:
         """Return every occurrence of a term, as numbers with commas between.
@@ -150,6 +194,26 @@ class PostingsFile:
             self._db.execute("PRAGMA synchronous = NORMAL")
         return self._db
 
+    def _fill_blocks(self) -> None:
+        """Pack the empty blocks again, if there are too many. Those with no rows are dropped."""
+        db = self._connect()
+        empty = db.execute("SELECT number FROM blocks WHERE packed IS NULL").fetchall()
+        if len(empty) <= _EMPTY_BLOCKS_TOLERATED:
+            return
+        for (number,) in empty:
+            block = self._pack(number)
+            if block.ids:
+                packed = msgspec.msgpack.encode(block)
+                db.execute("UPDATE blocks SET packed = ? WHERE number = ?", [packed, number])
+            else:
+                db.execute("DELETE FROM blocks WHERE number = ?", [number])
+
+    def _pack(self, number: int) -> Block:
+        first = number * _IDS_IN_A_BLOCK
+        sql = "SELECT * FROM docs WHERE id >= ? AND id < ? ORDER BY id"
+        rows = self._connect().execute(sql, [first, first + _IDS_IN_A_BLOCK])
+        return block_of(list(map(Row._make, rows)))
+
     def _stamp(self) -> str | None:
         try:
             return str(self._connect().execute("SELECT max(stamp) FROM stamp").fetchone()[0])
@@ -157,9 +221,15 @@ class PostingsFile:
             return None
 
 
+def _expression(clue: Clue) -> str:
+    """Write a clue as an FTS5 query. A gram has no quotes, so it is only text between two."""
+    wanted = [f'"{gram}"' for gram in clue.grams] + [f'"{start}"*' for start in clue.prefixes]
+    return f"({' AND '.join(wanted)})"
+
+
 @contextmanager
 def _reporting() -> Iterator[None]:
     try:
         yield
-    except (sqlite3.Error, OSError) as error:
+    except (sqlite3.Error, OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
         raise IndexUnusable(str(error)) from None
