@@ -13,7 +13,11 @@ TIMES = {
     "search": "Search",
     "search_cold": "Search, words not cached",
     "search_after_publish": "Search just after a publish",
-    "search_first": "First search after a start",
+    "search_at_start": "First search, as soon as the daemon answers",
+    "search_first": "First search, once the daemon is idle",
+    "search_no_hit": "Search with no hit",
+    "search_substring": "Search that finds only a part of a word",
+    "scan": "Search in `scan` mode",
     "recall_hit": "Recall that gives a record",
     "recall_miss": "Recall that gives nothing",
     "open": "Open a session and get its prompt",
@@ -22,6 +26,12 @@ TIMES = {
     "import": "Import, write and index them all",
     "slowest read": "Another client's slowest read meanwhile",
     "slowest write": "Another client's slowest write meanwhile",
+}
+
+MEGABYTES = {
+    "mb": "Daemon's memory",
+    "mb_after_import": "The same, just after the import",
+    "index_mb": "Search index on disk",
 }
 
 
@@ -46,6 +56,9 @@ def targets(results):
     def write_ratio(name):
         return worst(lambda f: f[name] / (f["echo"] + f["commit"]))
 
+    def search_ratio(name):
+        return at(100_000, lambda f: f[name] / f["search_ordinary"])
+
     def recall_ratio(name):
         return at(10_000, lambda f: f[name] / f["recall_search"])
 
@@ -67,6 +80,9 @@ def targets(results):
             "×",
         ),
         ("Search, 100,000 ÷ 10,000", grown("search", 10_000), "≤ 5", "×"),
+        ("First search ÷ search at 100,000, at once", search_ratio("search_at_start"), "≤ 10", "×"),
+        ("First search ÷ search at 100,000, once idle", search_ratio("search_first"), "≤ 10", "×"),
+        ("Search with no hit ÷ search at 100,000", search_ratio("search_no_hit"), "≤ 10", "×"),
         ("Recall ÷ search at 10,000, hit", recall_ratio("recall_hit"), "≤ 1.5", "×"),
         ("Recall ÷ search at 10,000, miss", recall_ratio("recall_miss"), "≤ 1.5", "×"),
         ("Open and prompt, 100,000 ÷ 1,000", grown("open", 1000), "≤ 1.5", "×"),
@@ -134,6 +150,17 @@ def _table(header, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
+def by_size(results, heading):
+    """A column for each size, and a row for each figure that was measured."""
+    rows = [
+        [label, *(show(f[name]) for f in results.values())]
+        for labels, show in ((TIMES, duration), (MEGABYTES, "{:.0f} MB".format))
+        for name, label in labels.items()
+        if all(name in f for f in results.values())
+    ]
+    return _table([heading, *(f"{size:,}" for size in results)], rows)
+
+
 def tables(results):
     verdicts = []
     for name, figure, bound, unit in targets(results):
@@ -143,18 +170,7 @@ def tables(results):
             continue
         met = value <= float(bound[2:]) if bound[0] == "≤" else value >= float(bound[2:])
         verdicts.append([name, f"{value:.3g}{unit}", bound + unit, "yes" if met else "**no**"])
-    rows = [
-        [label, *(duration(f[name]) for f in results.values())] for name, label in TIMES.items()
-    ]
-    for name, label in (
-        ("mb", "Daemon's memory"),
-        ("mb_after_import", "The same, just after the import"),
-    ):
-        rows.append([label, *(f"{f[name]:.0f} MB" for f in results.values())])
-    parts = [
-        _table(["Measure", "Result", "Target", "Met"], verdicts),
-        _table(["Records", *(f"{size:,}" for size in results)], rows),
-    ]
+    parts = [_table(["Measure", "Result", "Target", "Met"], verdicts), by_size(results, "Records")]
     f = results.get(PEER_SIZE, {})
     if "peer_search" in f:
         versus = [

@@ -24,6 +24,8 @@ import syncing
 from scratch import resident_mb, scratch_daemon
 from words import Words
 
+from memd_client.wire.shapes import NewEntry
+
 ACTIVE_NOTES = 20
 
 
@@ -80,20 +82,26 @@ def fill(memd, records):
     return {"import": time.perf_counter() - start} | {f"slowest {k}": v for k, v in slowest.items()}
 
 
-def start_time(memd):
-    def once():
-        memd.stop()
-        start = time.perf_counter()
-        memd.start(wait=False)
-        while True:
-            try:
-                with closing(floors.BareClient(memd.socket_path())) as client:
-                    client.call("hello")
-                return time.perf_counter() - start
-            except OSError:
-                time.sleep(0.002)
+def index_mb(memd):
+    return (memd.root / ".memd/search.db").stat().st_size / 2**20
 
-    return median(once() for _ in range(3))
+
+def restart(memd):
+    """Seconds from starting the daemon until its first answer."""
+    memd.stop()
+    start = time.perf_counter()
+    memd.start(wait=False)
+    while True:
+        try:
+            with closing(floors.BareClient(memd.socket_path())) as client:
+                client.call("hello")
+            return time.perf_counter() - start
+        except OSError:
+            time.sleep(0.002)
+
+
+def start_time(memd):
+    return median(restart(memd) for _ in range(3))
 
 
 def wait_until_idle(memd):
@@ -126,15 +134,60 @@ def reads_and_writes(memd, records, words, echo, commit):
     return figures
 
 
-def searches(memd, records, words):
-    questions = [words.question_about(text) for _, text in random.Random(2).sample(records, 200)]
+def first_searches(memd, questions):
+    """A start's first search: as soon as the daemon answers, and once it has checked its files."""
+
+    def once(question, *, wait):
+        restart(memd)
+        if wait:
+            wait_until_idle(memd)
+        with memd.connect().session("first") as session:
+            return side_by_side(1, 1, call=lambda: session.search(question, "fts5"))["call"]
+
+    return {
+        "search_at_start": median(once(question, wait=False) for question in questions[:5]),
+        "search_first": median(once(question, wait=True) for question in questions[5:10]),
+    }
+
+
+def searches_without_keywords(memd, questions, words):
+    """Searches in which `auto` looks for substrings, in turn with ordinary ones, and a scan."""
+    session, ordinary = memd.session(), cycle(questions)
+    unanswerable = [words.question_about_nothing() for _ in range(200)]
+    # Stemming lets a few of them match after all.
+    misses = [text for text in unanswerable if not session.search(text, "fts5").total]
+    longest = (max(question.rstrip("?").split(), key=len) for question in questions)
+    parts = [word[1:] for word in longest if not session.search(word[1:], "fts5").total]
+    misses, parts = cycle(misses), cycle(parts)
+
+    def no_hit():
+        assert session.search(next(misses)).total == 0
+
+    def substring():
+        found = session.search(next(parts))
+        assert found.engine == "scan" and found.total
+
+    figures = side_by_side(
+        10,
+        search_ordinary=lambda: session.search(next(ordinary)),
+        search_no_hit=no_hit,
+        search_substring=substring,
+    )
+    session.close()
+    with memd.connect(timeout=900).session("scan") as session:
+        return figures | side_by_side(1, 3, scan=lambda: session.search(next(misses), "scan"))
+
+
+def searches(memd, texts, words):
+    questions = [words.question_about(text) for text in random.Random(2).sample(texts, 200)]
+    figures = first_searches(memd, questions)
     session, pending = memd.session(), cycle(questions)
 
     def search():
         assert session.search(next(pending)).engine == "fts5"
 
-    figures = side_by_side(1, 1, search_first=search)
-    figures |= side_by_side(1, 199, search_cold=search)
+    figures |= side_by_side(1, 200, search_cold=search)
+    figures |= searches_without_keywords(memd, questions, words)
     after = []
     for _ in range(30):
         session.write("note-2", words.text())
@@ -305,8 +358,7 @@ def measure(memd, size, echo, commit, peer):
     figures = {"start_empty": start_time(memd)} | fill(memd, records)
     figures["mb_after_import"] = resident_mb(memd.process.pid)
     figures["start"] = start_time(memd)
-    wait_until_idle(memd)
-    found, questions = searches(memd, records, words)
+    found, questions = searches(memd, [text for _, text in records], words)
     figures |= found | recalls(memd, questions)
     figures |= reads_and_writes(memd, records, words, echo, commit)
     if size == report.PEER_SIZE:
@@ -329,20 +381,54 @@ def measure_all(sizes, folder, echo, commit):
                 results[size][name] = times[str(size)]
         for size in sizes:
             results[size]["mb"] = resident_mb(daemons[size].process.pid)
+            results[size]["index_mb"] = index_mb(daemons[size])
     if report.PEER_SIZE in sizes:
         results[report.PEER_SIZE] |= syncing.measure(folder)
     return results
 
 
+def measure_entries(size, folder):
+    """Only what search costs, in a store of archived entries, which need no file each."""
+    words = Words(size)
+    texts = [words.text()[:124].rpartition(" ")[0] for _ in range(size)]
+    with scratch_daemon(folder) as memd:
+        start = time.perf_counter()
+        for at in range(0, size, 25_000):
+            entries = [NewEntry("agent", "user-global", text) for text in texts[at : at + 25_000]]
+            with memd.connect(timeout=900).session("import") as session:
+                session.seed(entries, archived=True)
+        memd.connect(owner=True, timeout=900).search("indexed", "fts5")
+        figures = {"import": time.perf_counter() - start}
+        figures["mb_after_import"] = resident_mb(memd.process.pid)
+        figures["start"] = start_time(memd)
+        figures |= searches(memd, texts, words)[0]
+        figures["search"] = figures["search_ordinary"]
+        return figures | {"mb": resident_mb(memd.process.pid), "index_mb": index_mb(memd)}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
+    parser.add_argument(
+        "--entries",
+        type=int,
+        nargs="?",
+        const=1_000_000,
+        metavar="COUNT",
+        help="measure only search, over this many entries; with no number, a million",
+    )
     parser.add_argument("--folder", default="/var/tmp", help="on a real disk; default: %(default)s")
     parser.add_argument("--plot", type=Path, metavar="SVG")
     parser.add_argument("--json", action="store_true", help="print every figure, in seconds")
     args = parser.parse_args()
     if "tmpfs" in subprocess.run(["df", "-T", args.folder], capture_output=True, text=True).stdout:
         parser.error(f"{args.folder} is in memory, where a sync costs nothing; pass --folder")
+    if args.entries is not None:
+        if args.entries < 1000:
+            parser.error("--entries needs at least 1000, to draw its questions from")
+        results = {args.entries: measure_entries(args.entries, args.folder)}
+        print(json.dumps(results, indent=1) if args.json else report.by_size(results, "Entries"))
+        return
     with (
         tempfile.TemporaryDirectory(prefix="memd-bench-", dir=args.folder) as folder,
         floors.echo_client(f"{folder}/echo.sock") as echo,

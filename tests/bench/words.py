@@ -1,7 +1,7 @@
 """Made-up text whose words are as unevenly common as real ones."""
 
 import random
-from itertools import accumulate
+from itertools import accumulate, count, islice
 
 _COMMON = ["the", "of", "and", "to", "a", "in", "is", "that", "for", "it", "we", "on", "with", "as"]
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aiou"]
@@ -19,6 +19,12 @@ class Words:
         """About 400 characters."""
         words = self._random.choices(self._vocabulary, cum_weights=self._zipf, k=100)
         return " ".join(words)[:404].rpartition(" ")[0]
+
+    def question_about_nothing(self):
+        """Its four words are spelled like the others, but none is in any text, even as a part."""
+        known = " ".join(self._vocabulary)
+        made = ("".join(self._random.choices(_SYLLABLES, k=3 + n % 2)) for n in count())
+        return self.question_about(" ".join(islice((w for w in made if w not in known), 4)))
 
     def question_about(self, text):
         telling = [word for word in text.split() if word not in _COMMON]
