@@ -1,6 +1,6 @@
 """The keyword index: terms on disk in FTS5, ranked in memory with BM25.
 
-`search.db` holds each version's terms and a row of facts about it. The first search loads those
+`search.db` holds each version's terms and a row of facts about it. Opening it loads those
 rows into a `Corpus`, and each search then adds the postings of any of its terms that the corpus
 hasn't cached. FTS5's own `bm25()` isn't used, because its statistics move with every write and a
 snapshot's results must not.
@@ -57,14 +57,16 @@ class KeywordIndex:
 
     def __init__(self, path: Path) -> None:
         self._file = PostingsFile(path)
-        # Loaded by the first search, and from then on extended together with the file.
-        self._corpus: Corpus | None = None
+        # Loaded when the file is opened, and from then on extended together with it.
+        self._corpus = Corpus()
         # How many versions have been removed since the file was last compacted.
         self._removed = 0
 
     def open(self, journal_identity: str) -> Position:
-        """Open the file, and return how far it has followed the journal."""
-        return self._file.open(f"{journal_identity} {VERSION}")
+        """Open and load the file, and return how far it has followed the journal."""
+        position = self._file.open(f"{journal_identity} {VERSION}")
+        self._load()
+        return position
 
     def prepare(self, versions: Sequence[Version]) -> _Prepared:
         """Split some versions' text into terms and grams."""
@@ -76,11 +78,10 @@ class KeywordIndex:
         """Index some new versions, and record the revisions at which earlier ones died."""
         rows, tokens, documents = prepared
         self._file.add(rows, tokens, deaths, position)
-        if self._corpus is not None:
-            self._corpus.add_blocks([block_of(rows)])
-            self._corpus.mark_dead(deaths)
-            self._corpus.add_terms(documents)
-            self._corpus.trim()
+        self._corpus.add_blocks([block_of(rows)])
+        self._corpus.mark_dead(deaths)
+        self._corpus.add_terms(documents)
+        self._corpus.trim()
 
     def dead(self) -> list[Lifetime]:
         """List the indexed versions that the head no longer has."""
@@ -92,17 +93,18 @@ class KeywordIndex:
         self._removed += len(versions)
 
     def compact(self) -> None:
-        """Rewrite the file and drop the corpus, if enough has been removed to be worth that.
+        """Rewrite the file and load it again, if enough has been removed to be worth that.
 
-        Until then, removed versions leave markers in the one and stay in the other.
+        Until then, removed versions leave markers in the file and stay in the corpus.
         """
         if self._removed > _REMOVALS_TOLERATED and self._removed > self._file.count() // 2:
             self._file.compact()
-            self._corpus, self._removed = None, 0
+            self._removed = 0
+            self._load()
 
     def delete(self) -> None:
         """Drop the file, and all that was loaded from it."""
-        self._corpus = None
+        self._corpus = Corpus()
         self._file.delete()
 
     def close(self) -> None:
@@ -111,8 +113,6 @@ class KeywordIndex:
 
     def is_quick(self, terms: list[str]) -> bool:
         """Return whether these terms can be ranked without the disk, and in about a millisecond."""
-        if self._corpus is None:
-            return False
         found = list(map(self._corpus.postings, terms))
         return None not in found and sum(len(p.docs) for p in found if p) <= _QUICK_POSTINGS
 
@@ -130,11 +130,12 @@ class KeywordIndex:
         """Return the ids of the versions that fit any of these clues, whoever sees them."""
         return np.fromstring(self._file.fitting(clues), np.int64, sep=",")
 
+    def _load(self) -> None:
+        corpus = Corpus()
+        corpus.add_blocks(self._file.blocks())
+        self._corpus = corpus
+
     def _corpus_with(self, terms: list[str]) -> Corpus:
-        if self._corpus is None:
-            corpus = Corpus()
-            corpus.add_blocks(self._file.blocks())
-            self._corpus = corpus
         for term in terms:
             if self._corpus.postings(term) is None:
                 listed = self._file.occurrences(term, OFFSET_BITS)
