@@ -145,8 +145,8 @@ def first_searches(memd, questions):
             return side_by_side(1, 1, call=lambda: session.search(question, "fts5"))["call"]
 
     return {
-        "search_at_start": median(once(question, wait=False) for question in questions[:5]),
-        "search_first": median(once(question, wait=True) for question in questions[5:10]),
+        "search_at_start": median(once(question, wait=False) for question in questions[:9]),
+        "search_first": median(once(question, wait=True) for question in questions[:9]),
     }
 
 
@@ -156,8 +156,8 @@ def searches_without_keywords(memd, questions, words):
     unanswerable = [words.question_about_nothing() for _ in range(200)]
     # Stemming lets a few of them match after all.
     misses = [text for text in unanswerable if not session.search(text, "fts5").total]
-    longest = (max(question.rstrip("?").split(), key=len) for question in questions)
-    parts = [word[1:] for word in longest if not session.search(word[1:], "fts5").total]
+    long_words = re.findall(r"\w{8}", " ".join(questions))
+    parts = [word[1:] for word in long_words if not session.search(word[1:], "fts5").total]
     misses, parts = cycle(misses), cycle(parts)
 
     def no_hit():
