@@ -11,7 +11,7 @@ from memd.markdown.fields import clean_tags
 from memd.ranking import globs, shell, tokens
 from memd.records import Note, Record
 
-# Raise the number with any change to what a record's terms are made from.
+# Raise the number with any change to what a record's terms or grams are made from.
 VERSION = f"1 {tokens.VERSION}"
 
 _LONGEST_MARKER = 128

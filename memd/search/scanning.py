@@ -28,6 +28,9 @@ from memd_client.wire.requests import Search
 
 log = logging.getLogger(__name__)
 
+# Up to this many candidates are quick to read one by one, whatever share of the records they are.
+_FEW = 1000
+
 
 class _Seen(NamedTuple):
     """A view's revision, and what its pending edits make of each record that they touch."""
@@ -61,6 +64,8 @@ class Scanner:
             seen = await self._journal.read(partial(_seen, caller))
             async with self._keywords.at(seen.rev) as index:
                 ids = await trio.to_thread.run_sync(_candidates, index, caller, request, seen.rev)
+        if ids is None:
+            return await self.scan(caller, request, limit)
         return await self._journal.read(partial(_scan_some, caller, request, limit, seen, ids))
 
 
@@ -69,15 +74,18 @@ def _seen(caller: Caller, tables: Tables) -> _Seen:
     return _Seen(view.rev, view.pending)
 
 
-def _candidates(index: KeywordIndex, caller: Caller, request: Search, rev: int) -> list[int]:
-    """List the versions that a caller sees, that pass a request's filters and that may match it."""
+def _candidates(index: KeywordIndex, caller: Caller, request: Search, rev: int) -> list[int] | None:
+    """List the versions that a caller sees, that pass a request's filters and that may match it.
+
+    Returns None if most of them may match, since reading by id takes twice as long as scanning.
+    """
     needles = scan.needles_of(request.query)
     tags = documents.tag_markers(request.tags or "")
     if not needles and not tags:
         return []
     clues = grams.clues_to(needles)
 
-    def passing(corpus: Corpus, visible: VisibleDocs) -> list[int]:
+    def passing(corpus: Corpus, visible: VisibleDocs) -> list[int] | None:
         mask = visible.mask & corpus.among(caller.within(request.scope), None)
         if request.kind:
             mask &= corpus.is_note == (request.kind == "note")
@@ -86,6 +94,8 @@ def _candidates(index: KeywordIndex, caller: Caller, request: Search, rev: int) 
             ids = ids[np.isin(ids, index.fitting(clues))]
         for tag in tags:
             ids = ids[np.isin(ids, corpus.versions_with([tag], visible))]
+        if len(ids) > max(_FEW, np.count_nonzero(mask) // 2):
+            return None
         versions: list[int] = ids.tolist()
         return versions
 

@@ -110,7 +110,9 @@ async def test_find_reads_only_the_records_that_may_match(idle_memd, home, monke
     monkeypatch.setattr(scan, "_score", lambda *both: read.append(both) or score(*both))
     async with scanner_beside(idle_memd, home) as (open_session, journal, scanner):
         session = await open_session("agent")
-        texts = [f"all about the walrus {n} 上线" for n in range(50)] + ["x=>y Zugangsschlüssel 备份"]
+        texts = [f"all about the walrus {n} 上线" for n in range(50)] + [
+            "x=>y Zugangsschlüssel 备份"
+        ]
         await session.seed([NewEntry("user", "workspace", text) for text in texts], archived=True)
         await session.commit()
         caller = callers(journal)[1]
@@ -119,6 +121,16 @@ async def test_find_reads_only_the_records_that_may_match(idle_memd, home, monke
             read.clear()
             assert (await scanner.find(caller, Search(query), 10)).total == total, query
             assert len(read) == total, query
+
+
+async def test_find_scans_when_most_records_may_match(idle_memd, home, monkeypatch):
+    monkeypatch.delattr("memd.search.scanning._scan_some")
+    async with scanner_beside(idle_memd, home) as (open_session, journal, scanner):
+        session = await open_session("agent")
+        entries = [NewEntry("user", "workspace", f"the walrus {n}") for n in range(1100)]
+        await session.seed(entries, archived=True)
+        await session.commit()
+        assert (await scanner.find(callers(journal)[1], Search("the"), 10)).total == 1100
 
 
 def test_equal_scores_put_the_workspaces_note_first(memd):
