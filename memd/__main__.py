@@ -52,7 +52,7 @@ def main() -> None:
 
 def _prepare_process() -> None:
     os.umask(0o077)
-    # memd multiplies no matrices, so a pool of BLAS threads would only cost memory.
+    # memd multiplies only small matrices, so a pool of BLAS threads would only cost memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # A thread that is busy with an import hands the interpreter back to the event loop sooner.
     sys.setswitchinterval(0.001)

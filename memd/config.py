@@ -6,8 +6,10 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, field
+from msgspec.structs import replace
 
 from memd_client.errors import InvalidInput
+from memd_client.locations import expand
 from memd_client.wire.shapes import Mode
 
 Policy = Literal["auto", "ask", "off"]
@@ -77,6 +79,12 @@ class Search(_Table, frozen=True):
     max_snippet_chars: _Positive = 160
 
 
+class Semantic(_Table, frozen=True):
+    """`[semantic]`: the folder of the model that searches by meaning. With none, that is off."""
+
+    model: Annotated[str, Meta(min_length=1)] | None = None
+
+
 class Recall(_Table, frozen=True):
     """`[recall]`: which of its parameters `recall` answers, and what hooks do with the answer."""
 
@@ -112,6 +120,7 @@ class Config(_Table, frozen=True):
     gate: Gate = field(default_factory=Gate)
     sessions: Sessions = Sessions()
     search: Search = Search()
+    semantic: Semantic = Semantic()
     recall: Recall = Recall()
     nudge: Nudge = Nudge()
 
@@ -137,7 +146,10 @@ def parse_config(table: dict[str, Any], path: str) -> Config:
     Raises InvalidInput with a message that names `path` and the bad key.
     """
     try:
-        return msgspec.convert(table, Config)
+        config = msgspec.convert(table, Config)
     except msgspec.ValidationError as error:
         reason = str(error).replace("`$.", "`")
         raise InvalidInput(f"{path}: {reason}; correct or remove that key") from None
+    if model := config.semantic.model:
+        return replace(config, semantic=Semantic(expand(model, start=os.path.dirname(path))))
+    return config

@@ -120,6 +120,7 @@ def _background_tasks(service: Service) -> list[_Task]:
     return [
         service.mirror.run,
         service.engines.run,
+        service.semantic.run,
         partial(timers.publish_and_expire, service),
         partial(timers.nudge, service),
     ]

@@ -74,6 +74,9 @@ COMMANDS = {
     "sync init": ("sync.init", "start syncing with a git remote"),
     "sync status": ("sync.status", "show how sync is going"),
     "sync off": ("sync.off", "stop syncing"),
+    "semantic enable": ("semantic.enable", "search by meaning too, with a small local model"),
+    "semantic disable": ("semantic.disable", "search by keywords alone again"),
+    "semantic status": ("semantic.status", "show the model, and how much is embedded"),
     "service install": ("service.install", "run memd as a systemd user service"),
     "service remove": ("service.remove", "remove that service"),
 }

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -119,18 +119,21 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 
 
 @contextmanager
-def progress(what: str) -> Iterator[None]:
-    """Show a moving bar on stderr, if that is a terminal. The daemon reports no percentage."""
+def progress(what: str) -> Iterator[Callable[[int, int], None]]:
+    """Show a moving bar on stderr, if that is a terminal.
+
+    Yields a function that takes how much is done and of what total, for where that is known.
+    """
     if not sys.stderr.isatty():
-        yield
+        yield lambda done, total: None
         return
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
-    console = Console(stderr=True)
-    with Progress(what, BarColumn(), TimeElapsedColumn(), console=console, transient=True) as bar:
-        bar.add_task(what, total=None)
-        yield
+    columns = what, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(what, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def text_of(data: bytes) -> str:

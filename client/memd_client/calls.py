@@ -89,6 +89,7 @@ class ClientCalls(MemoryCalls):
     hook = _Call(requests.Hook)
     adapters = _Call(requests.AdapterList)
     status = _Call(requests.Status)
+    semantic_status = _Call(requests.SemanticStatus)
     inbox = _Call(requests.ReviewList)
     decide = _Call(requests.ReviewDecide)
     audit = _Call(requests.AuditList)

@@ -39,7 +39,7 @@ class Locations(NamedTuple):
     def runtime(self, given: StrPath | None = None) -> str:
         """Return the runtime folder that a daemon started in this environment would use."""
         if chosen := given or os.environ.get("MEMD_RUNTIME_DIR"):
-            return _expand(chosen)
+            return expand(chosen)
         return self.default_runtime()
 
     def default_runtime(self) -> str:
@@ -58,9 +58,9 @@ class Locations(NamedTuple):
 
 def locate(root: StrPath | None = None, config: StrPath | None = None) -> Locations:
     """Resolve the root and the configuration file from arguments, environment and defaults."""
-    config = _expand(config or os.environ.get("MEMD_CONFIG") or _default_config())
+    config = expand(config or os.environ.get("MEMD_CONFIG") or _default_config())
     root = root or os.environ.get("MEMD_ROOT") or _configured_root(config)
-    return Locations(_expand(root or os.environ.get("DSH_MEMORY_ROOT") or _default_root()), config)
+    return Locations(expand(root or os.environ.get("DSH_MEMORY_ROOT") or _default_root()), config)
 
 
 def folder_id(folder: str) -> str | None:
@@ -99,7 +99,7 @@ def _configured_root(config: str) -> str | None:
     if not isinstance(root, str) or not root:
         raise InvalidInput(f"{config}: `root` must be a folder's path, in quotes")
     # Relative to the file, so that the working directory can't choose another memory.
-    return _expand(root, start=os.path.dirname(config))
+    return expand(root, start=os.path.dirname(config))
 
 
 def _default_config() -> str:
@@ -114,5 +114,6 @@ def _default_root() -> str:
     return platformdirs.user_data_dir("memd")
 
 
-def _expand(path: StrPath, start: str = "") -> str:
+def expand(path: StrPath, start: str = "") -> str:
+    """Make a path absolute, from `start` if it is relative, with `~` and variables filled in."""
     return os.path.abspath(os.path.join(start, os.path.expanduser(os.path.expandvars(path))))

@@ -23,7 +23,7 @@ async def digest(service: Service, peer: Peer, request: requests.Digest) -> resu
     budget = service.context.config.default_write_budget
     fresh: list[Candidate] = []
     for candidate in await trio.to_thread.run_sync(propose, messages, request.topic_hint, budget):
-        alike = await service.engines.most_like(caller, candidate.body)
+        alike = await service.similar.by_words(caller, candidate.body)
         if not any(says(record.text, candidate.body) for record in alike):
             fresh.append(candidate)
             if len(fresh) == most:

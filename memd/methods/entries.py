@@ -12,6 +12,7 @@ from memd.records import Entry, Lookup, Record, Ref
 from memd.rpc.peer import Peer
 from memd.rules import editing, limits, matching, validation
 from memd.rules.recall_fields import with_fields, with_fields_of
+from memd.search.similar import PENDING_COMPARED
 from memd.service.service import Service
 from memd.service.writes import Answer
 from memd.store.tables import Tables
@@ -27,8 +28,6 @@ from memd_client.wire.shapes import NewEntry, Scope, Track
 
 _MAX_MATCHES = 20
 _DEFAULT_PAGE = 20
-# How many of a session's pending entries a new one is compared with. The index doesn't have them.
-_PENDING_COMPARED = 20
 
 # entry.add
 
@@ -46,23 +45,23 @@ async def add(
 ) -> Answer[results.EntryAdded]:
     """Add one entry, and name the records that are like it."""
     caller = service.writes.session_of(request).caller(peer, live=True)
-    alike = await service.engines.published_like(caller, request.text)
-    steps = Steps("add", partial(_plan_add, [record.ref for record in alike]), _added)
+    alike = await service.similar.for_a_write(caller, request.text)
+    steps = Steps("add", partial(_plan_add, alike), _added)
     return await service.writes.submit(peer, request, steps)
 
 
-def _plan_add(alike: list[Ref], draft: Draft, request: requests.EntryAdd) -> _Added:
+def _plan_add(alike: dict[Ref, float], draft: Draft, request: requests.EntryAdd) -> _Added:
     new = NewEntry(request.track, request.scope, request.text, request.source, request.tags)
     entry = with_fields(draft.new_entry(new, archived=request.archived), request)
     view = draft.view
-    others = [*filter(None, map(view.get, alike)), *view.newest_pending_entries(_PENDING_COMPARED)]
+    others = [*filter(None, map(view.get, alike)), *view.newest_pending_entries(PENDING_COMPARED)]
     if request.skip_duplicate:
         active = view.entries_that_may_contain(entry.text, (entry.memory,), None, archived=False)
         for other in chain(active, others):
             if isinstance(other, Entry) and _is_duplicate(other, entry):
                 return _Added(other, [], duplicate=True)
     draft.add(entry)
-    return _Added(entry, most_similar(entry.text, dict.fromkeys(others)), duplicate=False)
+    return _Added(entry, most_similar(entry.text, dict.fromkeys(others), alike), duplicate=False)
 
 
 def _is_duplicate(old: Entry, new: Entry) -> bool:

@@ -32,7 +32,9 @@ async def search(service: Service, peer: Peer, request: requests.Search) -> resu
         matches = await trio.to_thread.run_sync(_matches, service.context, hits)
     else:
         matches = _matches(service.context, hits)
-    return results.Found(hits.engine, hits.total, hits.total > limit, matches)
+    return results.Found(
+        hits.engine, hits.total, hits.total > limit, matches, hits.nearest is not None
+    )
 
 
 def _matches(context: Context, hits: Hits) -> list[Match]:
@@ -45,7 +47,8 @@ def _match(context: Context, hits: Hits, score: float, record: Record) -> Match:
     found = hits.locate(text)
     if not found and isinstance(record, Note) and (found := hits.locate(record.summary)):
         text = record.summary
-    shown = snippet(text, found, hits.weights, context.config.search.max_snippet_chars)
+    near = (hits.nearest or {}).get(record.ref, 0)
+    shown = snippet(text, found, hits.weights, context.config.search.max_snippet_chars, near)
     return Match(
         kind=record.kind,
         scope=scope_of(record.memory),

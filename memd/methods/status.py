@@ -1,4 +1,4 @@
-"""How things stand: `hello`, `budget` and `status`."""
+"""How things stand: `hello`, `budget`, `status` and `semantic.status`."""
 
 import os
 from functools import partial
@@ -59,7 +59,18 @@ async def status(service: Service, peer: Peer, request: requests.Status) -> resu
     owner = service.caller(peer, None, live=True)
     await service.mirror.catch_up(owner.memories)
     sessions = [_session_info(session, service.journal.tables) for session in service.sessions]
-    return await service.journal.read(partial(_report, service, owner, sessions))
+    report = await service.journal.read(partial(_report, service, owner, sessions))
+    if (model := await service.semantic.report()).problem:
+        report.problems.append(model.advice)
+    return report
+
+
+async def semantic(
+    service: Service, peer: Peer, request: requests.SemanticStatus
+) -> results.SemanticReport:
+    """Report the model that searches by meaning, and how far it has got."""
+    await service.mirror.catch_up(service.caller(peer, None, live=True).memories)
+    return await service.semantic.report()
 
 
 def _session_info(session: OpenSession, tables: Tables) -> shapes.SessionInfo:

@@ -67,6 +67,7 @@ AGENT_METHODS: dict[type[requests.Request[Any]], Handler] = {
 # Only the owner socket offers these.
 OWNER_METHODS: dict[type[requests.Request[Any]], Handler] = {
     requests.Status: status.status,
+    requests.SemanticStatus: status.semantic,
     requests.ReviewList: review.list_items,
     requests.ReviewWatch: review.watch,
     requests.ReviewDecide: review.decide,

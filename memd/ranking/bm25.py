@@ -51,10 +51,17 @@ class Ranked(NamedTuple):
     hits: list[Hit]
     total: int
     weights: dict[str, float]
+    # Whether there is no hit that has any of the query's terms.
+    lacks_keywords: bool
 
 
 def rank(query: Query, parts: Sequence[Part]) -> Ranked:
     """Rank the visible documents of all the parts as one collection, best first."""
+    return best(query, parts, *score(query, parts))
+
+
+def score(query: Query, parts: Sequence[Part]) -> tuple[dict[str, float], list[Floats]]:
+    """Return the idf of each term found, and each part's scores, which are 0 where not eligible."""
     documents = sum(part.visible.documents for part in parts)
     notes = sum(part.visible.notes for part in parts)
     mean_length = max(1, sum(part.visible.note_terms for part in parts)) / max(1, notes)
@@ -65,22 +72,26 @@ def rank(query: Query, parts: Sequence[Part]) -> Ranked:
         )
         if having:
             weights[term] = math.log(1 + (documents - having + 0.5) / (having + 0.5))
+    return weights, [_scores(part, weights, mean_length) * eligible(part, query) for part in parts]
 
-    best, total = [], 0
-    for number, part in enumerate(parts):
-        scores = _scores(part, weights, mean_length)
-        scores *= _eligible(part, query)
+
+def best(
+    query: Query, parts: Sequence[Part], weights: dict[str, float], scored: Sequence[Floats]
+) -> Ranked:
+    """Pick the best of the documents whose scores are above 0."""
+    leaders, total = [], 0
+    for number, (part, scores) in enumerate(zip(parts, scored, strict=True)):
         matching = int(np.count_nonzero(scores))
         total += matching
-        best += [
+        leaders += [
             (-float(scores[doc]), _tie_break(part.corpus, doc), number, doc)
             for doc in _top(part.corpus, scores, min(matching, query.limit))
         ]
     hits = [
         Hit(-score, number, int(parts[number].corpus.ids[doc]))
-        for score, _, number, doc in sorted(best)[: query.limit]
+        for score, _, number, doc in sorted(leaders)[: query.limit]
     ]
-    return Ranked(hits, total, weights)
+    return Ranked(hits, total, weights, lacks_keywords=not total)
 
 
 def _postings(part: Part, term: str) -> Postings:
@@ -110,7 +121,7 @@ def _scores(part: Part, weights: dict[str, float], mean_length: float) -> Floats
     return scores
 
 
-def _eligible(part: Part, query: Query) -> Mask:
+def eligible(part: Part, query: Query) -> Mask:
     """Return the mask of the visible documents that pass the query's filters."""
     mask = part.visible.mask
     if query.kind:

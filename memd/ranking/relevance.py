@@ -10,7 +10,10 @@ record has counts 1, a common word next to nothing, and a long prompt a little l
 note is scored by its best passage, or it would share some words with every prompt.
 
 A record gets `CUE_BONUS` more if one of its cues of two or more terms is wholly in the prompt. It
-is given if it then reaches `THRESHOLD`, and comes near the best record's score.
+is given if it then reaches the threshold, and comes near the best record's score.
+
+With a model, a record's *strength* is its cosine + 0.4 × that score. It is given if that reaches
+0.86, or if its words would have been enough and its meaning is not wholly unrelated.
 """
 
 import math
@@ -20,13 +23,18 @@ from typing import NamedTuple
 import numpy as np
 
 from memd.ranking import tokens
-from memd.ranking.corpus import Corpus, VisibleDocs
+from memd.ranking.chunks import CHUNK_CHARS
+from memd.ranking.corpus import Corpus, Floats, VisibleDocs
+from memd.ranking.vectors import Nearness
 from memd.records import Record
 
-THRESHOLD = 1.11
 CUE_BONUS = 0.5
 SHARE_OF_BEST = 0.8
 
+_THRESHOLD = 1.11
+_WEIGHT_BESIDE_COSINE = 0.4
+_THRESHOLD_WITH_COSINE = 0.86
+_UNRELATED_COSINE = 0.2
 _LENGTH_POWER = 0.15
 # A request is at the start or the end of a long prompt, and what was pasted is between.
 _CHARS_AT_EACH_END = 2000
@@ -35,10 +43,38 @@ _MOST_TERMS = 400
 _MOST_CANDIDATES = 24
 
 
+class Candidate(NamedTuple):
+    """A version, its score by words, and its cosine if a model was used."""
+
+    version: int
+    score: float
+    cosine: float | None
+
+    @property
+    def strength(self) -> float:
+        """What candidates for one prompt are ordered by."""
+        if self.cosine is None:
+            return self.score
+        return self.cosine + _WEIGHT_BESIDE_COSINE * self.score
+
+    @property
+    def has_enough_words(self) -> bool:
+        """Whether it would be given with no model."""
+        return self.score >= _THRESHOLD
+
+    @property
+    def is_relevant(self) -> bool:
+        """Whether it matters enough to be given."""
+        if self.cosine is None:
+            return self.has_enough_words
+        is_related = self.cosine > _UNRELATED_COSINE
+        return self.strength >= _THRESHOLD_WITH_COSINE or (self.has_enough_words and is_related)
+
+
 class Scored(NamedTuple):
     """The versions that may reach the threshold, the best first, and what each term counted."""
 
-    candidates: list[tuple[float, int]]
+    candidates: list[Candidate]
     weights: dict[str, float]
 
 
@@ -52,8 +88,42 @@ def units_of(prompt: str) -> dict[str, float]:
     return {term: _unit(term) for term in terms}
 
 
-def score(units: Mapping[str, float], corpus: Corpus, visible: VisibleDocs) -> Scored:
+def texts_to_embed(prompt: str) -> list[str]:
+    """Return a prompt whole, or both ends of one that is too long for a model to read."""
+    if len(prompt) <= 2 * CHUNK_CHARS:
+        return [prompt]
+    return [prompt[:CHUNK_CHARS], prompt[-CHUNK_CHARS:]]
+
+
+def score(
+    units: Mapping[str, float], nearness: Nearness | None, corpus: Corpus, visible: VisibleDocs
+) -> Scored:
     """Score the visible documents, without the bonus for cues. The terms' postings are loaded."""
+    scores, weights = _by_words(units, corpus, visible)
+    strengths, cosines = scores, None
+    may_pass = scores + CUE_BONUS >= _THRESHOLD
+    if nearness is not None:
+        cosines = nearness.cosines(corpus.ids)
+        strengths = cosines + _WEIGHT_BESIDE_COSINE * scores
+        may_pass |= strengths + _WEIGHT_BESIDE_COSINE * CUE_BONUS >= _THRESHOLD_WITH_COSINE
+    docs = np.flatnonzero(may_pass & visible.mask)
+    # Of equals, the newest comes first.
+    best_docs = docs[np.lexsort((docs, strengths[docs]))][::-1][:_MOST_CANDIDATES]
+    candidates = [
+        Candidate(
+            int(corpus.ids[doc]),
+            float(scores[doc]),
+            None if cosines is None else float(cosines[doc]),
+        )
+        for doc in best_docs
+    ]
+    return Scored(candidates, weights)
+
+
+def _by_words(
+    units: Mapping[str, float], corpus: Corpus, visible: VisibleDocs
+) -> tuple[Floats, dict[str, float]]:
+    """Return each document's score, and what each term counted."""
     scores = np.zeros(len(corpus), np.float32)
     passages = np.zeros(len(corpus.passage_doc), np.float32)
     damping = sum(units.values()) ** _LENGTH_POWER
@@ -73,10 +143,7 @@ def score(units: Mapping[str, float], corpus: Corpus, visible: VisibleDocs) -> S
         best = np.zeros(len(corpus), np.float32)
         np.maximum.at(best, corpus.passage_doc.take(touched), passages.take(touched))
         scores += best
-    docs = np.flatnonzero((scores >= THRESHOLD - CUE_BONUS) & visible.mask)
-    # Of equal scores, the newest comes first.
-    best_docs = docs[np.lexsort((docs, scores[docs]))][::-1][:_MOST_CANDIDATES]
-    return Scored([(float(scores[doc]), int(corpus.ids[doc])) for doc in best_docs], weights)
+    return scores, weights
 
 
 def cue_in(record: Record, prompt_terms: Iterable[str]) -> str | None:

@@ -1,27 +1,45 @@
 """Finding the records that say much the same as a text, so that an outdated one can be replaced.
 
-Two texts are similar if Dice's coefficient over their distinct terms is at least a half. That can't
-tell a duplicate from a changed value, so memd only points them out, and never merges them.
+Two texts are similar if Dice's coefficient over their distinct terms is at least a half, or if a
+model gives them a cosine of `MIN_COSINE`. Neither can tell a duplicate from a changed value, so
+memd only points them out, and never merges them.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+import numpy as np
+
+from memd.ranking.corpus import Corpus, VisibleDocs
 from memd.ranking.tokens import terms_of
-from memd.records import Note, Record
+from memd.ranking.vectors import Nearness
+from memd.records import Note, Record, Ref
 
-_THRESHOLD = 0.5
+MIN_COSINE = 0.75
+
+_MIN_DICE = 0.5
 _MOST_SHOWN = 3
 _CHARS_COMPARED = 2000
 # These say that a fact has changed, and not what it is about.
 _WORDS_OF_CHANGE = frozenset(terms_of("now currently instead longer anymore"))
 
 
-def most_similar(text: str, records: Iterable[Record]) -> list[Record]:
+def most_similar(
+    text: str, records: Iterable[Record], cosines: Mapping[Ref, float]
+) -> list[Record]:
     """List the few records that are most like a text, of those that are like it at all."""
     terms = _terms(text)
-    scored = [(_likeness(terms, record), record) for record in records]
-    scored.sort(key=lambda pair: pair[0], reverse=True)
-    return [record for score, record in scored[:_MOST_SHOWN] if score >= _THRESHOLD]
+    scored = [(_likeness(terms, record), cosines.get(record.ref, 0), record) for record in records]
+    scored.sort(key=lambda each: each[0] + each[1], reverse=True)
+    alike = [record for dice, cosine, record in scored if dice >= _MIN_DICE or cosine >= MIN_COSINE]
+    return alike[:_MOST_SHOWN]
+
+
+def nearest_versions(nearness: Nearness, corpus: Corpus, visible: VisibleDocs) -> list[int]:
+    """List the few visible versions that are nearest in meaning, of those that are near enough."""
+    cosines = nearness.cosines(corpus.ids)
+    docs = np.flatnonzero((cosines >= MIN_COSINE) & visible.mask)
+    versions: list[int] = corpus.ids[docs[np.argsort(-cosines[docs])[:_MOST_SHOWN]]].tolist()
+    return versions
 
 
 def _likeness(terms: set[str], record: Record) -> float:

@@ -17,16 +17,17 @@ class Snippet(NamedTuple):
 
 
 def snippet(
-    text: str, found: Sequence[Occurrence], weights: Mapping[str, float], size: int
+    text: str, found: Sequence[Occurrence], weights: Mapping[str, float], size: int, near: int = 0
 ) -> Snippet:
     """Cut out the part of a text that has the most heavily weighted matches.
 
-    The result has at most `size` characters, ellipses included. `found` must be in order.
+    The result has at most `size` characters, ellipses included. `found` must be in order. With no
+    match, the part starts at `near`.
     """
     start, end = 0, len(text)
     if end > size:
         room = max(1, size - 2 * len(_ELLIPSIS))
-        first, last = _best_run(found, weights, room)
+        first, last = _best_run(found, weights, room) if found else (near, near)
         start, end = _widen(text, first, last, room)
     before = _ELLIPSIS if start and size > 2 else ""
     after = _ELLIPSIS if end < len(text) and size > 2 else ""

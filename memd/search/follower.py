@@ -16,15 +16,23 @@ slow part. Searches go on meanwhile, and wait only while the prepared batch is a
 
 import logging
 from bisect import bisect_left
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, closing, contextmanager
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import trio
 
+from memd.store.index_file import IndexUnusable, Lifetime, Position
 from memd.store.journal import Journal
-from memd.store.postings import IndexUnusable, Lifetime, Position
 from memd.store.tables import Tables
 from memd.store.versions import Version
 from memd.wakeup import Wakeup
@@ -69,6 +77,13 @@ class Index(Protocol):
 
 
 AnyIndex = TypeVar("AnyIndex", bound=Index)
+T = TypeVar("T")
+# Gives the revisions that the open sessions read.
+Snapshots = Callable[[], Iterable[int]]
+
+
+class Retired(Exception):
+    """The index has been closed for good, and another may now have its file."""
 
 
 class _Wanted(NamedTuple):
@@ -93,14 +108,11 @@ class _Batch(NamedTuple):
 
 
 class Follower(Generic[AnyIndex]):
-    """Feeds an index with the journal's versions, and lends it to one user at a time.
+    """Feeds an index with the journal's versions, and lends it to one user at a time."""
 
-    `snapshots` gives the revisions that the open sessions read.
-    """
-
-    def __init__(
-        self, journal: Journal, index: AnyIndex, snapshots: Callable[[], Iterable[int]]
-    ) -> None:
+    def __init__(self, journal: Journal, index: AnyIndex, snapshots: Snapshots) -> None:
+        # Why the last attempt to catch up failed, if it did.
+        self.problem: str | None = None
         self._snapshots = snapshots
         # The oldest revision that each search under way may need.
         self._searches: list[int] = []
@@ -110,22 +122,30 @@ class Follower(Generic[AnyIndex]):
         self._lock = trio.Lock()
         # The id of the last version in the index, or None while it is closed.
         self._position: int | None = None
-        self._committed = Wakeup()
-        journal.after_commit.append(self._committed.set)
+        self._is_retired = False
+        self._behind = Wakeup()
 
     async def run(self) -> None:
         """Index each new version soon after it is published, until cancelled."""
-        with closing(self._index):
+        self._journal.after_commit.append(self._behind.set)
+        try:
             while True:
-                try:
-                    versions = self._journal.tables.versions
-                    await self._advance_to(versions.last_id(versions.head()))
-                    await self._prune()
-                except (IndexUnusable, MemdError) as error:
-                    log.warning("can't update the search index: %s", error)
-                    await self.reset()
-                await self._committed.wait()
+                await self._catch_up()
+                await self._behind.wait()
                 await trio.sleep(_GATHER_SECONDS)
+        finally:
+            self._journal.after_commit.remove(self._behind.set)
+            await self._close()
+
+    def wake(self) -> None:
+        """Have `run` try again to catch up."""
+        self.problem = None
+        self._behind.set()
+
+    async def position(self) -> int:
+        """Return the id of the last version that the index has been given."""
+        await self._advance_to(0)
+        return self._position or 0
 
     @contextmanager
     def keeping_from(self, rev: int) -> Iterator[None]:
@@ -148,11 +168,58 @@ class Follower(Generic[AnyIndex]):
                     yield self._index
                     return
 
-    async def reset(self) -> None:
-        """Delete the index. It is built again when it is next needed."""
-        async with self._feeding, self._lock:
+    async def with_rebuild(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Make an attempt, and if the index turns out to be unusable, one more with a new index."""
+        try:
+            return await attempt()
+        except IndexUnusable as error:
+            log.warning("rebuilding a search index: %s", error)
+            await self.reset()
+            return await attempt()
+
+    @asynccontextmanager
+    async def taken_out(self) -> AsyncIterator[AnyIndex]:
+        """Lend the index for any change. Afterwards it is opened afresh, and catches up."""
+        async with self._exclusively():
             self._position = None
-            self._index.delete()
+            yield self._index
+        self.wake()
+
+    async def reset(self) -> None:
+        """Delete the index, and have it built again."""
+        async with self.taken_out() as index:
+            index.delete()
+
+    async def retire(self) -> None:
+        """Close the index for good, once `run` is cancelled. Later uses raise `Retired`."""
+        self._is_retired = True
+        await self._close()
+
+    async def _close(self) -> None:
+        with trio.CancelScope(shield=True):
+            async with self._feeding, self._lock:
+                self._position = None
+                self._index.close()
+
+    @asynccontextmanager
+    async def _exclusively(self) -> AsyncIterator[None]:
+        async with self._feeding, self._lock:
+            if self._is_retired:
+                raise Retired("the model has changed")
+            yield
+
+    async def _catch_up(self) -> None:
+        """Index up to the head, and prune. After a failure, the next attempt starts afresh."""
+        try:
+            versions = self._journal.tables.versions
+            await self._advance_to(versions.last_id(versions.head()))
+            await self._prune()
+            self.problem = None
+        except (IndexUnusable, MemdError) as error:
+            log.warning("can't update a search index: %s", error)
+            async with self._exclusively():
+                self._position, self.problem = None, str(error)
+                self._index.delete()
 
     def _has_reached(self, version_id: int) -> bool:
         return self._position is not None and self._position >= version_id
@@ -160,11 +227,14 @@ class Follower(Generic[AnyIndex]):
     async def _advance_to(self, version_id: int) -> None:
         """Index a few versions at a time, so that searches of older snapshots go on meanwhile."""
         while not self._has_reached(version_id):
-            async with self._feeding:
-                if self._position is None:
-                    async with self._lock:
+            if self._position is None:
+                async with self._exclusively():
+                    if self._position is None:
                         self._position = await self._journal.read(self._open)
-                elif self._position < version_id and not await self._index_some(self._position):
+            async with self._feeding:
+                if self._position is None or self._position >= version_id:
+                    continue
+                if not await self._index_some(self._position):
                     # The versions that were wanted have been purged.
                     self._position = version_id
 
@@ -172,7 +242,7 @@ class Follower(Generic[AnyIndex]):
         """Remove the versions that nothing sees any more, a few at a time."""
         more = True
         while more:
-            async with self._feeding, self._lock:
+            async with self._exclusively():
                 job = partial(self._prune_some, self._wanted())
                 more = self._position is not None and await self._journal.read(job)
 

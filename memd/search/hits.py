@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from memd.ranking.snippets import Occurrence
 from memd.records import Record, Ref
-from memd.store.postings import IndexUnusable
+from memd.store.index_file import IndexUnusable
 from memd.store.tables import Tables
 from memd.transactions.view import Caller
 
@@ -22,6 +22,8 @@ class Hits(NamedTuple):
     locate: Callable[[str], list[Occurrence]]
     # Where each hit's text comes nearest to the query's meaning. None if that wasn't used.
     nearest: Mapping[Ref, int] | None = None
+    # Whether the index was asked, and no hit has any of the query's terms.
+    lacks_keywords: bool = False
 
 
 def checked_record(version_id: int, caller: Caller, rev: int, tables: Tables) -> Record | None:

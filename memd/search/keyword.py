@@ -14,14 +14,17 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from memd.ranking import fusion
 from memd.ranking.blocks import Row, block_of
 from memd.ranking.bm25 import Part, Query, Ranked, rank
 from memd.ranking.corpus import OFFSET_BITS, Corpus, Ints, VisibleDocs
 from memd.ranking.documents import VERSION, Document, document_of
 from memd.ranking.grams import Clue, grams_of
+from memd.ranking.vectors import Meaning
 from memd.records import Entry, Note, Record
 from memd.store.base import NEVER
-from memd.store.postings import Lifetime, Position, PostingsFile, Tokens
+from memd.store.index_file import Lifetime, Position
+from memd.store.postings import PostingsFile, Tokens
 from memd.store.versions import Version
 from memd.transactions.view import Caller
 
@@ -144,7 +147,7 @@ class KeywordIndex:
 
 
 def rank_with_pending(
-    query: Query, searched: Searched, corpus: Corpus, visible: VisibleDocs
+    query: Query, searched: Searched, meaning: Meaning | None, corpus: Corpus, visible: VisibleDocs
 ) -> Ranked:
     """Rank the visible documents, with a session's pending records in the place of theirs.
 
@@ -158,7 +161,7 @@ def rank_with_pending(
     parts = [Part(corpus, visible)]
     if searched.pending:
         parts.append(_pending_part(searched.pending, query))
-    return rank(query, parts)
+    return fusion.rank(query, parts, meaning[: len(parts)]) if meaning else rank(query, parts)
 
 
 def _documents(versions: Sequence[Version]) -> dict[int, Document]:

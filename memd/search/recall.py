@@ -16,6 +16,7 @@ from memd.ranking.snippets import Occurrence
 from memd.records import Note, Record
 from memd.search.engines import Engines
 from memd.search.hits import checked_record
+from memd.search.semantic import Semantic
 from memd.store.journal import Journal
 from memd.store.tables import Tables
 from memd.transactions.view import Caller, View
@@ -29,6 +30,8 @@ class Relevant(NamedTuple):
     record: Record
     why: str
     weights: dict[str, float]
+    # Where its passage starts if it has none of those terms.
+    near: int = 0
 
     def occurrences(self) -> list[Occurrence]:
         """Find those terms in the record's text."""
@@ -38,9 +41,10 @@ class Relevant(NamedTuple):
 class Recall:
     """Looks in a session's snapshot, less what the session has itself replaced or removed."""
 
-    def __init__(self, journal: Journal, engines: Engines) -> None:
+    def __init__(self, journal: Journal, engines: Engines, semantic: Semantic) -> None:
         self._journal = journal
         self._engines = engines
+        self._semantic = semantic
 
     async def by_text(
         self, caller: Caller, prompt: str, is_shown: Callable[[Record], bool]
@@ -49,25 +53,26 @@ class Recall:
         if not (units := relevance.units_of(prompt)):
             return []
         rev = View(self._journal.tables, caller).rev
+        meaning = await self._semantic.measure(caller, rev, relevance.texts_to_embed(prompt))
+        nearness = meaning.published if meaning else None
         scored = await self._engines.in_snapshot(
-            caller, list(units), partial(relevance.score, units)
+            caller, rev, list(units), partial(relevance.score, units, nearness)
         )
-        found = []
+        found: list[tuple[float, Relevant]] = []
         with self._journal.tables as tables:
-            for score, version in scored.candidates:
-                record = checked_record(version, caller, rev, tables)
+            for candidate in scored.candidates:
+                record = checked_record(candidate.version, caller, rev, tables)
                 if record is None or is_shown(record):
                     continue
                 if cue := relevance.cue_in(record, units):
-                    score += relevance.CUE_BONUS
-                if score >= relevance.THRESHOLD and _still_standing(record, caller, tables):
-                    found.append((score, record, cue))
+                    candidate = candidate._replace(score=candidate.score + relevance.CUE_BONUS)
+                if candidate.is_relevant and _still_standing(record, caller, tables):
+                    why = _reason(record, candidate, cue, scored.weights)
+                    near = nearness.nearest(candidate.version).start if nearness else 0
+                    found.append((candidate.strength, Relevant(record, why, scored.weights, near)))
         found.sort(key=lambda each: each[0], reverse=True)
-        return [
-            Relevant(record, _reason(record, cue, scored.weights), scored.weights)
-            for score, record, cue in found
-            if score >= relevance.SHARE_OF_BEST * found[0][0]
-        ]
+        least = relevance.SHARE_OF_BEST * found[0][0] if found else 0
+        return [relevant for strength, relevant in found if strength >= least]
 
     async def by_command(self, caller: Caller, line: str) -> list[Relevant]:
         """List the records whose `commands` name a command that this line runs."""
@@ -102,7 +107,7 @@ class Recall:
             return []
         rev = View(self._journal.tables, caller).rev
         versions = await self._engines.in_snapshot(
-            caller, markers, lambda corpus, visible: corpus.versions_with(markers, visible)
+            caller, rev, markers, lambda corpus, visible: corpus.versions_with(markers, visible)
         )
 
         def passing(tables: Tables) -> list[Relevant]:
@@ -136,7 +141,9 @@ def _still_standing(record: Record, caller: Caller, tables: Tables) -> Record | 
     return replace(record, paths=newer.paths, commands=newer.commands)
 
 
-def _reason(record: Record, cue: str | None, weights: dict[str, float]) -> str:
+def _reason(
+    record: Record, candidate: relevance.Candidate, cue: str | None, weights: dict[str, float]
+) -> str:
     """Name the weightiest words that a record shares with the prompt, as the record spells them."""
     labels = [record.topic, record.summary] if isinstance(record, Note) else []
     text = " ".join([*labels, *record.tags, *record.cues, record.text[:4000]])
@@ -144,6 +151,8 @@ def _reason(record: Record, cue: str | None, weights: dict[str, float]) -> str:
     places.sort(key=lambda place: weights[place[2]], reverse=True)
     words = list(dict.fromkeys(text[start:end].lower() for start, end, _ in places))
     shared = f"it shares {', '.join(words[:_WORDS_IN_A_REASON]) or 'words'}"
+    if not candidate.has_enough_words:
+        shared = f"it is close in meaning, and {shared}" if words else "it is close in meaning"
     return f"{shared}, and its cue “{cue}” is in the prompt" if cue else shared
 
 

@@ -20,8 +20,8 @@ from memd.records import Record, Ref
 from memd.search.follower import Follower
 from memd.search.hits import Hits, checked_record
 from memd.search.keyword import KeywordIndex
+from memd.store.index_file import IndexUnusable
 from memd.store.journal import Journal
-from memd.store.postings import IndexUnusable
 from memd.store.tables import Tables
 from memd.transactions.view import Caller, View
 from memd_client.wire.requests import Search
@@ -94,7 +94,7 @@ def _candidates(index: KeywordIndex, caller: Caller, request: Search, rev: int) 
             ids = ids[np.isin(ids, index.fitting(clues))]
         for tag in tags:
             ids = ids[np.isin(ids, corpus.versions_with([tag], visible))]
-        if len(ids) > max(_FEW, np.count_nonzero(mask) // 2):
+        if len(ids) > max(_FEW, int(np.count_nonzero(mask)) // 2):
             return None
         versions: list[int] = ids.tolist()
         return versions

@@ -15,7 +15,7 @@ from memd.rules import limits, prompt, recall_block
 from memd.search.recall import Relevant
 from memd.service.service import Service
 from memd.service.sessions import OpenSession
-from memd.store.postings import IndexUnusable
+from memd.store.index_file import IndexUnusable
 from memd.store.sessions import Given
 from memd.transactions import to_wire
 from memd.transactions.view import Caller
@@ -123,7 +123,7 @@ def _item(found: Relevant, trigger: Trigger, passage_chars: int, config: Config)
     record = found.record
     text = record.text
     if not isinstance(record, Entry):
-        text = snippet(text, found.occurrences(), found.weights, passage_chars).text
+        text = snippet(text, found.occurrences(), found.weights, passage_chars, found.near).text
     return _Item(found, trigger, recall_block.item(record, text, config))
 
 

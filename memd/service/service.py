@@ -11,6 +11,8 @@ from memd.search.engines import Engines
 from memd.search.follower import Follower
 from memd.search.keyword import KeywordIndex
 from memd.search.recall import Recall
+from memd.search.semantic import Semantic
+from memd.search.similar import Similar
 from memd.service.approvals import Approvals
 from memd.service.plugins import Plugins
 from memd.service.reads import Reads
@@ -48,9 +50,12 @@ class Service:
         self.context = context = Context(load_config(), now, journal.tables, journal.defer)
         self.mirror = Mirror(context, journal, folder, watch)
         self.sessions = Sessions(context, journal, self.mirror)
-        keywords = KeywordIndex(journal.path.with_name("search.db"))
-        self.engines = Engines(journal, Follower(journal, keywords, self.sessions.snapshots))
-        self.recall = Recall(journal, self.engines)
+        snapshots = self.sessions.snapshots
+        keywords = Follower(journal, KeywordIndex(journal.path.with_name("search.db")), snapshots)
+        self.semantic = Semantic(journal, snapshots, context.config.semantic.model)
+        self.engines = Engines(journal, keywords, self.semantic)
+        self.recall = Recall(journal, self.engines, self.semantic)
+        self.similar = Similar(journal, self.engines, self.semantic)
         self.approvals = Approvals(context, journal, self.mirror, self.sessions)
         self.writes = Writes(context, journal, self.mirror, self.sessions, self.approvals)
         self.reads = Reads(context, journal)
@@ -63,6 +68,7 @@ class Service:
         """Read the configuration and the adapters again. A bad file raises, and changes nothing."""
         self.context.config = self._load_config()
         self.plugins.reload()
+        self.semantic.reconfigure(self.context.config.semantic.model)
         self.reconfigured.set()
         self.sessions.timers_changed.set()
 

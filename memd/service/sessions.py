@@ -205,7 +205,7 @@ class Sessions:
         if joined := await self._to_join(state):
             return joined, False
         limits.SESSIONS.check(len(self._open) + 1)
-        state.rev = self._journal.tables.versions.head()
+        self._take_snapshot(state)
         self._open[state.id] = OpenSession(state)
         return state, True
 
@@ -228,13 +228,17 @@ class Sessions:
         await self._mirror.catch_up(session.state.live_memories)
         state = session.state
         state.memory, state.merged_into = state.merged_into or state.memory, None
-        state.rev, state.last_prompt = self._journal.tables.versions.head(), None
+        self._take_snapshot(state)
         self._journal.defer(session.save, key=state.id)
         self._journal.defer(lambda tables: tables.sessions.forget_served(state.id))
         session.prompts.clear()
         session.given, session.paused = set(), set()
         await self._wait_until_stored()
         return results.Refreshed(state.rev)
+
+    def _take_snapshot(self, state: Session) -> None:
+        state.rev, state.last_prompt = self._journal.tables.versions.head(), None
+        state.vectors = None if self._context.config.semantic.model else ""
 
     async def _wait_until_stored(self) -> None:
         """Wait for the journal to have a new snapshot, so that it survives a crash.

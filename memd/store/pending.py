@@ -165,6 +165,13 @@ class PendingQueue(Table):
         sql = "SELECT edit FROM pending WHERE session = ? AND kind = 'entry' ORDER BY seq"
         return _entry_texts(_decode_edit(edit) for (edit,) in self._run(sql, [session]))
 
+    def newest_entries(self, session: str, most: int) -> list[Record]:
+        """List the entries that a session's last few edits of entries have left, newest first."""
+        sql = "SELECT seq FROM pending WHERE session = ? AND kind = 'entry' ORDER BY seq DESC"
+        sql = f"SELECT edit FROM pending WHERE seq IN ({sql} LIMIT ?) ORDER BY seq DESC"
+        edits = (_decode_edit(edit) for (edit,) in self._run(sql, [session, most]))
+        return [edit.after for edit in edits if edit.after]
+
     def edits_of_pins(self, memory: str) -> list[tuple[str, Edit]]:
         """List each session's edits of a memory's records that are pinned before or after."""
         sql = "SELECT session, edit FROM pending WHERE memory = ? AND pins ORDER BY seq"

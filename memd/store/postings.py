@@ -1,38 +1,27 @@
 """The search index: terms in FTS5, in a database of its own.
 
-It is derived from the journal, so it is never repaired or migrated, only deleted and rebuilt.
-
 For each version it has a row in `docs`, its `terms` for ranking, and its `grams` for finding
 substrings. Reading every row is too slow for the first search after a start, so `blocks` has them
 again, packed by ranges of ids. Any change to a row empties its block. A few blocks may stay empty,
 and are read from `docs`, so that a publish needn't pack any.
 """
 
-import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
 
 from memd.ranking.blocks import Block, Row, block_of
 from memd.ranking.grams import Clue
-from memd.store import database
+from memd.store.index_file import IndexFile, Position, reporting
 
-# Raise this with any change to the tables.
-_LAYOUT = 4
 _IDS_IN_A_BLOCK = 512
 _EMPTY_BLOCKS_TOLERATED = 3
 _SCHEMA = f"""
-PRAGMA journal_mode = WAL;
-BEGIN;
-CREATE TABLE stamp (stamp TEXT, position INTEGER, fingerprint TEXT);
 CREATE TABLE docs (
     id INTEGER PRIMARY KEY, born, died, memory, agent_key, topic,
     topic_end, cue_start, body_start, length
 );
-CREATE INDEX dead_docs ON docs (born, died) WHERE died IS NOT NULL;
 CREATE VIRTUAL TABLE terms USING fts5(
     text, content = '', columnsize = 0, tokenize = "ascii tokenchars '.+#'"
 );
@@ -54,22 +43,6 @@ CREATE TRIGGER doc_removed AFTER DELETE ON docs
 _decode_block = msgspec.msgpack.Decoder(Block).decode
 
 
-class Position(NamedTuple):
-    """How far an index has followed the journal: the last version that it has been given."""
-
-    version: int = 0
-    # From `Versions.fingerprint`, to tell whether the journal still has that same history.
-    fingerprint: str = ""
-
-
-class Lifetime(NamedTuple):
-    """A version that has been replaced or deleted, and the revisions that it lived between."""
-
-    id: int
-    born: int
-    died: int
-
-
 class Tokens(NamedTuple):
     """A version's terms and its grams, each with spaces between."""
 
@@ -78,34 +51,11 @@ class Tokens(NamedTuple):
     grams: str
 
 
-class IndexUnusable(Exception):
-    """The index is damaged, the disk is full, or this SQLite has no FTS5."""
+class PostingsFile(IndexFile):
+    """The search index's database."""
 
-
-class PostingsFile:
-    """The search index's database. A failure to read or write it raises `IndexUnusable`."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._db: sqlite3.Connection | None = None
-
-    def open(self, stamp: str) -> Position:
-        """Open the index, and return its position.
-
-        `stamp` identifies the journal and the tokeniser. An index that was built with another stamp
-        is deleted, and starts again empty.
-        """
-        stamp = f"{_LAYOUT} {stamp}"
-        with _reporting():
-            self.close()
-            if self._path.exists() and self._stamp() != stamp:
-                self.delete()
-            if self._db is None:
-                self._connect().executescript(_SCHEMA)
-                self._connect().execute("INSERT INTO stamp VALUES (?, ?, ?)", [stamp, *Position()])
-                self._connect().commit()
-            row = self._connect().execute("SELECT position, fingerprint FROM stamp").fetchone()
-            return Position(*row)
+    layout = 4
+    schema = _SCHEMA
 
     def add(
         self,
@@ -115,47 +65,32 @@ class PostingsFile:
         position: Position,
     ) -> None:
         """Add versions' `docs` rows and tokens, and mark when earlier ones died, all at once."""
-        with _reporting(), self._connect() as db:
-            db.execute("BEGIN")
+        with self._transaction() as db:
             db.executemany("INSERT INTO docs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
             sql = "INSERT INTO {} (rowid, text) VALUES (?, ?)"
             db.executemany(sql.format("terms"), ((t.id, t.terms) for t in tokens))
             db.executemany(sql.format("grams"), ((t.id, t.grams) for t in tokens))
-            ends = [(rev, version) for version, rev in deaths.items()]
-            db.executemany("UPDATE docs SET died = ? WHERE id = ?", ends)
-            db.execute("UPDATE stamp SET position = ?, fingerprint = ?", position)
+            self._move_on(deaths, position)
             self._fill_blocks()
-
-    def dead(self) -> list[Lifetime]:
-        """List the versions in the index that the head no longer has."""
-        sql = "SELECT id, born, died FROM docs INDEXED BY dead_docs WHERE died IS NOT NULL"
-        with _reporting():
-            return list(map(Lifetime._make, self._connect().execute(sql)))
 
     def remove(self, tokens: Sequence[Tokens]) -> None:
         """Remove versions. FTS5 keeps no copy of their tokens, so it must be given them again."""
-        with _reporting(), self._connect() as db:
-            db.execute("BEGIN")
+        with self._transaction() as db:
             db.executemany("DELETE FROM docs WHERE id = ?", ((t.id,) for t in tokens))
             sql = "INSERT INTO {0} ({0}, rowid, text) VALUES ('delete', ?, ?)"
             db.executemany(sql.format("terms"), ((t.id, t.terms) for t in tokens))
             db.executemany(sql.format("grams"), ((t.id, t.grams) for t in tokens))
             self._fill_blocks()
 
-    def count(self) -> int:
-        """Count the versions in the index."""
-        with _reporting():
-            return int(self._connect().execute("SELECT count(*) FROM docs").fetchone()[0])
-
     def compact(self) -> None:
         """Rewrite the tokens, without the markers that removed versions leave among them."""
-        with _reporting():
+        with reporting():
             self._connect().execute("INSERT INTO terms (terms) VALUES ('optimize')")
             self._connect().execute("INSERT INTO grams (grams) VALUES ('optimize')")
 
     def blocks(self) -> list[Block]:
         """Return all the `docs` rows, in order of id."""
-        with _reporting():
+        with reporting():
             stored = self._connect().execute("SELECT number, packed FROM blocks ORDER BY number")
             return [_decode_block(packed) if packed else self._pack(n) for n, packed in stored]
 
@@ -163,7 +98,7 @@ class PostingsFile:
         """Return the ids of the versions whose grams fit any of the clues, with commas between."""
         match = " OR ".join(map(_expression, clues))
         sql = "SELECT group_concat(rowid) FROM grams WHERE grams MATCH ?"
-        with _reporting():
+        with reporting():
             return self._connect().execute(sql, [match]).fetchone()[0] or ""
 
     def occurrences(self, term: str, offset_bits: int) -> str:
@@ -173,26 +108,8 @@ class PostingsFile:
         string is far quicker to fetch than a Python tuple for each occurrence.
         """
         sql = "SELECT group_concat(doc << ? | offset) FROM occurrences WHERE term = ?"
-        with _reporting():
+        with reporting():
             return self._connect().execute(sql, [offset_bits, term]).fetchone()[0] or ""
-
-    def delete(self) -> None:
-        """Close the index, and delete its files."""
-        self.close()
-        for file in database.companions(self._path):
-            file.unlink(missing_ok=True)
-
-    def close(self) -> None:
-        """Close the connection, if it is open."""
-        if self._db is not None:
-            self._db.close()
-            self._db = None
-
-    def _connect(self) -> sqlite3.Connection:
-        if self._db is None:
-            self._db = database.connect(self._path)
-            self._db.execute("PRAGMA synchronous = NORMAL")
-        return self._db
 
     def _fill_blocks(self) -> None:
         """Pack the empty blocks again, if there are too many. Those with no rows are dropped."""
@@ -214,22 +131,8 @@ class PostingsFile:
         rows = self._connect().execute(sql, [first, first + _IDS_IN_A_BLOCK])
         return block_of(list(map(Row._make, rows)))
 
-    def _stamp(self) -> str | None:
-        try:
-            return str(self._connect().execute("SELECT max(stamp) FROM stamp").fetchone()[0])
-        except sqlite3.Error:
-            return None
-
 
 def _expression(clue: Clue) -> str:
     """Write a clue as an FTS5 query. A gram has no quotes, so it is only text between two."""
     wanted = [f'"{gram}"' for gram in clue.grams] + [f'"{start}"*' for start in clue.prefixes]
     return f"({' AND '.join(wanted)})"
-
-
-@contextmanager
-def _reporting() -> Iterator[None]:
-    try:
-        yield
-    except (sqlite3.Error, OSError, msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise IndexUnusable(str(error)) from None

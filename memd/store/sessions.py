@@ -53,6 +53,8 @@ class Session(msgspec.Struct):
     close_on_detach: bool = False
     # The memory that its own has been merged into since its snapshot was taken.
     merged_into: str | None = None
+    # Whether its snapshot is searched by meaning. `search/semantic.py` explains the values.
+    vectors: str | None = ""
 
     @property
     def identity(self) -> tuple[str | None, str | None, str]:

@@ -246,6 +246,11 @@ class Versions(Table):
         sql = f"SELECT {_COLUMNS} FROM versions WHERE id > ? ORDER BY id LIMIT ?"
         return [_version(row) for row in self._run(sql, [version_id, limit])]
 
+    def count_after(self, version_id: int, rev: int, most: int = -1) -> int:
+        """Count the versions after this one that a snapshot at `rev` sees, up to `most`."""
+        sql = "SELECT 1 FROM versions WHERE id > ? AND born <= ? AND died > ? LIMIT ?"
+        return int(self._value(f"SELECT count(*) FROM ({sql})", [version_id, rev, rev, most]))
+
     def last_id(self, rev: int) -> int:
         """Return the id of the newest version that a snapshot at this revision could see."""
         sql = "SELECT id FROM versions WHERE born <= ? ORDER BY born DESC, id DESC LIMIT 1"

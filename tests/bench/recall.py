@@ -7,14 +7,20 @@ import random
 import re
 import sysconfig
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
-from scratch import scratch_daemon
+from scratch import embed_all, scratch_daemon
 
 from memd_client.wire.shapes import NewEntry
 
 PADDED_SIZE = 1000
-COLUMNS = {"worded": "Worded hit", "paraphrase": "Paraphrases hit", "none": "False alarms"}
+COLUMNS = {
+    "worded": "Worded hit",
+    "paraphrase": "Paraphrases hit",
+    "none": "False alarms",
+    "search": "In a search's top ten",
+}
 
 
 def group_of(prompt):
@@ -58,14 +64,17 @@ def fill(memd, workspace, memories, padding, with_cues):
     new += [NewEntry("agent", "workspace", text) for text in padding]
     with memd.session(workspace=workspace) as session:
         entries = session.seed(new, archived=True).entries
+    embed_all(memd)
     return {entry.id: memory["id"] for entry, memory in zip(entries, memories, strict=False)}
 
 
-def outcomes(data, workspaces, with_cues):
-    """Yield each prompt, with the ids of the memories it recalled. Padding has the id None."""
-    with scratch_daemon() as memd:
-        # Some docstrings show what a password in a URL looks like.
-        memd.configure(gate={"screen": False})
+def outcomes(data, workspaces, with_cues, model):
+    """Yield each prompt, with the ids of the memories that it recalled and that a search found.
+
+    Padding has the id None.
+    """
+    # Some docstrings show what a password in a URL looks like.
+    with scratch_daemon(model=model, gate={"screen": False}) as memd:
         for number, (projects, padding) in enumerate(workspaces):
             workspace = f"/recall/{number}"
             memories = [memory for memory in data["memories"] if memory["project"] in projects]
@@ -75,15 +84,18 @@ def outcomes(data, workspaces, with_cues):
                     with memd.session(workspace=workspace) as session:
                         session.prompt()
                         records = session.recall(prompt["text"]).records
-                    yield prompt, [names.get(record.id) for record in records]
+                        matches = session.search(prompt["text"], limit=10).matches
+                    yield prompt, *([names.get(r.id) for r in some] for some in (records, matches))
 
 
-def row(data, workspaces, with_cues, show_errors):
+def row(data, workspaces, with_cues, model, show_errors):
     counts = defaultdict(list)
-    for prompt, given in outcomes(data, workspaces, with_cues):
+    for prompt, given, found in outcomes(data, workspaces, with_cues, model):
         group = group_of(prompt)
         counted = bool(given) if group == "none" else not set(given).isdisjoint(prompt["wanted"])
         counts[group].append(counted)
+        if group != "none":
+            counts["search"].append(not set(found).isdisjoint(prompt["wanted"]))
         if show_errors and counted == (group == "none"):
             print(f"    {prompt['kind']}: {prompt['text'][:100]!r} gave {given}")
     shares = ((sum(counts[group]), len(counts[group])) for group in COLUMNS)
@@ -94,13 +106,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="JSON")
     parser.add_argument("--errors", action="store_true", help="list each miss and false alarm")
+    parser.add_argument("--model", type=Path, metavar="FOLDER", help="measure with it as well")
     args = parser.parse_args()
     data = json.loads(args.data.read_text())
-    print(f"| Store | Cues | {' | '.join(COLUMNS.values())} |\n|{' --- |' * (2 + len(COLUMNS))}")
+    heading = ["Store", "Cues", "Model", *COLUMNS.values()]
+    print(f"| {' | '.join(heading)} |\n|{' --- |' * len(heading)}")
     for name, workspaces in stores(data["memories"]):
-        for with_cues in (True, False):
-            cells = row(data, workspaces, with_cues, args.errors)
-            print(f"| {name} | {'yes' if with_cues else 'no'} | {' | '.join(cells)} |")
+        for with_cues, model in product((True, False), dict.fromkeys([None, args.model])):
+            options = ["yes" if option else "no" for option in (with_cues, model)]
+            cells = row(data, workspaces, with_cues, model, args.errors)
+            print(f"| {' | '.join([name, *options, *cells])} |", flush=True)
 
 
 if __name__ == "__main__":

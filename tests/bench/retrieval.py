@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from statistics import mean
 
-from scratch import scratch_daemon
+from scratch import embed_all, scratch_daemon
 
 from memd_client.wire.shapes import NewEntry
 
@@ -41,6 +41,7 @@ def locomo(memd, path, store):
         with memd.session(workspace=f"/{store.__name__}/{sample['sample_id']}") as session:
             holders = store(session, sample["conversation"])
             session.commit()
+            embed_all(memd)
             session.refresh()
             for qa in sample["qa"]:
                 turns = re.findall(r"D\d+:\d+", " ".join(qa.get("evidence", [])))
@@ -69,6 +70,7 @@ def capretrieval(memd, candidates, queries):
         entries = session.seed(new, archived=True).entries
         caption_of = {e.id: c["id"] for e, c in zip(entries, captions, strict=True)}
         session.commit()
+        embed_all(memd)
         session.refresh()
         for query in read(queries):
             if gains := {positive["id"]: positive["score"] for positive in query["positives"]}:
@@ -82,15 +84,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--locomo", type=Path, metavar="JSON")
     parser.add_argument("--capretrieval", type=Path, nargs=2, metavar=("CANDIDATES", "QUERIES"))
+    parser.add_argument("--model", type=Path, metavar="FOLDER", help="measure with it as well")
     args = parser.parse_args()
     if not (args.locomo or args.capretrieval):
         parser.error("give at least one data set")
-    with scratch_daemon() as memd:
-        if args.locomo:
-            print("LoCoMo as notes:  ", locomo(memd, args.locomo, store_as_notes))
-            print("LoCoMo as entries:", locomo(memd, args.locomo, store_as_entries))
-        if args.capretrieval:
-            print("CapRetrieval:     ", capretrieval(memd, *args.capretrieval))
+    for model in dict.fromkeys([None, args.model]):
+        print("With the model" if model else "Keywords")
+        with scratch_daemon(model=model) as memd:
+            if args.locomo:
+                print("  LoCoMo as notes:  ", locomo(memd, args.locomo, store_as_notes))
+                print("  LoCoMo as entries:", locomo(memd, args.locomo, store_as_entries))
+            if args.capretrieval:
+                print("  CapRetrieval:     ", capretrieval(memd, *args.capretrieval))
 
 
 if __name__ == "__main__":

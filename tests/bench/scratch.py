@@ -3,6 +3,7 @@
 import os
 import sys
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,11 +11,18 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from harness import Daemon, resident_mb
 
-__all__ = ["resident_mb", "scratch_daemon"]
+__all__ = ["embed_all", "resident_mb", "scratch_daemon"]
+
+
+def embed_all(memd):
+    """Wait until every record has its vectors, if a model is configured."""
+    while (report := memd.owner.semantic_status()).waiting:
+        time.sleep(0.2)
+    assert not report.problem, report.problem
 
 
 @contextmanager
-def scratch_daemon(parent=None):
+def scratch_daemon(parent=None, model=None, **settings):
     for name in [name for name in os.environ if name.startswith("MEMD_")]:
         del os.environ[name]
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -25,6 +33,9 @@ def scratch_daemon(parent=None):
     ):
         os.environ["XDG_RUNTIME_DIR"] = runtime
         daemon = Daemon(Path(folder).resolve())
+        if model:
+            settings["semantic"] = {"model": str(model.resolve())}
+        daemon.configure(**settings)
         try:
             daemon.start()
             yield daemon

@@ -67,6 +67,7 @@ def test_every_methods_real_reply_is_valid(memd):
         "entry.query",
         "hello",
         "status",
+        "semantic.status",
         "review.list",
         "audit.list",
         "reload",

@@ -456,6 +456,12 @@ class Status(Request[results.StatusReport]):
     method = "status"
 
 
+class SemanticStatus(Request[results.SemanticReport]):
+    """Report on search by meaning. This waits for the model to load."""
+
+    method = "semantic.status"
+
+
 class ReviewList(Request[results.ReviewItems]):
     """List the inbox, oldest first."""
 

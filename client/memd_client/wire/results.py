@@ -231,12 +231,16 @@ class EntryPage(Wire):
 
 
 class Found(Wire):
-    """A search's best matches, of `total` in all, and the engine that found them."""
+    """A search's best matches, of `total` in all, and the engine that found them.
+
+    `semantic` says that they were also found and ranked by meaning.
+    """
 
     engine: Literal["fts5", "scan"]
     total: int
     truncated: bool
     matches: list[Match]
+    semantic: bool = False
 
 
 class Recalled(Wire):
@@ -293,6 +297,23 @@ class StatusReport(Wire):
     unreadable_files: list[FileProblem]
     unwritten: list[str]
     notices: list[str] = field(default_factory=list)
+
+
+class SemanticReport(Wire):
+    """The configured model's folder, why it can't be used, and how many records have vectors."""
+
+    model: str | None
+    problem: str | None
+    embedded: int
+    waiting: int
+
+    @property
+    def advice(self) -> str:
+        """The problem, with what it means and what to do."""
+        return (
+            f"search uses keywords alone, because the model in {self.model} can't be used: "
+            f"{self.problem}; run `memctl semantic enable`, or `disable`"
+        )
 
 
 class ReviewItems(Wire):
