@@ -8,7 +8,10 @@ back document numbers with scores. A scan takes the records themselves.
 - `blocks` packs the documents' statistics, so that they load quickly.
 - `corpus` keeps the documents' statistics as arrays, and caches postings.
 - `bm25` ranks the visible documents of a corpus.
+- `chunks` cuts a record up to be embedded, and `vectors` measures how near each is to a query.
+- `scripts` says whether a model can read a text.
+- `fusion` ranks by BM25 and nearness together.
 - `scan` searches by substring, with no index.
 - `grams` rules out the records that can't contain a substring.
-- `snippets` chooses the passage to show, for either kind of search.
+- `snippets` chooses the passage to show, for any kind of search.
 """

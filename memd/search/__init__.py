@@ -4,8 +4,13 @@ An index is derived from the journal's versions, and can be thrown away at any t
 versions that some snapshot sees, each with the revisions between which it was current. So one
 index serves every snapshot: a search masks out the versions that its caller doesn't see.
 
-    engines.py    chooses how to answer a query: the keyword index, or a scan
-    recall.py     finds the records that a prompt, a command or some files call for
-    keyword.py    the BM25 index
-    follower.py   keeps an index up with the journal
+    engines.py        chooses how to answer a query
+    recall.py         finds the records that a prompt, a command or some files call for
+    similar.py        finds the records that may already say what a new text does
+    keyword.py        the BM25 index
+    scanning.py       finds substrings
+    semantic.py       keeps the configured model running, and decides who uses it
+    encoder.py        runs the model
+    vector_index.py   the index of its vectors
+    follower.py       keeps an index up with the journal
 """

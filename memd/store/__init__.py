@@ -14,6 +14,6 @@ Publishing turns a queue into a revision (versions.py), and marks the Markdown f
 rewritten (files.py). ledger.py records each change for the audit, and sessions.py lets a session
 outlive a restart. database.py creates and upgrades the file, whose tables are in schema.sql.
 
-Two modules stand apart from the journal: postings.py is the search index's own database, and
-lock.py keeps a second daemon off the root.
+Some modules stand apart from the journal: postings.py and vectors.py are the search indexes' own
+databases, built on index_file.py, and lock.py keeps a second daemon off the root.
 """

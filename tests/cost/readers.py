@@ -22,7 +22,18 @@ from memd.adapters import payloads, secrets
 from memd.config import Config
 from memd.digest import candidates
 from memd.markdown import bullets, detail, fields, index, layout, places
-from memd.ranking import globs, grams, relevance, scan, shell, snippets, subjects, tokens
+from memd.ranking import (
+    chunks,
+    globs,
+    grams,
+    relevance,
+    scan,
+    scripts,
+    shell,
+    snippets,
+    subjects,
+    tokens,
+)
 from memd.records import Change, Edit, Entry, Note
 from memd.rpc import framing
 from memd.rules import describing, matching, merging, prompt, recall_block, screening, validation
@@ -198,6 +209,8 @@ READERS = {
     "terms": Reader(tokens.terms_of, _PROSE, (Input("a", _MARKS),)),
     "keyword snippet": Reader(_keyword_snippet, _PROSE),
     "scan snippet": Reader(_scan_snippet, _PROSE),
+    "chunks": Reader(lambda text: chunks.chunks_of(note(text)), _PROSE),
+    "scripts": Reader(lambda text: scripts.can_read(text, frozenset(["LATIN"])), _PROSE),
     "grams": Reader(lambda text: grams.grams_of(note(text)), _PROSE),
     "match": Reader(lambda text: list(matching.containing(f"{text[::8]}z", [entry(text)])), _PROSE),
     "loose match": Reader(

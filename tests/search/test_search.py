@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing, suppress
 
 import pytest
+from encoders import real_model, use
 from harness import Terminal
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -130,17 +131,20 @@ STEPS = st.tuples(
 )
 
 
-def test_results_are_frozen_under_writes_deletes_and_restarts(memd, home):
+@pytest.mark.parametrize("with_model", [False, True])
+def test_results_are_frozen_under_writes_deletes_and_restarts(memd, home, pytestconfig, with_model):
+    if with_model:
+        use(memd, real_model(pytestconfig))
     frozen = []
 
     def answers(session):
         return [
             session.search(q, mode)
-            for q in ("walrus ice", "备份 retry")
-            for mode in ("fts5", "scan")
+            for q in ("walrus ice", "备份 retry", "marine mammal")
+            for mode in ("fts5", "scan", "auto")
         ]
 
-    @settings(max_examples=25)
+    @settings(max_examples=15 if with_model else 25)
     @given(st.lists(STEPS, min_size=1, max_size=4), st.integers(0, 7))
     def check(steps, dice):
         for action, topic, text in steps:
@@ -160,6 +164,7 @@ def test_results_are_frozen_under_writes_deletes_and_restarts(memd, home):
 
     check()
     assert any(found.total for _, expected in frozen for found in expected)
+    assert any(found.semantic for _, expected in frozen for found in expected) == with_model
 
 
 def test_other_workspaces_and_keys_do_not_move_scores(memd, home):

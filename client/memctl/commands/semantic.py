@@ -33,7 +33,7 @@ def enable(context: Context) -> None:
     if missing := [name for name in _EXTRA if not find_spec(name)]:
         raise Failure(
             f"search by meaning needs {', '.join(missing)}; in memd's checkout, run "
-            "`pipx install --force '.[semantic]'`"
+            "`pipx install --force '.[semantic]'`, and then `memctl stop`"
         )
     client = _connect(context)
     client.reload()
