@@ -8,7 +8,8 @@ import pytest
 
 from memd.ranking.blocks import Row, block_of
 from memd.ranking.corpus import Corpus
-from memd.store.postings import IndexUnusable, Position, PostingsFile, Tokens
+from memd.store.index_file import IndexUnusable, Position
+from memd.store.postings import PostingsFile, Tokens
 
 
 def row(version):
