@@ -14,6 +14,7 @@ from memd_client.wire.shapes import Kind, Scope, Track
 # The user-global memory's name inside the daemon. Its public id is configurable, and so can't be
 # used as a key.
 GLOBAL = ""
+DAY_MS = 86_400_000
 
 
 class Ref(NamedTuple):
@@ -144,6 +145,12 @@ class Change(Struct, frozen=True):
     make_room: MakeRoom | None = None
     # The edits that would archive records to make that room, as things stood when it was made.
     evictions: tuple[Edit, ...] = ()
+
+    @property
+    def only_result(self) -> Record | None:
+        """The record that the change leaves, if it leaves just one."""
+        results = [edit.after for edit in self.edits if edit.after]
+        return results[0] if len(results) == 1 else None
 
     def rests_on(self, ref: Ref) -> bool:
         """Return whether the whole change must be dropped if its edit of `ref` is dropped.

@@ -23,6 +23,8 @@ from memctl.command import Command, Context
 from memctl.errors import Failure
 from memd_client import MemdError, __version__
 
+_INTERRUPTED = 130
+
 # Each command's module and name in memctl.commands, and what it does.
 COMMANDS = {
     "budget": ("budget.budget", "show how full memory is"),
@@ -52,6 +54,9 @@ COMMANDS = {
     "review": ("review.review", "go through the inbox"),
     "approve": ("review.approve", "approve inbox items"),
     "reject": ("review.reject", "reject inbox items"),
+    "log": ("log.log", "tell what has changed, and how to undo it"),
+    "tidy": ("tidy.tidy", "go through what is doubled or stale"),
+    "ui": ("ui.ui", "see and tend everything in your browser"),
     "audit": ("history.audit", "show the ledger"),
     "history": ("history.history", "show a record's versions, as diffs"),
     "undo": ("history.undo", "revert a revision, or all that a session did"),
@@ -147,8 +152,27 @@ def _run(name: str, program: str, arguments: list[str], *, owner: bool) -> NoRet
     if name == "hook":
         # To a harness, argparse's status of 2 means "block the agent".
         parser.error = partial(_warn_and_succeed, program)  # type: ignore[method-assign]
-    context = Context(parser, parser.parse_args(arguments), owner=owner)
-    sys.exit(_outcome(command, context, program, arguments))
+    status = 0
+    for args in _runs(command, parser, parser.parse_args(arguments)):
+        context = Context(parser, args, owner=owner)
+        status = max(status, _outcome(command, context, program, arguments))
+        if status == _INTERRUPTED:
+            break
+    sys.exit(status)
+
+
+def _runs(
+    command: Command, parser: argparse.ArgumentParser, args: argparse.Namespace
+) -> list[argparse.Namespace]:
+    """Return the arguments of each run: one, or one for each value of an argument with several."""
+    for (name, *_), _, each in command.arguments:
+        if each:
+            try:
+                values = each(getattr(args, name)) or [None]
+            except ValueError as error:
+                parser.error(str(error))
+            return [argparse.Namespace(**vars(args) | {name: value}) for value in values]
+    return [args]
 
 
 def parser_for(name: str, program: str) -> tuple[Command, argparse.ArgumentParser]:
@@ -163,7 +187,7 @@ def parser_for(name: str, program: str) -> tuple[Command, argparse.ArgumentParse
         # With a width given, argparse needn't import shutil to ask for one.
         formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=80),
     )
-    for flags, options in command.arguments:
+    for flags, options, _ in command.arguments:
         parser.add_argument(*flags, **options)
     parser.add_argument(
         "--json", action="store_true", help="print the result, or the error, as JSON"
@@ -193,5 +217,5 @@ def _outcome(command: Command, context: Context, program: str, arguments: list[s
         terminal.say("\n".join(explain(error, program, arguments)))
         return 1
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     return 0

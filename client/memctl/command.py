@@ -73,6 +73,28 @@ class Context:
         with self.new_session(folder) as session:
             yield session
 
+    @contextmanager
+    def reader(self) -> Iterator["Reader"]:
+        """Read where `WORKSPACES` say, as the owner at the head, or else in the usual session."""
+        if self.args.all or self.args.workspace is not None:
+            yield Reader(self.client, self.chosen_memory())
+        else:
+            with self.session() as session:
+                yield Reader(session, None)
+
+    def chosen_memory(self) -> str | None:
+        """Return the id of the workspace that `WORKSPACES` name, or this one's, or None for all."""
+        from memctl import workspaces
+
+        name = self.args.workspace
+        if self.args.all and name is not None:
+            self.parser.error("give --all or --workspace, and not both")
+        if not self.owner:
+            self.parser.error("--all and --workspace are the owner's; use memctl")
+        if self.args.all:
+            return None
+        return workspaces.here(self.client) if name is None else workspaces.named(self.client, name)
+
     def new_session(self, folder: str | None = None) -> Session:
         """Open a short session in a folder's workspace, whatever $MEMD_SESSION says."""
         agent = os.environ.get("MEMD_AGENT") or ("memctl" if self.owner else "shell")
@@ -137,6 +159,13 @@ class Context:
             raise Failure("cancelled, so nothing changed")
 
 
+class Reader(NamedTuple):
+    """What to make a read on, and the `memory_id` to give it."""
+
+    calls: Client | Session
+    memory_id: str | None
+
+
 def check_published(result: Published) -> None:
     """Warn of files that a publish has yet to write, and raise Conflict if it met any."""
     if result.unwritten:
@@ -155,6 +184,8 @@ class Argument(NamedTuple):
 
     flags: tuple[str, ...]
     options: dict[str, Any]
+    # If it takes several values, this checks and orders them. The command runs once for each.
+    each: Callable[[list[Any]], list[Any]] | None = None
 
 
 class Command(NamedTuple):
@@ -173,6 +204,14 @@ def command(example: str, *arguments: Argument) -> Callable[[Callable[[Context],
 def option(*flags: str, **options: Any) -> Argument:
     """Describe an argument, with the parameters of argparse's `add_argument`."""
     return Argument(flags, options)
+
+
+def several(name: str, each: Callable[[list[Any]], list[Any]] = list, **options: Any) -> Argument:
+    """Describe a positional argument, for each of whose values the command is run.
+
+    `each` may put them in another order, or refuse them with ValueError.
+    """
+    return Argument((name,), {"nargs": "+", **options}, each)
 
 
 def flag(name: str, help: str) -> Argument:
@@ -224,5 +263,11 @@ LIVE = option(
     const="live",
     default="snapshot",
     help="in $MEMD_SESSION, see the head and the pending writes",
+)
+WORKSPACES = (
+    flag("--all", "in every workspace"),
+    option(
+        "--workspace", metavar="NAME", help="in this one: its folder's name, its path or its id"
+    ),
 )
 YES = option("--yes", "-y", action="store_true", help="don't ask first")

@@ -1,6 +1,5 @@
 """Telling an entry's id from a note's topic, where one argument may be either."""
 
-import re
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -8,11 +7,6 @@ from memd_client.errors import EntryNotFound, NoteNotFound
 from memd_client.ids import is_id_prefix
 
 R = TypeVar("R")
-
-
-def is_whole_id(text: str) -> bool:
-    """Return whether a text has the form of an entry's id."""
-    return bool(re.fullmatch("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text))
 
 
 def note_or_entry(name: str, as_note: Callable[[], R], as_entry: Callable[[], R]) -> R:

@@ -7,11 +7,9 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 
 from memctl.terminal import escape, one_line, style
+from memd_client.ids import SHORT_ID_CHARS
 from memd_client.items import tagged
-from memd_client.wire.shapes import Entry, Mention, RecallFields
-
-# The fewest characters that can stand for an entry's id.
-ID_CHARS = 8
+from memd_client.wire.shapes import Entry, Mention, RecallFields, StoredRecord
 
 
 def tagged_line(tags: Sequence[str], text: str) -> str:
@@ -28,20 +26,21 @@ def recall_fields(record: RecallFields) -> Iterator[str]:
     """Yield a line for each of `pinned`, `cues`, `paths` and `commands` that is set."""
     if record.pinned:
         yield "pinned"
-    for name, items in (
+    for field, items in (
         ("cues", record.cues),
         ("paths", record.paths),
         ("commands", record.commands),
     ):
         if items:
-            yield one_line(f"{name}: {'; '.join(items)}")
+            yield one_line(f"{field}: {'; '.join(items)}")
 
 
-def entry(entry: Entry, rev: int | None = None) -> Iterator[str]:
+def entry(entry: Entry, rev: int | None = None, *, with_workspace: bool = False) -> Iterator[str]:
     """Yield the whole of an entry: where and when it was saved, its text, and its other fields."""
     facts = [
         entry.id,
         f"{entry.track}/{entry.scope}",
+        entry.workspace_key if with_workspace else "",
         time.strftime("%Y-%m-%d", time.gmtime(entry.updated_at / 1000)),
         f"rev {rev}" if rev else "",
         f"key {entry.agent_key}" if entry.agent_key else "",
@@ -53,9 +52,14 @@ def entry(entry: Entry, rev: int | None = None) -> Iterator[str]:
         yield style(f"    {line}", "dim")
 
 
+def name(record: StoredRecord) -> str:
+    """Name a record so that commands would know it: by its URI, or by the start of its id."""
+    return one_line(record.uri or f"entry {record.name[:SHORT_ID_CHARS]}")
+
+
 def mentions(label: str, records: Iterable[Mention]) -> Iterator[str]:
     """Yield a labelled line for each record that a result refers to."""
     for record in records:
-        name = record.uri or f"entry {(record.id or '')[:ID_CHARS]}"
-        heading = one_line(f"  {label}: {name} ({record.scope}, {record.updated[:10]})")
+        known_as = record.uri or f"entry {(record.id or '')[:SHORT_ID_CHARS]}"
+        heading = one_line(f"  {label}: {known_as} ({record.scope}, {record.updated[:10]})")
         yield f"{heading}  {tagged_line(record.tags, record.text)}".rstrip()

@@ -120,9 +120,12 @@ class Client(ClientCalls):
         agent_key: str = "",
         key: str | None = None,
         attach: bool = True,
+        memory_id: str | None = None,
     ) -> AsyncIterator[Session]:
         """Open a session. Leaving the block publishes, even on an exception or a cancellation."""
-        request = SessionOpen(agent, agent_key=agent_key, key=key, attach=attach)
+        request = SessionOpen(
+            agent, agent_key=agent_key, key=key, attach=attach, memory_id=memory_id
+        )
         make = partial(self._blocking._open, request, workspace, self._channel.deadline())
         blocking = await _open(make, client.Session._undo_open, self._threads.other_calls)
         try:

@@ -54,7 +54,9 @@ class MemoryCalls:
     budget = _Call(requests.Budget)
     export = _Call(requests.Export)
     history = _Call(requests.History)
+    revert = _Call(requests.Revert)
     purge = _Call(requests.Purge)
+    findings = _Call(requests.UpkeepList)
 
 
 class SessionCalls(MemoryCalls):
@@ -93,6 +95,10 @@ class ClientCalls(MemoryCalls):
     inbox = _Call(requests.ReviewList)
     decide = _Call(requests.ReviewDecide)
     audit = _Call(requests.AuditList)
+    records = _Call(requests.RecordList)
+    log = _Call(requests.Log)
+    days = _Call(requests.LogDays)
+    keep = _Call(requests.UpkeepKeep)
     undo = _Call(requests.Undo)
     workspaces = _Call(requests.WorkspaceList)
     link_workspace = _Call(requests.WorkspaceLink)

@@ -39,6 +39,7 @@ _RESTART_SECONDS = 30
 # These have no opId, and sending one twice would not have the same effect as sending it once.
 _NEVER_REPEATED = (
     requests.Undo,
+    requests.Revert,
     requests.ReviewDecide,
     requests.Purge,
     requests.Shutdown,

@@ -88,15 +88,18 @@ class Client(ClientCalls):
         agent_key: str = "",
         key: str | None = None,
         attach: bool = True,
+        memory_id: str | None = None,
     ) -> Session:
-        """Open a session in the workspace around a folder, or in none."""
-        request = requests.SessionOpen(agent, agent_key=agent_key, key=key, attach=attach)
+        """Open a session in the workspace around a folder, in none, or in a memory by its id."""
+        request = requests.SessionOpen(
+            agent, agent_key=agent_key, key=key, attach=attach, memory_id=memory_id
+        )
         return self._open(request, workspace, self._channel.deadline())
 
     def _open(
         self, request: requests.SessionOpen, workspace: StrPath | None, deadline: float
     ) -> Session:
-        if workspace is not None:
+        if workspace is not None and request.memory_id is None:
             workspaces.find(workspace).name_in(request)
         opened = self._channel.call(request, deadline)
         return Session(self._channel, opened.session, is_new=not opened.resumed)

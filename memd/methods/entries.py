@@ -22,7 +22,7 @@ from memd.transactions.draft import Draft
 from memd.transactions.stage import Steps
 from memd.transactions.view import Caller, Resolved, View
 from memd_client.errors import InvalidInput
-from memd_client.ids import is_id_prefix
+from memd_client.ids import is_id_prefix, is_whole_id
 from memd_client.wire import requests, results
 from memd_client.wire.shapes import NewEntry, Scope, Track
 
@@ -257,6 +257,10 @@ def _find(
     caller = draft.view.caller
     match = validation.entry_text(match, "match")
     memories = (caller.memory_to_write(scope),) if scope else caller.memories
+    if caller.owner and not scope and is_whole_id(match):
+        # As with a note's URI, the owner reaches any workspace by naming a record exactly.
+        elsewhere = (ref.memory for ref in draft.view.tables.versions.entries_with_prefix(match))
+        memories = tuple(dict.fromkeys([*memories, *elsewhere]))
     entry = draft.view.entry_matching(memories, track, match, restoring=restoring)
     draft.lookups.append(Lookup(entry.ref, track, match, restoring, caller.agent_key))
     return entry

@@ -1,4 +1,4 @@
-"""The past: reading it with `audit.list` and `history`, and changing it with `undo` and `purge`."""
+"""The past: `audit.list` and `history` read it, and `undo`, `revert` and `purge` change it."""
 
 import math
 from functools import partial
@@ -17,7 +17,7 @@ from memd.transactions import purge as purging
 from memd.transactions import to_wire
 from memd.transactions import undo as undoing
 from memd.transactions.context import Context
-from memd.transactions.view import View, records_meant
+from memd.transactions.view import View, memories_with, records_meant
 from memd_client.errors import DiskError, InvalidInput
 from memd_client.wire import requests, results, shapes
 
@@ -34,7 +34,7 @@ async def audit(service: Service, peer: Peer, request: requests.AuditList) -> re
         memory_id, topic = validation.address(request.topic)
         memory = GLOBAL if memory_id == context.config.memory_id else memory_id
         filters |= {"kind": "note", "key": topic, "memory": memory}
-    owner = service.caller(peer, None, live=True)
+    owner = service.owner()
     await service.mirror.settle()
     # The rows of recent reads and refusals may still be deferred.
     await service.journal.try_to_flush(patience=math.inf)
@@ -54,9 +54,10 @@ async def history(service: Service, peer: Peer, request: requests.History) -> re
     caller = service.caller(peer, request.session, live=True)
 
     def versions(tables: Tables) -> results.Versions:
-        ref = records_meant(caller, request, service.context.config, tables, _memories_with)[0]
-        found = tables.versions.history(ref.kind, ref.key)
-        return results.Versions([_version(tables, v) for v in found if v.ref == ref])
+        ref = records_meant(caller, request, service.context.config, tables, memories_with)[0]
+        found = [v for v in tables.versions.history(ref.kind, ref.key) if v.ref == ref]
+        record = next((to_wire.stored(service.context, v) for v in found if v.record), None)
+        return results.Versions([_version(tables, version) for version in found], record)
 
     return await service.journal.read(versions)
 
@@ -82,6 +83,14 @@ async def undo(service: Service, peer: Peer, request: requests.Undo) -> results.
     return results.Undone(done.rev, done.records, conflicts, done.archived, unwritten)
 
 
+async def revert(service: Service, peer: Peer, request: requests.Revert) -> results.Undone:
+    """Put one record back as a revision left it."""
+    context, caller = service.context, service.caller(peer, request.session, live=True)
+    job = partial(undoing.revert, context, caller, request)
+    done, unwritten = await service.mirror.change(context.every_memory(service.journal.tables), job)
+    return results.Undone(done.rev, done.records, done.conflicts, done.archived, unwritten)
+
+
 async def purge(service: Service, peer: Peer, request: requests.Purge) -> results.Purged:
     """Erase a record's text from the journal, the files, the daemon's memory and the indexes."""
     context, journal = service.context, service.journal
@@ -101,10 +110,6 @@ async def purge(service: Service, peer: Peer, request: requests.Purge) -> result
             "see `memctl status`, and purge again"
         )
     return results.Purged(versions=len(purged.records))
-
-
-def _memories_with(tables: Tables, kind: shapes.Kind, key: str) -> set[str]:
-    return {version.ref.memory for version in tables.versions.history(kind, key)}
 
 
 def _version(tables: Tables, version: Version) -> shapes.RecordVersion:

@@ -60,5 +60,5 @@ async def changes(
 
 async def prompt(service: Service, peer: Peer, request: requests.Prompt) -> results.PromptText:
     """Serve a session's prompt, which stays the same until a refresh."""
-    cap = Cap(request.max_chars, request.max_bytes)
+    cap = Cap(request.max_chars, request.max_bytes, request.max_json_units)
     return await prompts.serve(service, service.sessions.use(request.session), cap)

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from memd.markdown.fields import CONFLICT_MARKERS, conflict_marker
-from memd.records import GLOBAL
+from memd.records import DAY_MS, GLOBAL
 from memd.rpc.peer import Peer
 from memd.rules.workspaces import rivals
 from memd.service.rescue import rescued_files
@@ -18,7 +18,6 @@ from memd.store.files import FileRef
 from memd.store.tables import Tables
 from memd.transactions import usage
 from memd.transactions.context import Context
-from memd.transactions.publish import DAY_MS
 from memd.transactions.view import Caller
 from memd_client.text import printable
 from memd_client.version import PROTOCOL, __version__
@@ -38,6 +37,7 @@ async def hello(service: Service, peer: Peer, request: requests.Hello) -> result
         rev=service.journal.tables.versions.head(),
         root_id=service.folder.id,
         root_is_lost=not service.folder.is_in_place(),
+        inbox=service.journal.tables.inbox.count(),
     )
 
 
@@ -56,7 +56,7 @@ async def budget(service: Service, peer: Peer, request: requests.Budget) -> resu
 
 async def status(service: Service, peer: Peer, request: requests.Status) -> results.StatusReport:
     """Report the sessions, the inbox, record counts and problems."""
-    owner = service.caller(peer, None, live=True)
+    owner = service.owner()
     await service.mirror.catch_up(owner.memories)
     sessions = [_session_info(session, service.journal.tables) for session in service.sessions]
     report = await service.journal.read(partial(_report, service, owner, sessions))
@@ -69,7 +69,7 @@ async def semantic(
     service: Service, peer: Peer, request: requests.SemanticStatus
 ) -> results.SemanticReport:
     """Report the model that searches by meaning, and how far it has got."""
-    await service.mirror.catch_up(service.caller(peer, None, live=True).memories)
+    await service.mirror.catch_up(service.owner().memories)
     return await service.semantic.report()
 
 

@@ -18,8 +18,10 @@ from memd.methods import (
     search,
     sessions,
     status,
+    survey,
     sync,
     transfer,
+    upkeep,
 )
 from memd.rpc.peer import Peer
 from memd.rpc.server import Endpoint, Method
@@ -58,6 +60,7 @@ AGENT_METHODS: dict[type[requests.Request[Any]], Handler] = {
     requests.Recall: recall.recall,
     requests.Hook: hook.hook,
     requests.Budget: status.budget,
+    requests.UpkeepList: upkeep.list_findings,
     requests.Digest: digest.digest,
     requests.AdapterList: transfer.list_adapters,
     requests.Import: transfer.import_,
@@ -73,7 +76,12 @@ OWNER_METHODS: dict[type[requests.Request[Any]], Handler] = {
     requests.ReviewDecide: review.decide,
     requests.AuditList: history.audit,
     requests.History: history.history,
+    requests.RecordList: survey.list_records,
+    requests.Log: survey.log,
+    requests.LogDays: survey.days,
+    requests.UpkeepKeep: upkeep.keep,
     requests.Undo: history.undo,
+    requests.Revert: history.revert,
     requests.Purge: history.purge,
     requests.WorkspaceList: admin.list_workspaces,
     requests.WorkspaceLink: admin.link_workspace,

@@ -5,7 +5,8 @@ model gives them a cosine of `MIN_COSINE`. Neither can tell a duplicate from a c
 memd only points them out, and never merges them.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -40,6 +41,14 @@ def nearest_versions(nearness: Nearness, corpus: Corpus, visible: VisibleDocs) -
     docs = np.flatnonzero((cosines >= MIN_COSINE) & visible.mask)
     versions: list[int] = corpus.ids[docs[np.argsort(-cosines[docs])[:_MOST_SHOWN]]].tolist()
     return versions
+
+
+def similar_pairs(records: Sequence[Record]) -> Iterator[tuple[Record, Record]]:
+    """Yield each pair of some records whose texts are similar by their terms."""
+    with_terms = [(record, _terms(record.text)) for record in records]
+    for (one, its_terms), (other, other_terms) in combinations(with_terms, 2):
+        if _dice(its_terms, other_terms) >= _MIN_DICE:
+            yield one, other
 
 
 def _likeness(terms: set[str], record: Record) -> float:

@@ -4,7 +4,7 @@ Each memory has three pools: its index, and its two tracks. A record draws on on
 none while it is archived.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from memd.config import Config
@@ -126,6 +126,15 @@ def rewritten_index(text: str | None, memory: str, sections: Size, config: Confi
     # Each section's cost includes a blank line after it, which the last one doesn't get.
     blank_lines_saved = min(1, sections.records)
     return index_usage(whole.plus(Size(units=1, bytes=1), -blank_lines_saved), config)
+
+
+def note_capacity(index: IndexUsage, notes: Sequence[Note]) -> int:
+    """Return how many notes an index would hold, if more of its own mean size were added."""
+    typical = notes or [Note(memory="", file="memories/topic.md", topic="topic", text="")]
+    sizes = list(map(cost, typical))
+    lines, size = sum(s.units for s in sizes) / len(sizes), sum(s.bytes for s in sizes) / len(sizes)
+    more = min((index.line_cap - index.lines) / lines, (index.byte_cap - index.bytes) / size)
+    return index.entries + max(0, int(more))
 
 
 def track_usage(memory: str, track: Track, used: Size, config: Config) -> TrackUsage:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from memd.ranking import documents, globs, relevance, shell, tokens
+from memd.ranking import documents, relevance, shell, tokens
 from memd.ranking.snippets import Occurrence
 from memd.records import Note, Record
 from memd.search.engines import Engines
@@ -20,6 +20,7 @@ from memd.search.semantic import Semantic
 from memd.store.journal import Journal
 from memd.store.tables import Tables
 from memd.transactions.view import Caller, View
+from memd_client import globs
 
 _WORDS_IN_A_REASON = 6
 

@@ -8,7 +8,6 @@ import logging
 from typing import NamedTuple
 
 from memd.config import Config
-from memd.ranking import globs
 from memd.ranking.snippets import snippet
 from memd.records import Entry, Record
 from memd.rules import limits, prompt, recall_block
@@ -19,6 +18,7 @@ from memd.store.index_file import IndexUnusable
 from memd.store.sessions import Given
 from memd.transactions import to_wire
 from memd.transactions.view import Caller
+from memd_client import globs
 from memd_client.wire import requests, results
 from memd_client.wire.shapes import RecalledRecord, Trigger
 

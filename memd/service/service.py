@@ -6,6 +6,7 @@ from memd.config import Config
 from memd.mirror.folder import Folder
 from memd.mirror.mirror import Mirror
 from memd.mirror.watch import Watch
+from memd.records import GLOBAL
 from memd.rpc.peer import Peer
 from memd.search.engines import Engines
 from memd.search.follower import Follower
@@ -23,6 +24,7 @@ from memd.sync.trees import Remote
 from memd.transactions.context import Clock, Context
 from memd.transactions.view import Caller
 from memd.wakeup import Wakeup
+from memd_client.errors import InvalidInput
 from memd_client.text import printable
 from memd_client.wire.requests import Read
 
@@ -75,9 +77,16 @@ class Service:
     def caller(self, peer: Peer, session_id: str | None, *, live: bool) -> Caller:
         """Return who a call comes from. With no session, the owner sees every memory's head."""
         if session_id is None and peer.owner:
-            memories = self.context.every_memory(self.journal.tables)
-            return Caller(owner=True, session=None, memories=memories, agent_key=None, live=True)
+            return self.owner()
         return self.sessions.use(session_id).caller(peer, live=live)
+
+    def owner(self, memory_id: str | None = None) -> Caller:
+        """Return the owner with no session, who sees every memory, or what one workspace sees."""
+        if memory_id is None:
+            memories = self.context.every_memory(self.journal.tables)
+        else:
+            memories = tuple(dict.fromkeys([self.context.memory_named(memory_id), GLOBAL]))
+        return Caller(owner=True, session=None, memories=memories, agent_key=None, live=True)
 
     async def caller_of_read(self, peer: Peer, request: Read[object]) -> Caller:
         """Return who a read comes from. A live one waits for hand edits and its own writes."""
@@ -86,7 +95,11 @@ class Service:
             await self.mirror.settle()
             if session := self.sessions.find(request.session):
                 await session.wait_for_writes()
-        return self.caller(peer, request.session, live=live)
+        if request.memory_id is None:
+            return self.caller(peer, request.session, live=live)
+        if request.session or not peer.owner:
+            raise InvalidInput("`memoryId` is for the owner, with no session; leave it out")
+        return self.owner(request.memory_id)
 
     async def disconnected(self, peer: Peer) -> None:
         """Forget a connection, and publish the sessions that have now lost their last one."""

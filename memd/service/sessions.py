@@ -155,6 +155,8 @@ class Sessions:
 
     async def open(self, peer: Peer, request: requests.SessionOpen) -> results.Opened:
         """Take a snapshot for a new session, or join the open one that has the request's key."""
+        if request.memory_id and (request.workspace or not peer.owner):
+            raise InvalidInput("`memoryId` is for the owner, in the place of `workspace`")
         names = [request.agent, request.agent_key, request.key]
         for each in (request, *(request.superprojects or ())):
             names += each.remote, each.checkout, each.written_remote
@@ -190,6 +192,8 @@ class Sessions:
     async def _join_or_add(self, request: requests.SessionOpen) -> tuple[Session, bool]:
         """Return the open session with the request's key, or a new one, and whether it is new."""
         memory, workspace = await self.memory_for(request) if request.workspace else (None, None)
+        if request.memory_id and (named := self._context.memory_named(request.memory_id)):
+            memory, workspace = named, self._context.workspaces.path_of(named)
         state = Session(
             id=secrets.token_hex(16),
             agent=request.agent,

@@ -3,9 +3,9 @@
 import logging
 from functools import partial
 
+from memd.records import DAY_MS
 from memd.service.service import Service
 from memd.transactions import usage
-from memd.transactions.publish import DAY_MS
 from memd_client.errors import MemdError
 
 log = logging.getLogger(__name__)

@@ -1,18 +1,20 @@
-"""`Tables`, which gathers all of the journal's queries, and the three smallest groups of them."""
+"""`Tables`, which gathers all of the journal's queries, and the smallest groups of them."""
 
 import sqlite3
+from collections.abc import Iterable
 from typing import Self
 
 import msgspec
 
 from memd.markdown.places import Alias, Place
 from memd.records import Ref
-from memd.store.base import Table, encode
+from memd.store.base import Table, Values, encode
 from memd.store.files import Files
 from memd.store.inbox import Inbox
 from memd.store.ledger import Ledger
 from memd.store.pending import CountingPendingQueue, PendingQueue
 from memd.store.sessions import Sessions
+from memd.store.survey import Survey
 from memd.store.sync import Sync
 from memd.store.versions import Versions
 
@@ -73,6 +75,24 @@ class Uses(Table):
         self._run("REPLACE INTO uses VALUES (?, ?, ?, ?, ?)", [*ref, count, ts])
 
 
+class Kept(Table):
+    """The findings of upkeep that the owner has chosen to keep."""
+
+    def all(self) -> set[str]:
+        """Return their ids."""
+        return {finding for (finding,) in self._run("SELECT finding FROM kept")}
+
+    def add(self, finding: str, refs: Iterable[Ref]) -> None:
+        """Store a finding's id, with the records that it is about, if there are any."""
+        rows: list[Values] = [(finding, *ref) for ref in refs] or [(finding, "", "", "")]
+        self._run_each("REPLACE INTO kept VALUES (?, ?, ?, ?)", rows)
+
+    def erase(self, ref: Ref) -> None:
+        """Forget the findings about a record, for a purge: each id is a hash of its text."""
+        about = "SELECT finding FROM kept WHERE memory = ? AND kind = ? AND key = ?"
+        self._run(f"DELETE FROM kept WHERE finding IN ({about})", ref)
+
+
 class Tables:
     """All of the journal's queries over one connection, grouped by subject.
 
@@ -84,6 +104,8 @@ class Tables:
         self.meta = Meta(db)
         self.versions = Versions(db)
         self.uses = Uses(db)
+        self.survey = Survey(db)
+        self.kept = Kept(db)
         self.workspaces = Workspaces(db)
         self.sessions = Sessions(db)
         self.pending = CountingPendingQueue(db) if writer else PendingQueue(db)

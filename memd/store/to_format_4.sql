@@ -1,4 +1,8 @@
--- From format 3, which had no merged workspaces and no sync. schema.sql explains each part.
+-- From format 3, which had no upkeep, merged workspaces or sync. schema.sql explains each part.
+
+CREATE TABLE kept (
+    finding TEXT, memory TEXT, kind TEXT, key TEXT, PRIMARY KEY (finding, memory, kind, key)
+) WITHOUT ROWID;
 
 CREATE TABLE aliases (memory TEXT PRIMARY KEY, alias BLOB NOT NULL) WITHOUT ROWID;
 

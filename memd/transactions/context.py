@@ -24,6 +24,7 @@ from memd.rules.workspaces import Places
 from memd.store.files import FileRef
 from memd.store.ledger import Event
 from memd.store.tables import Tables
+from memd_client.errors import InvalidInput
 from memd_client.wire.requests import Budget, SessionOpen, WorkspaceLink
 from memd_client.wire.shapes import Superproject
 
@@ -194,6 +195,14 @@ class Context:
     def event(self, action: str, outcome: str, author: Author) -> Event:
         """Return a ledger event that happens now."""
         return Event(self.now(), action, outcome, author)
+
+    def memory_named(self, memory_id: str) -> str:
+        """Return the memory that a public id now stands for, or raise if there is none."""
+        if memory_id == self.config.memory_id:
+            return GLOBAL
+        if memory_id not in self.workspaces.places:
+            raise InvalidInput("there is no memory with that id; see `memctl workspace list`")
+        return target_of(memory_id, self.workspaces.aliases)
 
     def every_memory(self, tables: Tables) -> tuple[str, ...]:
         """List the user-global memory, and then each workspace memory that is in use."""

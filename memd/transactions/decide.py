@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import replace
 
 from memd.records import Change, Edit
-from memd.rules import merging
+from memd.rules import merging, screening, validation
 from memd.store.files import FileRef
 from memd.store.inbox import Item
 from memd.store.pending import Queued
@@ -25,7 +25,7 @@ from memd.transactions.context import Context
 from memd.transactions.revision import Revision
 from memd.transactions.stage import enqueue
 from memd.transactions.view import Caller, View
-from memd_client.errors import Conflict, MemdError, ProposalNotFound, WriteDenied
+from memd_client.errors import Conflict, InvalidInput, MemdError, ProposalNotFound, WriteDenied
 from memd_client.wire.requests import ReviewDecide
 from memd_client.wire.results import Decided
 
@@ -67,18 +67,33 @@ def decide(
         denial = WriteDenied("the owner rejected this, so nothing was saved", outcome="rejected")
         return Verdict(Decided("rejected"), denial)
     view = View(tables, waiting.caller if waiting else _AT_THE_HEAD)
+    is_edited = request.text is not None
     try:
-        queued = _check_again(context, view, item.change)
+        queued = _check_again(context, view, _with_text(context, item.change, request.text))
         if waiting:
             return _stage(context, tables, item, queued, waiting.op_id)
         return _publish(context, tables, item, queued)
     except MemdError as error:
-        if waiting:
+        if waiting and not is_edited:
             # The agent hears of the error, and can try again by itself.
             _refuse(context, tables, item, waiting, error.code)
         elif isinstance(error, Conflict):
             _hold_again(context, view, item)
-        return Verdict(error, error)
+        return Verdict(error, None if is_edited else error)
+
+
+def _with_text(context: Context, change: Change, text: str | None) -> Change:
+    """Return a change with the owner's text, if there is one, in the place of its own."""
+    if text is None:
+        return change
+    if (proposed := change.only_result) is None:
+        raise InvalidInput("this item writes no single text; approve it as it is, or reject it")
+    text = validation.body(text) if proposed.kind == "note" else validation.entry_text(text)
+    if context.config.gate.screen:
+        screening.check_credentials(text, "the text")
+    edited = replace(proposed, text=text)
+    edits = [Edit(e.ref, e.before, edited) if e.after else e for e in change.edits]
+    return replace(change, edits=edits)
 
 
 def _check_again(context: Context, view: View, change: Change) -> Queued:

@@ -54,15 +54,19 @@ def candidates(
         return record.file not in problems and archiving(record).file not in problems
 
     def order(record: Record) -> tuple[bool, bool, bool, str]:
-        last_use = max(updated_at(record), iso_time(tables.uses.last(record.ref)))
         return (
             record.ref.key in being_written,
             record not in forecast,
             not is_a_rule(record),
-            last_use,
+            last_use(tables, record),
         )
 
     return sorted(filter(may_go, records), key=order)
+
+
+def last_use(tables: Tables, record: Record) -> str:
+    """Return when a record was last written, read or recalled, as ISO 8601."""
+    return max(updated_at(record), iso_time(tables.uses.last(record.ref)))
 
 
 def is_a_rule(record: Record) -> bool:

@@ -6,7 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from memd.markdown import layout
-from memd.records import Change, Edit, Entry, MakeRoom, Record, Ref
+from memd.records import DAY_MS, Change, Edit, Entry, MakeRoom, Record, Ref
 from memd.rules import budgets
 from memd.rules.aliases import placed_at, redirect_edit
 from memd.rules.merging import Overlap
@@ -23,8 +23,6 @@ from memd.transactions.stage import session_not_open
 from memd_client.errors import BudgetExceeded, IndexBudgetExceeded, InvalidInput
 from memd_client.wire.results import Closed
 from memd_client.wire.shapes import Mention
-
-DAY_MS = 86_400_000
 
 
 class Publication(NamedTuple):

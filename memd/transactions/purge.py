@@ -120,6 +120,7 @@ def _erase(ref: Ref, records: list[Record], tables: Tables) -> None:
     tables.pending.erase(ref)
     tables.sessions.erase(ref)
     tables.sync.erase(ref)
+    tables.kept.erase(ref)
     _erase_from_inbox(tables, ref)
     for session, reply in tables.sessions.replies_mentioning(ref.key):
         scrubbed = msgspec.json.encode(_without_text(msgspec.json.decode(reply.result), ref.key))

@@ -95,6 +95,26 @@ def mention(context: Context, record: Record) -> shapes.Mention:
     )
 
 
+def stored(context: Context, version: Version) -> shapes.StoredRecord:
+    """Convert a version that has a record, whole, for the owner."""
+    record = version.record
+    assert record is not None
+    return shapes.StoredRecord(
+        kind=record.kind,
+        memory_id=context.config.public_id(record.memory),
+        scope=scope_of(record.memory),
+        archived=record.archived,
+        updated=updated_at(record),
+        rev=version.born,
+        text=record.text,
+        tags=list(record.tags),
+        summary=record.summary if isinstance(record, Note) else None,
+        track=record.track if isinstance(record, Entry) else None,
+        **identity(context, record),
+        **recall_fields(record),
+    )
+
+
 def identity(context: Context, record: Record) -> dict[str, Any]:
     """Return the fields that name a record in a list of both kinds."""
     if isinstance(record, Entry):
@@ -121,6 +141,7 @@ def review_item(context: Context, item: Item) -> shapes.ReviewItem:
         created_at=item.created_at,
         text=describing.as_text(item.change, context.config),
         diff=describing.as_diff(item.change, context.config),
+        proposed=written.text if (written := item.change.only_result) else None,
     )
 
 

@@ -4,6 +4,7 @@ Each version that those revisions made is turned round, into an edit from the ne
 and merged against the head like any other edit.
 """
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,12 +15,15 @@ from memd.rules import budgets, merging
 from memd.rules.aliases import redirect_edit
 from memd.store.files import FileRef
 from memd.store.tables import Tables
-from memd.transactions.admission import Admission
+from memd.transactions import to_wire
+from memd.transactions.admission import Admission, check_files
 from memd.transactions.context import Context
 from memd.transactions.inbox import hold_conflict
 from memd.transactions.revision import Revision
+from memd.transactions.view import Caller, View, memories_with, records_meant
 from memd.transactions.workspace_merge import MERGER
-from memd_client.errors import InvalidInput
+from memd_client.errors import Conflict, InvalidInput
+from memd_client.wire.requests import Revert
 
 _OWNER = Author("owner", "undo")
 
@@ -42,6 +46,27 @@ def undo(context: Context, revs: list[int], tables: Tables) -> Reverted:
     return _Undo(context, tables).run(revs)
 
 
+def revert(context: Context, caller: Caller, request: Revert, tables: Tables) -> Reverted:
+    """Put one record back as a revision left it."""
+    versions = tables.versions
+    ref = records_meant(caller, request, context.config, tables, memories_with)[0]
+    wanted, head = versions.record(ref, request.rev), versions.latest(ref)
+    if wanted is None or head is None:
+        raise InvalidInput(f"it didn't exist at revision {request.rev}; see `memctl history`")
+    if request.base_rev is not None and head.born > request.base_rev:
+        current = head.record and to_wire.record(context, View(tables, caller), head.record)
+        message = "it has changed meanwhile, so nothing was done; look at its history again"
+        raise Conflict(message, current=current, rev=head.born)
+    edit = redirect_edit(Edit(ref, head.record, wanted), tables.workspaces.aliases())
+    check_files(tables, [edit])
+    return _Undo(context, tables).carry_out([[edit]])
+
+
+def is_permanent(author: Author) -> bool:
+    """Return whether the revisions that this author makes can't be undone."""
+    return author == MERGER
+
+
 class _Undo:
     """One undo in progress."""
 
@@ -60,7 +85,7 @@ class _Undo:
         steps: dict[Ref, list[Edit]] = {}
         aliases = self._tables.workspaces.aliases()
         for rev in reversed(revs):
-            if versions.revision(rev).author == MERGER:
+            if is_permanent(versions.revision(rev).author):
                 raise InvalidInput(
                     "a merge of workspaces can't be undone; move records with `memctl export`"
                 )
@@ -68,13 +93,18 @@ class _Undo:
                 step = Edit(version.ref, version.record, versions.before(version))
                 step = redirect_edit(step, aliases)
                 steps.setdefault(step.ref, []).append(step)
-        edits = filter(None, map(self._reversal, steps.values()))
+        done = self.carry_out(steps.values())
+        if done.records:
+            versions.mark_undone(revs, by=done.rev)
+        return done
+
+    def carry_out(self, steps_back: Iterable[list[Edit]]) -> Reverted:
+        """Make one revision of some records' steps back."""
+        edits = filter(None, map(self._reversal, steps_back))
         # What frees room goes first, so that all that can fit does.
         for edit in sorted(edits, key=_units_added):
             self._apply(edit)
         rev, files = self._revision.commit()
-        if self._reverted:
-            versions.mark_undone(revs, by=rev)
         return Reverted(rev, self._reverted, self._conflicts, self._archived, files)
 
     def _reversal(self, steps: list[Edit]) -> Edit | None:

@@ -98,13 +98,15 @@ def _memory_budget(
     context: Context, view: View, admission: Admission, memory: str
 ) -> shapes.MemoryBudget:
     notes = sorted(view.notes(False, (memory,)), key=lambda note: note.topic)
+    index = _index_usage(context, view, admission, memory)
     return shapes.MemoryBudget(
         memory_id=context.config.public_id(memory),
         scope=scope_of(memory),
-        index=_index_usage(context, view, admission, memory),
+        index=index,
         per_topic=[_topic_usage(context, note) for note in notes if note.indexed],
         entries=[admission.track_usage(memory, track) for track in layout.TRACK_FILES],
         anomalies=_anomalies(view.tables, memory, notes),
+        note_capacity=budgets.note_capacity(index, [note for note in notes if note.indexed]),
     )
 
 

@@ -222,15 +222,15 @@ def records_meant(
     request: AboutRecord[Any],
     config: Config,
     tables: Tables,
-    memories_with: Callable[[Tables, Kind, str], set[str]],
+    having: Callable[[Tables, Kind, str], set[str]],
 ) -> list[Ref]:
     """List the records, deleted ones too, that an owner's request could mean, the likeliest first.
 
-    `memories_with` says which memories have ever had a key. Raises if none has.
+    `having` says which memories have ever had a key. Raises if none has.
     """
     if request.topic is None and request.entry_id is not None:
         key = _whole_id(View(tables, caller), request.entry_id)
-        if memories := memories_with(tables, "entry", key):
+        if memories := having(tables, "entry", key):
             refs = [Ref(memory, "entry", key) for memory in sorted(memories)]
             return sorted(refs, key=lambda ref: tables.versions.record(ref) is None)
         raise EntryNotFound("no entry has had that id; `memctl entry list` shows ids", match=key)
@@ -238,10 +238,10 @@ def records_meant(
         raise InvalidInput("give either `topic` or `entryId`")
     _, topic = validation.address(request.topic)
     if caller.session is None:
-        standing = memories_with(tables, "note", topic) - {GLOBAL, *tables.workspaces.aliases()}
+        standing = having(tables, "note", topic) - {GLOBAL, *tables.workspaces.aliases()}
         caller = replace(caller, memories=(GLOBAL, *sorted(standing)))
     topic, candidates = notes_meant(caller, request.topic, request.scope, config, tables)
-    memories = memories_with(tables, "note", topic)
+    memories = having(tables, "note", topic)
     if refs := [Ref(memory, "note", topic) for memory in candidates if memory in memories]:
         return sorted(refs, key=lambda ref: tables.versions.record(ref) is None)
     raise NoteNotFound(
@@ -251,6 +251,11 @@ def records_meant(
         pending=False,
         live=False,
     )
+
+
+def memories_with(tables: Tables, kind: Kind, key: str) -> set[str]:
+    """Return the memories that have ever published a record with this key."""
+    return {version.ref.memory for version in tables.versions.history(kind, key)}
 
 
 def _whole_id(view: View, given: str) -> str:

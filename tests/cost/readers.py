@@ -22,22 +22,11 @@ from memd.adapters import payloads, secrets
 from memd.config import Config
 from memd.digest import candidates
 from memd.markdown import bullets, detail, fields, index, layout, places
-from memd.ranking import (
-    chunks,
-    globs,
-    grams,
-    relevance,
-    scan,
-    scripts,
-    shell,
-    snippets,
-    subjects,
-    tokens,
-)
+from memd.ranking import chunks, grams, relevance, scan, scripts, shell, snippets, subjects, tokens
 from memd.records import Change, Edit, Entry, Note
 from memd.rpc import framing
 from memd.rules import describing, matching, merging, prompt, recall_block, screening, validation
-from memd_client import MemdError, git_files, remotes
+from memd_client import MemdError, git_files, globs, remotes
 from memd_client.text import decode
 from memd_client.wire.shapes import Message
 

@@ -22,6 +22,7 @@ _WIDTH = 80
 @command("--all", flag("--all", "every workspace's memory, and every note"))
 def budget(context: Context) -> None:
     """Show how full each memory in view is."""
+    to_tidy: list[str] = []
     if context.owner and context.args.all:
         report = context.client.budget()
     elif context.owner and not context.given_session:
@@ -29,9 +30,13 @@ def budget(context: Context) -> None:
     else:
         with context.session() as session:
             report = session.budget()
+            if not context.owner:
+                from memctl import upkeep
+
+                to_tidy += upkeep.for_an_agent(session)
     warnings = sync_state.warnings(context.where) if context.owner else []
     lines = (style(one_line(f"! {warning}"), "yellow") for warning in warnings)
-    context.show(report, chain(_report(report, every_note=context.args.all), lines))
+    context.show(report, chain(_report(report, every_note=context.args.all), lines, to_tidy))
 
 
 def bar(label: str, used: int, cap: int, unit: str) -> str:
@@ -68,7 +73,8 @@ def _report(report: BudgetReport, *, every_note: bool) -> Iterator[str]:
 
 def _memory(memory: MemoryBudget, *, every_note: bool) -> Iterator[str]:
     index = memory.index
-    yield f"{style(memory.scope, 'bold')}  mm://{memory.memory_id}  {count(index.entries, 'note')}"
+    notes = f"{index.entries} of {count(memory.note_capacity, 'note')}"
+    yield f"{style(memory.scope, 'bold')}  mm://{memory.memory_id}  {notes}"
     yield bar("index lines", index.lines, index.line_cap, "lines")
     yield bar("index bytes", index.bytes, index.byte_cap, "bytes")
     for row in memory.entries:

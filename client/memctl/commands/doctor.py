@@ -1,13 +1,13 @@
 """`memctl doctor`: checking each thing that can go wrong, and mending what is safe to mend."""
 
 import os
-import re
 import shlex
 import stat
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Literal, NamedTuple
 
+from memctl import workspaces
 from memctl.command import Context, command, flag
 from memctl.commands.budget import anomalies
 from memctl.commands.daemon import stop_daemon
@@ -19,7 +19,6 @@ from memctl.terminal import count, one_line, style
 from memd_client import MemdError, __version__, workspace
 from memd_client.errors import IndexBudgetExceeded, InvalidInput
 from memd_client.locations import read_config
-from memd_client.wire.requests import Budget
 from memd_client.wire.shapes import Anomalies
 
 _COLOURS = {"ok": "green", "fixed": "green", "note": "yellow", "problem": "red"}
@@ -109,13 +108,12 @@ def _stranded(context: Context) -> Iterator[Finding]:
         yield Finding("note", error.message)
         return
     # This comes first, because a checkout that has moved takes its memory along when it is used.
-    seen = context.client.call(here.name_in(Budget())).memories
-    own = next(memory.memory_id for memory in seen if memory.scope == "workspace")
+    own = workspaces.here(context.client)
     local_paths = context.client.workspaces().local_paths
     for memory, paths in local_paths.items():
-        if memory == own or any(map(_is_folder, paths)):
+        if memory == own or workspaces.existing(paths):
             continue
-        gone = f"its folder is gone ({', '.join(paths)})" if paths else "it has no folder"
+        gone = workspaces.why_stranded(paths)
         rejoin = f"link {memory} {shlex.quote(here.path)}"
         if own in local_paths:
             rejoin = f"merge {memory} {own}"
@@ -124,12 +122,6 @@ def _stranded(context: Context) -> Iterator[Finding]:
             f"the memory {memory} is stranded: {gone}; "
             f"if it belongs to this folder, run `memctl workspace {rejoin}`",
         )
-
-
-def _is_folder(path: str) -> bool:
-    """Look for a stored path, in which any bytes that aren't UTF-8 have been escaped."""
-    raw = re.sub(rb"\\x([89a-f][0-9a-f])", lambda byte: bytes([int(byte[1], 16)]), path.encode())
-    return os.path.isdir(raw) or os.path.isdir(path.encode())
 
 
 def _harnesses(context: Context) -> Iterator[Finding]:

@@ -9,21 +9,24 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from memctl import ids, records, terminal
+from memctl import records, terminal
 from memctl.command import (
     LIVE,
     SCOPE,
     TRACK,
+    WORKSPACES,
     Context,
     command,
     default_scope,
     flag,
     option,
     positive,
+    several,
 )
 from memctl.commands.saving import EDIT, MAKE_ROOM, SAVE, edit_fields, save_fields
 from memd_client import Session
 from memd_client.errors import AmbiguousMatch, EntryNotFound
+from memd_client.ids import is_id_prefix, is_whole_id
 from memd_client.wire.results import (
     EntriesConsolidated,
     EntryAdded,
@@ -36,6 +39,14 @@ from memd_client.wire.shapes import Entry, Scope, Track
 W = TypeVar("W", bound=EntryWritten)
 Place = tuple[Track, Scope]
 
+
+def _only_ids_if_several(matches: list[str]) -> list[str]:
+    """Refuse several texts, which are more likely the words of one that lacks its quotes."""
+    if len(matches) > 1 and not all(map(is_id_prefix, matches)):
+        raise ValueError("put a text of several words in quotes, or name several entries by id")
+    return matches
+
+
 _PAGE = 1000
 _PLACES: tuple[Place, ...] = (
     ("user", "user-global"),
@@ -45,6 +56,7 @@ _PLACES: tuple[Place, ...] = (
 )
 _TEXT = option("text", help="the whole fact")
 _MATCH = option("match", help="part of the entry's text, or 8 or more characters of its id")
+_MATCHES = several("match", _only_ids_if_several, help=f"{_MATCH.options['help']}; or several ids")
 _TAGS = option(
     "--tags", type=lambda tags: tags.split(",") if tags else [], help="separated by commas"
 )
@@ -80,7 +92,7 @@ def add(context: Context) -> None:
     )
 
 
-@command("3f9c01ab", option("id", help="its id, or 8 or more characters of it"), LIVE)
+@command("3f9c01ab", several("id", help="its id, or 8 or more characters of it"), LIVE)
 def read(context: Context) -> None:
     """Show one entry, with all its fields."""
     with context.session() as session:
@@ -107,7 +119,9 @@ def replace(context: Context) -> None:
 
 @command(
     "--old 8080 --new 9090",
-    option(*_MATCH.flags, nargs="?", help=f"{_MATCH.options['help']}; default: --old"),
+    several(
+        "match", _only_ids_if_several, nargs="*", help=f"{_MATCHES.options['help']}; default: --old"
+    ),
     *_WHERE,
     *EDIT,
     option("--to-track", choices=TRACK.options["choices"], help="move it to this track"),
@@ -133,7 +147,7 @@ def edit(context: Context) -> None:
     )
 
 
-@command("tabs", _MATCH, *_WHERE)
+@command("tabs", _MATCHES, *_WHERE)
 def remove(context: Context) -> None:
     """Delete the one entry that matches."""
     args = context.args
@@ -165,7 +179,7 @@ def consolidate(context: Context) -> None:
     )
 
 
-@command("tabs", _MATCH, *_WHERE, flag("--restore", "bring it back from the archive"), MAKE_ROOM)
+@command("tabs", _MATCHES, *_WHERE, flag("--restore", "bring it back from the archive"), MAKE_ROOM)
 def archive(context: Context) -> None:
     """Archive the one entry that matches, or restore it."""
     args = context.args
@@ -189,13 +203,16 @@ def archive(context: Context) -> None:
     SCOPE,
     flag("--archived", "list the archive instead"),
     option("--limit", type=positive, default=_PAGE, help="the most to show"),
+    *WORKSPACES,
 )
 def list_entries(context: Context) -> None:
     """List the active entries, or the archived ones."""
     args = context.args
-    with context.session() as session:
-        page = session.query(args.text, args.track, args.scope, args.archived, args.limit)
-    context.show(page, _listed(page))
+    with context.reader() as (calls, memory_id):
+        page = calls.query(
+            args.text, args.track, args.scope, args.archived, args.limit, memory_id=memory_id
+        )
+    context.show(page, _listed(page, of_all=args.all))
 
 
 def _default_place(args: Namespace) -> Place:
@@ -220,7 +237,7 @@ def _to_match(
     send: Callable[[Session, Track | None, Scope | None], W],
 ) -> W:
     """Send a change for the entry that matches in the default place, or else anywhere allowed."""
-    if ids.is_whole_id(match):
+    if is_whole_id(match):
         # An id means its own entry, and not one in the default place that quotes it.
         with suppress(AmbiguousMatch):
             return send(session, args.track, args.scope)
@@ -315,9 +332,9 @@ def _edited(result: EntryReplaced) -> Iterator[str]:
     yield from (f"    {line}" for line in records.recall_fields(entry))
 
 
-def _listed(page: EntryPage) -> Iterator[str]:
+def _listed(page: EntryPage, *, of_all: bool) -> Iterator[str]:
     for entry in page.entries:
-        yield from records.entry(entry)
+        yield from records.entry(entry, with_workspace=of_all)
     if page.truncated:
         terminal.say(f"{len(page.entries)} of {page.total}; narrow it down, or use `memctl export`")
     if not page.entries:

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator
-from difflib import unified_diff
 from typing import TypeVar
 
-from memctl import ids, records, terminal
-from memctl.command import LONG_TIMEOUT, SCOPE, YES, Context, command, option, positive
+from memctl import changes, ids, records, terminal
+from memctl.command import LONG_TIMEOUT, SCOPE, YES, Context, command, option, positive, several
 from memctl.errors import Failure
 from memctl.terminal import count, one_line, style
+from memd_client.ids import is_whole_id
 from memd_client.wire.results import AuditPage
 from memd_client.wire.shapes import AuditRow, RecordVersion
 
@@ -17,7 +17,7 @@ R = TypeVar("R")
 _PAGE = 1000
 _SHOWN_CHARS = 200
 _RECORD = (
-    option("topic", nargs="?", help="a note's topic or URI, or else the start of an entry's id"),
+    several("topic", nargs="*", help="a note's topic or URI, or else the start of an entry's id"),
     option("--entry", metavar="ID", help="an entry's id, or 8 or more characters of it"),
     SCOPE,
 )
@@ -59,9 +59,13 @@ def history(context: Context) -> None:
     context.show(result, _versions(result.versions))
 
 
+def _newest_first(revs: list[int]) -> list[int]:
+    return sorted(revs, reverse=True)
+
+
 @command(
     "--session 5f0c1d…",
-    option("revision", nargs="?", type=positive, help="from `memctl history` or `memctl audit`"),
+    several("revision", _newest_first, nargs="*", type=positive, help="from `memctl log`"),
     option("--rev", type=positive, help="the same"),
     option("--session", metavar="ID", help="revert all that this session did"),
 )
@@ -69,7 +73,7 @@ def undo(context: Context) -> None:
     """Revert a revision or a session, and fail if later changes overlap it."""
     args = context.args
     rev = args.rev or args.revision
-    if (rev is None) == (args.session is None):
+    if [args.rev, args.revision, args.session].count(None) != 2:
         context.parser.error("give a revision, or --session")
     result = context.client.undo(rev, args.session)
     lines = [f"reverted {count(result.reverted, 'record')}; rev {result.rev}"]
@@ -102,7 +106,7 @@ def _name(context: Context) -> str:
 
 def _about(context: Context, name: str, call: Callable[..., R]) -> R:
     """Make a call about the record that a name means: an id, a topic, or else an id's start."""
-    if context.args.entry is not None or ids.is_whole_id(name):
+    if context.args.entry is not None or is_whole_id(name):
         return call(entry_id=name)
     return ids.note_or_entry(
         name, lambda: call(topic=name, scope=context.args.scope), lambda: call(entry_id=name)
@@ -131,18 +135,4 @@ def _versions(newest_first: list[RecordVersion]) -> Iterator[str]:
             f"rev {version.rev}  {terminal.when(version.ts)}  {version.action} by {version.agent}"
         )
         yield style(one_line(title), "bold")
-        diff = list(unified_diff(_lines(older), _lines(version), lineterm=""))[2:]
-        yield from terminal.diff_lines("\n".join([*diff, ""]))
-
-
-def _lines(version: RecordVersion | None) -> list[str]:
-    if version is None or version.text is None:
-        return []
-    fields = {
-        "summary": version.summary,
-        "tags": ", ".join(version.tags),
-        "archived": "yes" if version.archived else "",
-    }
-    header = [f"[{name}: {value}]" for name, value in fields.items() if value]
-    header += [f"[{line}]" for line in records.recall_fields(version)]
-    return header + version.text.split("\n")
+        yield from terminal.diff_lines("\n".join([*changes.diff(older, version), ""]))

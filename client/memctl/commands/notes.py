@@ -3,7 +3,18 @@
 from collections.abc import Iterator
 
 from memctl import ids, records, terminal
-from memctl.command import LIVE, SCOPE, Context, command, flag, option, positive
+from memctl.command import (
+    LIVE,
+    SCOPE,
+    WORKSPACES,
+    Context,
+    Reader,
+    command,
+    flag,
+    option,
+    positive,
+    several,
+)
 from memctl.commands.saving import BASE_REV, EDIT, MAKE_ROOM, SAVE, edit_fields, save_fields
 from memctl.editing import edited
 from memctl.terminal import count, escape, one_line, style
@@ -12,7 +23,7 @@ from memd_client.errors import NoteNotFound
 from memd_client.wire.results import EntryReading, Found, NotePage, NoteReading, NoteWritten
 from memd_client.wire.shapes import Match, Scope
 
-_TOPIC = option("topic", help="a topic, or an mm:// URI")
+_TOPICS = several("topic", help="a topic, or an mm:// URI")
 _FIELDS = (
     option("--summary", help="one line for the index"),
     option("--tags", help="separated by commas"),
@@ -22,7 +33,7 @@ _FIELDS = (
 
 @command(
     "deploy-region",
-    option("topic", nargs="?", help="a topic or an mm:// URI, or else the start of an entry's id"),
+    several("topic", nargs="*", help="a topic or an mm:// URI, or else the start of an entry's id"),
     SCOPE,
     LIVE,
 )
@@ -30,7 +41,8 @@ def read(context: Context) -> None:
     """Show a note or an entry, or list the notes if neither was named."""
     args = context.args
     if args.topic is None:
-        _list(context, archived=False)
+        with context.session() as session:
+            _list(context, Reader(session, None), archived=False)
         return
     with context.session() as session:
         reading = ids.note_or_entry(
@@ -54,10 +66,11 @@ def read(context: Context) -> None:
     context.show(reading, [escape(note.body)])
 
 
-@command("--archived", SCOPE, flag("--archived", "list the archive instead"), LIVE)
+@command("--archived", SCOPE, flag("--archived", "list the archive instead"), LIVE, *WORKSPACES)
 def list_notes(context: Context) -> None:
     """List the notes in the index, or the archived ones."""
-    _list(context, archived=context.args.archived)
+    with context.reader() as reader:
+        _list(context, reader, archived=context.args.archived)
 
 
 @command(
@@ -69,12 +82,13 @@ def list_notes(context: Context) -> None:
     option("--tags", help="only records with all of these, separated by commas"),
     SCOPE,
     LIVE,
+    *WORKSPACES,
 )
 def search(context: Context) -> None:
     """Search notes and entries, and show a snippet of each match."""
     args = context.args
-    with context.session() as session:
-        found = session.search(
+    with context.reader() as reader:
+        found = reader.calls.search(
             " ".join(args.query),
             args.mode,
             args.kind,
@@ -82,13 +96,14 @@ def search(context: Context) -> None:
             args.tags,
             args.limit,
             view=args.view,
+            memory_id=reader.memory_id,
         )
-    context.show(found, _matches(found))
+    context.show(found, _matches(found, of_all=args.all))
 
 
 @command(
     "deploy-region --content us-east-1 --summary Region",
-    _TOPIC,
+    option("topic", help=_TOPICS.options["help"]),
     option("--content", metavar="TEXT", help="the body; without this, it is read from stdin"),
     *_FIELDS,
     SCOPE,
@@ -122,7 +137,7 @@ def write(context: Context) -> None:
 
 @command(
     "deploy-region --old us-east-1 --new eu-west-1",
-    _TOPIC,
+    _TOPICS,
     SCOPE,
     *EDIT,
     option("--rename", metavar="TOPIC", help="give it this topic"),
@@ -163,21 +178,21 @@ def _edit_in_editor(context: Context) -> None:
                 context.report_write(session, result, _written(result, blind=False))
 
 
-@command("deploy-region", _TOPIC, SCOPE)
+@command("deploy-region", _TOPICS, SCOPE)
 def delete(context: Context) -> None:
     """Delete a note."""
     args = context.args
     context.write(lambda s: s.delete(args.topic, args.scope), lambda r: f"deleted {r.uri}")
 
 
-@command("deploy-region", _TOPIC, SCOPE)
+@command("deploy-region", _TOPICS, SCOPE)
 def archive(context: Context) -> None:
     """Take a note out of the index."""
     args = context.args
     context.write(lambda s: s.archive(args.topic, args.scope), lambda r: f"archived {r.uri}")
 
 
-@command("deploy-region", _TOPIC, SCOPE, MAKE_ROOM)
+@command("deploy-region", _TOPICS, SCOPE, MAKE_ROOM)
 def restore(context: Context) -> None:
     """Put an archived note back in the index."""
     args = context.args
@@ -187,14 +202,15 @@ def restore(context: Context) -> None:
     )
 
 
-def _list(context: Context, *, archived: bool) -> None:
+def _list(context: Context, reader: Reader, *, archived: bool) -> None:
     args, whole = context.args, NotePage([], None)
-    with context.session() as session:
-        while True:
-            page = session.list(args.scope, archived, cursor=whole.cursor, view=args.view)
-            whole = NotePage(whole.notes + page.notes, page.cursor)
-            if page.cursor is None:
-                break
+    while True:
+        page = reader.calls.list(
+            args.scope, archived, cursor=whole.cursor, view=args.view, memory_id=reader.memory_id
+        )
+        whole = NotePage(whole.notes + page.notes, page.cursor)
+        if page.cursor is None:
+            break
     if not whole.notes and not args.json:
         terminal.say(
             "The archive has no notes." if archived else "No notes yet; see `memctl write`."
@@ -210,9 +226,10 @@ def _list(context: Context, *, archived: bool) -> None:
     context.show(whole, terminal.table(rows))
 
 
-def _matches(found: Found) -> Iterator[str]:
+def _matches(found: Found, *, of_all: bool) -> Iterator[str]:
     for match in found.matches:
-        facts = [match.scope, match.updated[:10], "archived" if match.archived else ""]
+        place = match.memory_id if of_all and match.scope == "workspace" else match.scope
+        facts = [place, match.updated[:10], "archived" if match.archived else ""]
         about = one_line(f"({', '.join(filter(None, facts))})")
         yield f"{style(one_line(match.uri or f'entry {match.id}'), 'bold')}  {style(about, 'dim')}"
         yield f"  {records.tagged_line(match.tags, '')}{_highlighted(match)}"

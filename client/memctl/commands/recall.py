@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from memctl import records, terminal
 from memctl.command import Context, command, option, positive
 from memctl.terminal import escape, one_line, style
+from memd_client.ids import SHORT_ID_CHARS
 from memd_client.wire.results import Recalled
 from memd_client.wire.shapes import RecalledRecord
 
@@ -63,4 +64,4 @@ def _shown(given: Recalled) -> Iterator[str]:
 
 
 def _name(record: RecalledRecord) -> str:
-    return record.uri or f"entry {(record.id or '')[: records.ID_CHARS]}"
+    return record.uri or f"entry {(record.id or '')[:SHORT_ID_CHARS]}"

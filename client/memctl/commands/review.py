@@ -7,10 +7,12 @@ from typing import Any
 
 from memctl import records, terminal
 from memctl.command import MADE_ROOM, Context, command, flag, option
+from memctl.editing import edited
 from memctl.errors import Failure
 from memctl.terminal import count, one_line, style
 from memd_client import MemdError
 from memd_client.errors import DaemonUnavailable
+from memd_client.wire.results import Decided
 from memd_client.wire.shapes import ReviewItem
 
 _IDS = option("id", nargs="*", help="from `memctl review`")
@@ -32,12 +34,31 @@ def review(context: Context) -> None:
     for item in items:
         context.show(item, _shown(item))
         sys.stdout.flush()
-        if interactive:
-            key = terminal.ask_key("[a]pprove, [r]eject, [s]kip or [q]uit? ", "arsq")
-            if key == "q":
-                return
-            if key != "s":
-                print(_verdict_line(_decide(context, item.id, approve=key == "a")), end="\n\n")
+        if interactive and not _ask_about(context, item):
+            return
+
+
+def _ask_about(context: Context, item: ReviewItem) -> bool:
+    """Ask what to do with an item, and do it. Return False if the answer is to quit."""
+    edit = "" if item.proposed is None else " [e]dit and approve,"
+    keys = "aersq" if edit else "arsq"
+    while (key := terminal.ask_key(f"[a]pprove,{edit} [r]eject, [s]kip or [q]uit? ", keys)) == "e":
+        try:
+            with edited(item.proposed or "") as text:
+                decided = context.client.decide(item.id, approve=True, text=text.strip("\n"))
+        except DaemonUnavailable:
+            raise
+        except MemdError as error:
+            terminal.say(f"memctl: {error}")
+            # It may now be a conflict with another text, which the owner has not been shown.
+            if item not in context.client.inbox().items:
+                return True
+        else:
+            print(_verdict_line(_verdict(item.id, decided)), end="\n\n")
+            return True
+    if key in "ar":
+        print(_verdict_line(_decide(context, item.id, approve=key == "a")), end="\n\n")
+    return key != "q"
 
 
 @command("3f9c01ab7e", _IDS, flag("--all", "every item that isn't a conflict"))
@@ -85,6 +106,10 @@ def _decide(context: Context, item_id: str, *, approve: bool) -> dict[str, Any]:
         raise
     except MemdError as error:
         return {"id": item_id, "status": "failed", "error": error.to_wire()}
+    return _verdict(item_id, decided)
+
+
+def _verdict(item_id: str, decided: Decided) -> dict[str, Any]:
     verdict: dict[str, Any] = {"id": item_id, "status": decided.status}
     return verdict | {"madeRoom": decided.made_room} if decided.made_room else verdict
 

@@ -4,14 +4,14 @@ import time
 from collections.abc import Iterator
 
 from memctl import records, terminal
-from memctl.command import MADE_ROOM, Context, check_published, command, option, positive
+from memctl.command import MADE_ROOM, Context, check_published, command, option, positive, several
 from memctl.terminal import count
 from memd_client import Session, workspace
 from memd_client.wire.requests import SessionOpen
 from memd_client.wire.results import Published
 from memd_client.wire.shapes import SessionInfo
 
-_ID = option("id", nargs="?", help="default: $MEMD_SESSION")
+_ID = several("id", nargs="*", help="default: $MEMD_SESSION")
 
 
 @command(

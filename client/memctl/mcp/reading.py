@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from memctl import upkeep
 from memctl.mcp import wording
 from memctl.mcp.actions import Action, Call
 from memctl.mcp.notes import topic_of
@@ -132,14 +133,15 @@ def _budget(call: Call) -> str:
             f"{row.track} entries {row.used}/{row.limit} chars" for row in memory.entries
         )
         lines.append(
-            f"{memory.scope}: {index.entries} notes, index {index.lines}/{index.line_cap} lines "
-            f"and {index.bytes}/{index.byte_cap} bytes, {tracks}"
+            f"{memory.scope}: {index.entries} of {memory.note_capacity} notes, "
+            f"index {index.lines}/{index.line_cap} lines and {index.bytes}/{index.byte_cap} bytes, {tracks}"
         )
         lines += [f"  {n.topic} {n.body_chars}/{n.write_budget}" for n in memory.per_topic]
         lines += [
             bullet(f"unusable: {f.path}: {f.message}") for f in memory.anomalies.unreadable_files
         ]
-    return "\n".join([*lines, f"Staged writes: {report.pending_writes}. Inbox: {report.inbox}."])
+    lines.append(f"Staged writes: {report.pending_writes}. Inbox: {report.inbox}.")
+    return "\n".join([*lines, *upkeep.for_an_agent(call.session)])
 
 
 def _digest(call: Call) -> str:

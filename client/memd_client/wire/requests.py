@@ -23,6 +23,7 @@ R = TypeVar("R", covariant=True)
 
 Count = Annotated[int, Meta(ge=1, le=2**53)]
 Rev = Annotated[int, Meta(ge=0, le=2**53)]
+Offset = Annotated[int, Meta(ge=0, le=2**53)]
 Name = Annotated[str, Meta(min_length=1, max_length=256)]
 HookEvent = Literal["start", "resume", "reset", "compacting", "prompt", "tool", "subagent", "end"]
 
@@ -61,9 +62,13 @@ class Save(Write[R], kw_only=True):
 
 
 class Read(InSession[R], kw_only=True):
-    """A request that reads the session's snapshot, or live: the head with its pending writes."""
+    """A request that reads the session's snapshot, or live: the head with its pending writes.
+
+    With no session, the owner sees every memory, or just what the workspace `memoryId` sees.
+    """
 
     view: Literal["snapshot", "live"] = "snapshot"
+    memory_id: Name | None = None
 
 
 class Hello(Request[results.Greeting]):
@@ -81,7 +86,8 @@ class SessionOpen(Request[results.Opened]):
 
     `checkout` is a token that stays the same while a repository exists, and differs in a new clone.
     `writtenRemote` is `remote` before ssh's aliases and git's rewriting. A submodule that has no
-    memory of its own uses that of its `superprojects`, which are listed nearest first.
+    memory of its own uses that of its `superprojects`, which are listed nearest first. The owner
+    may name a workspace by its `memoryId` instead.
     """
 
     method = "session.open"
@@ -96,6 +102,7 @@ class SessionOpen(Request[results.Opened]):
     checkout: Name | None = None
     written_remote: Path | None = None
     superprojects: list[Superproject] | None = None
+    memory_id: Name | None = None
 
 
 class SessionAttach(InSession[results.Done]):
@@ -140,6 +147,7 @@ class Prompt(InSession[results.PromptText]):
     method = "prompt"
     max_chars: Count | None = None
     max_bytes: Count | None = None
+    max_json_units: Count | None = None
 
 
 class NoteWrite(Save[results.NoteWritten]):
@@ -475,11 +483,15 @@ class ReviewWatch(Request[results.Done]):
 
 
 class ReviewDecide(Request[results.Decided]):
-    """Approve or reject an inbox item. An approval checks it again first."""
+    """Approve or reject an inbox item. An approval checks it again first.
+
+    With `text`, that is approved in the place of the item's `proposed` text.
+    """
 
     method = "review.decide"
     id: str
     approve: bool
+    text: str | None = None
 
 
 class AuditList(Request[results.AuditPage]):
@@ -491,6 +503,56 @@ class AuditList(Request[results.AuditPage]):
     session_id: str | None = None
     agent: str | None = None
     topic: str | None = None
+
+
+class RecordList(Read[results.RecordPage]):
+    """List notes and entries together, the last changed first. A null filter passes all."""
+
+    method = "record.list"
+    kind: Kind | None = None
+    scope: Scope | None = None
+    archived: bool | None = None
+    pinned: bool | None = None
+    limit: Count | None = None
+    offset: Offset = 0
+
+
+class Log(Request[results.LogPage]):
+    """List what was published, in every memory or in those that the workspace `memoryId` sees.
+
+    `since` is in epoch milliseconds, and `changes` is the most to give of each revision's.
+    """
+
+    method = "log.list"
+    since: Offset = 0
+    agent: str | None = None
+    session_id: str | None = None
+    memory_id: Name | None = None
+    scope: Scope | None = None
+    limit: Count | None = None
+    offset: Offset = 0
+    changes: Count = 10
+
+
+class LogDays(Request[results.Days]):
+    """Count what was learned and recalled in each of some days, from the moment `since`."""
+
+    method = "log.days"
+    since: Offset
+    days: Annotated[int, Meta(ge=1, le=366)]
+
+
+class UpkeepList(Read[results.Findings]):
+    """List what may need tidying at the head, of what the caller sees."""
+
+    method = "upkeep.list"
+
+
+class UpkeepKeep(Request[results.Done]):
+    """Keep things as they are, so that a finding isn't raised again until its records change."""
+
+    method = "upkeep.keep"
+    id: Name
 
 
 class AboutRecord(InSession[R]):
@@ -505,6 +567,14 @@ class History(AboutRecord[results.Versions]):
     """List every version of a note or an entry, newest first."""
 
     method = "history"
+
+
+class Revert(AboutRecord[results.Undone], kw_only=True):
+    """Put a record back as the revision `rev` left it, unless it has changed since `baseRev`."""
+
+    method = "revert"
+    rev: Rev
+    base_rev: Rev | None = None
 
 
 class Undo(Request[results.Undone]):

@@ -10,8 +10,11 @@ from memd_client.wire.shapes import (
     BrokenAdapter,
     BudgetChange,
     Candidate,
+    DayCounts,
     Entry,
     FileProblem,
+    Finding,
+    LoggedRevision,
     Match,
     MemoryBudget,
     Mention,
@@ -25,6 +28,7 @@ from memd_client.wire.shapes import (
     ReviewItem,
     Scope,
     SessionInfo,
+    StoredRecord,
     TrackUsage,
     Wire,
     Workspace,
@@ -43,6 +47,7 @@ class Greeting(Wire):
 
     `root_id` tells that folder from a copy or a replacement: its device and inode, as `DEV:INO`.
     `root_is_lost` means that the folder has left that path, and the daemon is about to stop.
+    `inbox` counts the items that wait for the owner.
     """
 
     version: str
@@ -52,6 +57,7 @@ class Greeting(Wire):
     rev: int
     root_id: str | None = None
     root_is_lost: bool = False
+    inbox: int = 0
 
 
 class Opened(Wire):
@@ -339,9 +345,36 @@ class AuditPage(Wire):
 
 
 class Versions(Wire):
-    """A record's versions, newest first."""
+    """A record's versions, newest first, and the record as it is, or was before its deletion."""
 
     versions: list[RecordVersion]
+    record: StoredRecord | None = None
+
+
+class RecordPage(Wire):
+    """One page of records, of `total` that pass the filters."""
+
+    records: list[StoredRecord]
+    total: int
+
+
+class LogPage(Wire):
+    """One page of revisions, newest first, of `total` that pass the filters."""
+
+    revisions: list[LoggedRevision]
+    total: int
+
+
+class Days(Wire):
+    """The counts for each of some days, oldest first."""
+
+    days: list[DayCounts]
+
+
+class Findings(Wire):
+    """What may need tidying, less what the owner has chosen to keep."""
+
+    findings: list[Finding]
 
 
 class Undone(Wire):

@@ -172,7 +172,10 @@ class Anomalies(Wire):
 
 
 class MemoryBudget(Wire):
-    """How full one memory's index, notes and tracks are."""
+    """How full one memory's index, notes and tracks are.
+
+    `noteCapacity` is how many notes the index would hold, if more like its own were added.
+    """
 
     memory_id: str
     scope: Scope
@@ -180,6 +183,7 @@ class MemoryBudget(Wire):
     per_topic: list[TopicUsage]
     entries: list[TrackUsage]
     anomalies: Anomalies
+    note_capacity: int = 0
 
 
 class Match(Wire, omit_defaults=True):
@@ -200,6 +204,78 @@ class Match(Wire, omit_defaults=True):
     id: str | None = None
     tags: list[str] = field(default_factory=list)
     text: str | None = None
+    memory_id: str | None = None
+
+
+class StoredRecord(RecallFields):
+    """A note or an entry, whole, as the revision `rev` left it.
+
+    A note has `topic`, `uri` and `summary`, and an entry has `id` and `track`.
+    """
+
+    kind: Kind
+    memory_id: str
+    scope: Scope
+    archived: bool
+    updated: str
+    rev: int
+    text: str
+    tags: list[str]
+    topic: str | None = None
+    uri: str | None = None
+    summary: str | None = None
+    id: str | None = None
+    track: Track | None = None
+
+    @property
+    def name(self) -> str:
+        """What the owner's calls know it by, in any memory: its URI, or its id."""
+        return self.uri or self.id or ""
+
+
+class LoggedChange(Wire):
+    """What a revision did to one record. Null stands for a record that doesn't exist."""
+
+    before: StoredRecord | None
+    after: StoredRecord | None
+
+
+class LoggedRevision(Wire):
+    """A revision, with the first few of its `total` changes in the memories asked about."""
+
+    rev: int
+    ts: int
+    agent: str
+    source: str
+    session_id: str | None
+    state: Literal["standing", "undone", "permanent"]
+    total: int
+    changes: list[LoggedChange]
+
+
+class DayCounts(Wire):
+    """How many records were added, and how many were recalled, in one day."""
+
+    learned: int
+    recalled: int
+
+
+class Finding(Wire):
+    """Something that may need tidying. Of a pair of `records`, a merge keeps the first.
+
+    The daemon opens no checkout, so two kinds are only for the client to check. `missing` holds if
+    none of the `folders` has one of the `files` or `globs`, and `stranded` if all the `folders` are
+    gone. Later releases may add kinds.
+    """
+
+    id: str
+    kind: str
+    memory_id: str
+    reason: str
+    records: list[StoredRecord]
+    folders: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    globs: list[str] = field(default_factory=list)
 
 
 class Mention(Wire, omit_defaults=True):
@@ -269,7 +345,10 @@ class SessionInfo(Wire):
 
 
 class ReviewItem(Wire):
-    """A change that waits for the owner. `text` and `diff` each show all of it."""
+    """A change that waits for the owner. `text` and `diff` each show all of it.
+
+    If it writes just one text, that is `proposed`, and the owner may approve another in its place.
+    """
 
     id: str
     reason: Reason
@@ -280,6 +359,7 @@ class ReviewItem(Wire):
     created_at: int
     text: str
     diff: str
+    proposed: str | None = None
 
 
 class AuditRow(Wire):

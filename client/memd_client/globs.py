@@ -9,7 +9,7 @@ Here each name is matched alone, by `fnmatch`, which doesn't backtrack so.
 
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 _BRACES = re.compile(r"\{([^{}]*)\}")
@@ -34,6 +34,15 @@ def matches(glob: str, path: str) -> bool:
     """Return whether a glob names a relative path, or a folder that it is in."""
     names = path.split("/")
     return any(_leads(parts, names) for parts in _alternatives(glob))
+
+
+def matches_any(glob: str, paths: Collection[str]) -> bool:
+    """Return whether a glob names any of many relative paths."""
+    for parts in _alternatives(glob):
+        plain = max((part for part in parts if not _WILDCARD.search(part)), key=len, default="")
+        if any(_leads(parts, path.split("/")) for path in paths if plain in path):
+            return True
+    return False
 
 
 def top_names(glob: str) -> set[str]:

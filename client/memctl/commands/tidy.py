@@ -1,0 +1,127 @@
+"""`memctl tidy`: going through what is doubled or stale, a key for each finding."""
+
+import sys
+from collections.abc import Iterator
+
+from memctl import records, tending, terminal, upkeep, workspaces
+from memctl.advice import reworded
+from memctl.command import WORKSPACES, Context, check_published, command
+from memctl.editing import edited
+from memctl.terminal import count, one_line, style
+from memd_client import MemdError, Session
+from memd_client.errors import DaemonUnavailable
+from memd_client.items import tagged
+from memd_client.wire.results import Findings
+from memd_client.wire.shapes import Finding, StoredRecord
+
+_KEYS = {
+    "k": "[k]eep",
+    "e": "[e]dit",
+    "m": "[m]erge",
+    "a": "[a]rchive",
+    "s": "[s]kip",
+    "q": "[q]uit",
+}
+_SHOWN_CHARS = 600
+
+
+@command("--all", *WORKSPACES)
+def tidy(context: Context) -> None:
+    """List the findings, and in a terminal ask what to do with each."""
+    memory_id = context.chosen_memory()
+    found = upkeep.findings(context.client, memory_id)
+    labels = workspaces.labels(context.client)
+    if found and sys.stdin.isatty() and sys.stdout.isatty() and not context.args.json:
+        _go_through(context, memory_id, labels)
+        return
+    context.show(Findings(found), (line for each in found for line in _shown(each, labels)))
+    if found and not context.args.json:
+        terminal.say(f"{count(len(found), 'finding')}. In a terminal, this asks about each.")
+    elif not context.args.json:
+        terminal.say("Nothing to tidy" + ("." if context.args.all else " here; see also --all."))
+
+
+def _go_through(context: Context, memory_id: str | None, labels: dict[str, str]) -> None:
+    """Ask about each finding. They are looked for again after each, since one can settle others."""
+    client, passed = context.client, set()
+    session = client.session("tidy", workspace=None)
+    has_changed = False
+    try:
+        while left := [f for f in upkeep.findings(client, memory_id) if f.id not in passed]:
+            finding = left[0]
+            print(*_shown(finding, labels), sep="\n")
+            keys = _keys_for(finding)
+            question = f"({len(left)} left) {', '.join(map(_KEYS.__getitem__, keys))}? "
+            if (key := terminal.ask_key(question, keys)) == "q":
+                break
+            try:
+                has_changed |= _act(context, session, finding, key)
+                passed.add(finding.id)
+            except DaemonUnavailable:
+                raise
+            except MemdError as error:
+                terminal.say(f"memctl: {reworded(error)}")
+            print()
+    finally:
+        session.close()
+        if has_changed:
+            print(f"To revert this run: memctl undo --session {session.id}")
+
+
+def _keys_for(finding: Finding) -> str:
+    keys = "ke" if finding.records else "k"
+    if len(finding.records) == 2:
+        keys += "m"
+    if any(not record.archived for record in finding.records):
+        keys += "a"
+    return f"{keys}sq"
+
+
+def _act(context: Context, session: Session, finding: Finding, key: str) -> bool:
+    """Do what a key says, and return whether that changed memory."""
+    if key == "k":
+        context.client.keep(finding.id)
+    elif key == "a":
+        active = [record for record in finding.records if not record.archived]
+        tending.set_fields(session, _which(active), archived=True)
+    elif key == "e":
+        _edit(session, _which(finding.records), finding)
+    elif key == "m" and finding.kind == "duplicate":
+        tending.merge(session, finding.records, upkeep.merged_text(finding))
+    elif key == "m":
+        with edited(upkeep.merged_text(finding)) as text:
+            tending.merge(session, finding.records, text.strip("\n"))
+    published = session.commit()
+    check_published(published)
+    return bool(published.published)
+
+
+def _which(choices: list[StoredRecord]) -> StoredRecord:
+    if len(choices) == 1:
+        return choices[0]
+    return choices[int(terminal.ask_key("Which, [1] or [2]? ", "12")) - 1]
+
+
+def _edit(session: Session, record: StoredRecord, finding: Finding) -> None:
+    """Let the owner change a record's paths, if the finding may be about those, and its text."""
+    paths = None
+    if finding.globs:
+        typed = terminal.ask("Its paths, with ; between (Enter keeps them, - clears them): ")
+        if typed:
+            paths = [] if typed == "-" else typed.split(";")
+    with edited(record.text) as text:
+        if paths is not None or text.strip("\n") != record.text:
+            tending.rewrite(session, record, text.strip("\n"), paths=paths)
+
+
+def _shown(finding: Finding, labels: dict[str, str]) -> Iterator[str]:
+    place = labels.get(finding.memory_id, finding.memory_id)
+    title = style(one_line(f"{upkeep.TITLES[finding.kind]} ({place})"), "bold")
+    yield f"{title}: {one_line(finding.reason)}"
+    for number, record in enumerate(finding.records, 1):
+        facts = [labels.get(record.memory_id, ""), record.updated[:10]]
+        facts += ["archived"] if record.archived else []
+        start = f"[{number}] " if len(finding.records) > 1 else ""
+        yield style(f"  {start}{records.name(record)}  {one_line(', '.join(facts))}", "dim")
+        text = tagged(record.tags, record.text)
+        yield records.indented(text[:_SHOWN_CHARS] + ("…" if len(text) > _SHOWN_CHARS else ""))

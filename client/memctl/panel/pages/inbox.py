@@ -1,0 +1,39 @@
+"""Inbox: the changes that wait for the owner."""
+
+from flask import Blueprint, render_template, request
+from werkzeug.wrappers import Response
+
+from memctl.panel import daemon
+from memctl.panel.display import Paging
+from memd_client.errors import Conflict
+
+blueprint = Blueprint("inbox", __name__)
+
+
+@blueprint.get("/inbox")
+def show() -> str:
+    """List the inbox, oldest first."""
+    items = daemon.connect().inbox().items
+    return render_template("inbox.html", items=items, paging=Paging.asked(20))
+
+
+@blueprint.post("/approve/<item_id>")
+def approve(item_id: str) -> Response:
+    """Approve an item, with the form's text if it has one."""
+    client = daemon.connect()
+    # An item whose target has changed is held again under its old id, with another diff.
+    for item in client.inbox().items:
+        if item.id == item_id and item.created_at not in request.form.getlist("held", type=int):
+            message = "its target has changed, so nothing was applied; this is what it would do now"
+            raise Conflict(message, diff=item.diff, held=item.created_at)
+    client.decide(item_id, True, daemon.typed_text() if "text" in request.form else None)
+    daemon.say("Approved.")
+    return daemon.go_to()
+
+
+@blueprint.post("/reject/<item_id>")
+def reject(item_id: str) -> Response:
+    """Reject an item."""
+    daemon.connect().decide(item_id, False)
+    daemon.say("Rejected. The ledger keeps its text.")
+    return daemon.go_to()

@@ -1,0 +1,162 @@
+"""One record: reading it, its history, and every change to it."""
+
+from typing import Any
+
+from flask import Blueprint, abort, render_template, request, url_for
+from msgspec.structs import replace
+from werkzeug.wrappers import Response
+
+from memctl import tending
+from memctl.panel import daemon
+from memctl.panel.display import Paging
+from memd_client.wire.results import Versions
+from memd_client.wire.shapes import StoredRecord
+
+blueprint = Blueprint("record", __name__)
+
+_SWITCHES = {
+    "pin": ("Pinned.", {"pinned": True}),
+    "unpin": ("Unpinned.", {"pinned": False}),
+    "archive": ("Archived.", {"archived": True}),
+    "restore": ("Restored.", {"archived": False}),
+}
+
+
+@blueprint.get("/record/<record:name>")
+def show(name: str) -> str:
+    """Show a record, or what it was before its deletion."""
+    return _page("record.html", name)
+
+
+@blueprint.get("/history/<record:name>")
+def history(name: str) -> str:
+    """Show a record's versions, each as a diff from the one before."""
+    return _page("history.html", name, paging=Paging.asked(20))
+
+
+@blueprint.get("/edit/<record:name>")
+def edit(name: str) -> str:
+    """Show the form that changes a record."""
+    return _page("edit.html", name)
+
+
+@blueprint.get("/new/<any(note, entry):kind>")
+def new(kind: str) -> str:
+    """Show the form that adds a record."""
+    daemon.connect()
+    return render_template("edit.html", record=None, kind=kind)
+
+
+@blueprint.post("/new/<any(note, entry):kind>")
+def add(kind: str) -> Response:
+    """Add a record. A note's base is "no such note", so it can't overwrite one unasked."""
+    form, fields = request.form, _fields(kind)
+    scope = daemon.scope_of(form["workspace"])
+    with daemon.changing("Added.", form["workspace"]) as session:
+        if kind == "note":
+            topic, base = form["topic"].strip(), _base_rev()
+            name = session.write(
+                topic, daemon.typed_text(), scope=scope, base_rev=base, **fields
+            ).uri
+        else:
+            track: Any = form["track"]
+            name = session.add_entry(track, scope, daemon.typed_text(), **fields).entry.id
+    return daemon.go_to(url_for(".show", name=name))
+
+
+@blueprint.post("/edit/<record:name>")
+def save(name: str) -> Response:
+    """Save the form, as a change to the version that it was filled from."""
+    record = _as_shown(name)
+    with daemon.changing("Saved.") as session:
+        tending.rewrite(session, record, daemon.typed_text(), **_fields(record.kind))
+    return daemon.go_to(url_for(".show", name=name))
+
+
+@blueprint.post("/<any(pin, unpin, archive, restore):action>/<record:name>")
+def switch(action: str, name: str) -> Response:
+    """Pin, unpin, archive or restore a record."""
+    message, fields = _SWITCHES[action]
+    with daemon.changing(message) as session:
+        tending.set_fields(session, _as_shown(name), make_room=_makes_room(), **fields)
+    return daemon.go_to()
+
+
+@blueprint.post("/move/<record:name>")
+def move(name: str) -> Response:
+    """Move a record to another memory, and a note to another topic or an entry to another track."""
+    record, form = _as_shown(name), request.form
+    fields: dict[str, Any] = {
+        "new_scope": daemon.scope_of(form["workspace"]),
+        "make_room": _makes_room(),
+    }
+    if record.kind == "note":
+        fields["new_topic"] = form["topic"].strip()
+    else:
+        fields["new_track"] = form["track"]
+    with daemon.changing("Moved.", form["workspace"]) as session:
+        name = tending.set_fields(session, record, **fields)
+    return daemon.go_to(url_for(".show", name=name))
+
+
+@blueprint.post("/delete/<record:name>")
+def delete(name: str) -> Response:
+    """Delete a record."""
+    with daemon.changing("Deleted.") as session:
+        tending.delete(session, _as_shown(name))
+    return daemon.go_to(url_for("memory.show"))
+
+
+@blueprint.post("/revert/<int:rev>/<record:name>")
+def revert(rev: int, name: str) -> Response:
+    """Go back to a version."""
+    result = daemon.connect().revert(rev=rev, base_rev=_base_rev(), **_naming(name))
+    daemon.say_undone(f"Went back to revision {rev}.", result)
+    return daemon.go_to(url_for(".show", name=name))
+
+
+def _page(template: str, name: str, **others: object) -> str:
+    past = _history(name)
+    return render_template(
+        template,
+        record=past.record,
+        kind=past.record and past.record.kind,
+        versions=past.versions,
+        is_deleted=past.versions[0].action == "deleted",
+        **others,
+    )
+
+
+def _history(name: str) -> Versions:
+    return daemon.connect().history(**_naming(name))
+
+
+def _naming(name: str) -> dict[str, Any]:
+    return {"topic": name} if name.startswith("mm://") else {"entry_id": name}
+
+
+def _as_shown(name: str) -> StoredRecord:
+    """Return a record, with the revision that the form was made from."""
+    record = _history(name).record
+    assert record is not None
+    return replace(record, rev=_base_rev())
+
+
+def _base_rev() -> int:
+    """Return the form's base. After a conflict it has a second, of the version then shown."""
+    revs = request.form.getlist("rev", type=int)
+    return max(revs) if revs else abort(400, "The form names no base revision.")
+
+
+def _makes_room() -> bool:
+    return "make_room" in request.form
+
+
+def _fields(kind: str) -> dict[str, Any]:
+    form = request.form
+    fields: dict[str, Any] = {"pinned": "pinned" in form, "make_room": _makes_room()}
+    for name in "tags", "cues", "paths", "commands":
+        fields[name] = [line for line in map(str.strip, form.get(name, "").split("\n")) if line]
+    if kind == "note":
+        fields |= {"summary": form.get("summary"), "budget": form.get("budget", type=int)}
+    return fields

@@ -1,0 +1,37 @@
+"""Tidy: the findings of upkeep. Editing and archiving are the record's own."""
+
+from flask import Blueprint, render_template
+from werkzeug.wrappers import Response
+
+from memctl import tending, upkeep
+from memctl.panel import daemon
+from memctl.panel.display import Paging
+from memd_client.errors import Conflict
+
+blueprint = Blueprint("tidy", __name__)
+
+
+@blueprint.get("/tidy")
+def show() -> str:
+    """List the findings in every workspace."""
+    findings = upkeep.findings(daemon.connect())
+    return render_template("tidy.html", findings=findings, paging=Paging.asked(20))
+
+
+@blueprint.post("/keep/<finding_id>")
+def keep(finding_id: str) -> Response:
+    """Keep things as they are."""
+    daemon.connect().keep(finding_id)
+    daemon.say("Kept. It won’t be raised again.")
+    return daemon.go_to()
+
+
+@blueprint.post("/merge/<finding_id>")
+def merge(finding_id: str) -> Response:
+    """Merge a pair. A finding's id changes with its texts, so these are the ones shown."""
+    pairs = {f.id: f.records for f in daemon.connect().findings().findings if len(f.records) == 2}
+    if finding_id not in pairs:
+        raise Conflict("one of these records has changed, so nothing was merged; reload the page")
+    with daemon.changing("Merged.") as session:
+        tending.merge(session, pairs[finding_id], daemon.typed_text())
+    return daemon.go_to()

@@ -1,0 +1,92 @@
+// Keeps the page up to date. When the daemon's pulse changes, the page is fetched again, and the
+// children of each `data-live` part are matched by id. One that is unchanged, or in use, is left be.
+
+const POLL_MS = 1500;
+const FOCUSABLE = "a, button, summary, input, select, textarea";
+
+const { dataset } = document.body;
+const banner = document.getElementById("offline");
+
+export function hasDraft(element) {
+  const fields = element.querySelectorAll("form[method=post] :is(textarea, input:not([type=hidden]))");
+  return [...fields].some((field) =>
+    field.type === "checkbox" ? field.checked !== field.defaultChecked : field.value !== field.defaultValue,
+  );
+}
+
+function isInUse(element) {
+  return hasDraft(element) || element.matches("details[open], :has(details[open], .refusal)");
+}
+
+function update(part, fresh) {
+  const old = new Map([...part.children].map((child) => [child.id, child]));
+  const wanted = [...fresh.children].map((child) => {
+    const kept = child.id && old.get(child.id);
+    return kept && (isInUse(kept) || kept.isEqualNode(child)) ? kept : child;
+  });
+  for (const child of [...part.children]) {
+    if (!wanted.includes(child) && !hasDraft(child)) child.remove();
+  }
+  // Moving a child would take the focus from it, so only the new ones are placed.
+  wanted.forEach((child, at) => {
+    if (child.parentNode === part) return;
+    if (at) wanted[at - 1].after(child);
+    else part.prepend(child);
+  });
+}
+
+// Returns a function that puts the focus and the scrolling back where they are now.
+function markPlace() {
+  const children = [...document.querySelectorAll("main [data-live] > [id]")];
+  const focused = document.activeElement;
+  const holder = focused.closest("[data-live] > [id]");
+  const index = holder ? [...holder.querySelectorAll(FOCUSABLE)].indexOf(focused) : -1;
+  const following = holder?.nextElementSibling?.id;
+  const tops = children.map((child) => [child.id, child.getBoundingClientRect().top]);
+  const wasScrolled = window.scrollY > 0;
+  return () => {
+    if (holder && !focused.isConnected) {
+      const again = document.getElementById(holder.id);
+      const target = again?.querySelectorAll(FOCUSABLE)[index] ?? again ?? document.getElementById(following);
+      target?.focus({ preventScroll: true });
+    }
+    const [id, top] = tops.find(([id, top]) => top >= 0 && document.getElementById(id)) ?? [];
+    if (id && wasScrolled) window.scrollBy(0, document.getElementById(id).getBoundingClientRect().top - top);
+  };
+}
+
+export async function refresh() {
+  const response = await fetch(location.href);
+  if (!response.ok) return;
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  // This is the page that said the daemon was down.
+  if (!dataset.pulse) return location.reload();
+  const restorePlace = markPlace();
+  for (const part of document.querySelectorAll("[data-live]")) {
+    const fresh = page.getElementById(part.id);
+    if (fresh) update(part, fresh);
+  }
+  const messages = page.querySelectorAll("#messages > *");
+  if (messages.length) document.getElementById("messages").replaceChildren(...messages);
+  dataset.pulse = page.body.dataset.pulse;
+  restorePlace();
+}
+
+// Returns what is wrong, or "" if nothing is.
+async function poll() {
+  const response = await fetch(dataset.pulseFrom);
+  if (!response.ok) throw new Error(response.statusText);
+  const pulse = await response.text();
+  if (!pulse) return "memd isn’t running. This page will carry on when it is back.";
+  if (pulse !== dataset.pulse || !banner.hidden) await refresh();
+  return "";
+}
+
+export async function watch() {
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    if (document.hidden) continue;
+    banner.textContent = await poll().catch(() => "`memctl ui` has stopped. Run it again, and open the new address.");
+    banner.hidden = !banner.textContent;
+  }
+}

@@ -1,0 +1,51 @@
+// The page works without this script. It adds live updates, forms that stay put, and the keys.
+
+import { hasDraft, refresh, watch } from "./live.js";
+import "./keys.js";
+
+// Sends a change. A refusal is shown inside its form, so all that was typed stays.
+async function send(form, submitter) {
+  const body = new URLSearchParams(new FormData(form, submitter));
+  const headers = { "X-Requested-With": "fetch" };
+  const response = await fetch(form.action, { method: "POST", body, headers }).catch(() => null);
+  form.querySelector(".refusal")?.remove();
+  if (!response?.ok) {
+    form.append(await refusalIn(response));
+    form.lastElementChild.scrollIntoView({ block: "nearest" });
+    return;
+  }
+  form.reset();
+  form.closest("details")?.removeAttribute("open");
+  const next = new URL(response.headers.get("Location"), location);
+  if (next.pathname + next.search === location.pathname + location.search) await refresh();
+  else location.assign(next);
+}
+
+async function refusalIn(response) {
+  const page = new DOMParser().parseFromString(response ? await response.text() : "", "text/html");
+  const plain = Object.assign(document.createElement("p"), {
+    className: "refusal banner warning",
+    role: "alert",
+    textContent: "That wasn’t done: `memctl ui` has stopped or failed. Copy your text before you leave.",
+  });
+  return page.querySelector(".refusal") ?? plain;
+}
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (form.method !== "post") return;
+  event.preventDefault();
+  if (form.ariaBusy) return;
+  form.ariaBusy = "true";
+  await send(form, event.submitter).finally(() => (form.ariaBusy = null));
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches(".filters select")) target.form.requestSubmit();
+});
+
+window.addEventListener("beforeunload", (event) => {
+  if (hasDraft(document)) event.preventDefault();
+});
+
+watch();

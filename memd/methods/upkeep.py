@@ -1,0 +1,29 @@
+"""The `upkeep.*` methods."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from memd.rpc.peer import Peer
+from memd.service.service import Service
+from memd.transactions import upkeep
+from memd_client.wire import requests, results
+
+
+async def list_findings(
+    service: Service, peer: Peer, request: requests.UpkeepList
+) -> results.Findings:
+    """List what may need tidying at the head."""
+    caller = await service.caller_of_read(peer, replace(request, view="live"))
+    # Recent reads count as uses, and may still be deferred.
+    await service.journal.try_to_flush()
+    job = partial(upkeep.findings, service.context, replace(caller, session=None))
+    return results.Findings(await service.journal.read(job))
+
+
+async def keep(service: Service, peer: Peer, request: requests.UpkeepKeep) -> results.Done:
+    """Record that a finding is not to be raised again."""
+    job = partial(upkeep.records_of, service.context, service.owner(), request.id)
+    refs = await service.journal.read(job)
+    await service.journal.write(lambda tables: tables.kept.add(request.id, refs))
+    return results.Done()

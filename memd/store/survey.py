@@ -1,0 +1,125 @@
+"""The owner's questions about the store as a whole: what it has, and what happened when.
+
+They give the numbers of versions and revisions, for `Versions` to read.
+"""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple, get_args
+
+from memd.records import DAY_MS
+from memd.store.base import NEVER, Table, Values, placeholders
+from memd_client.wire.shapes import Kind
+
+# A record's JSON leaves out a field that has its default, and escapes any quote in a text.
+_IS_PINNED = """instr(CAST(record AS TEXT), '"pinned":true') > 0"""
+_HAS_PATHS = """instr(CAST(record AS TEXT), '"paths":[') > 0"""
+
+
+class Page(NamedTuple):
+    """Some numbers, and how many there are on all the pages."""
+
+    numbers: list[int]
+    total: int
+
+
+class Survey(Table):
+    """Queries across many records or revisions."""
+
+    def heads(
+        self,
+        memories: Sequence[str],
+        kind: Kind | None,
+        archived: bool | None,
+        pinned: bool | None,
+        page: range,
+    ) -> Page:
+        """Return a page of the head's versions, newest first. A filter of None passes all."""
+        rows, values = _on_shelves(memories, kind, archived)
+        if pinned is not None:
+            rows += f" AND ({_IS_PINNED}) = {int(pinned)}"
+        return self._page("id", rows, values, page, "DESC")
+
+    def archived_with_paths(self, memory: str) -> list[int]:
+        """List the head's archived versions in a memory that have `paths`."""
+        rows, values = _on_shelves([memory], None, True)
+        return [number for (number,) in self._run(f"SELECT id {rows} AND {_HAS_PATHS}", values)]
+
+    def entries_of_one_text(self, memories: Sequence[str]) -> list[list[int]]:
+        """Group the head's entries by their text, and list the groups of more than one."""
+        rows, values = _on_shelves(memories, "entry", None)
+        text = "json_extract(CAST(record AS TEXT), '$.text')"
+        sql = f"SELECT group_concat(id) {rows} GROUP BY {text} HAVING count(*) > 1"
+        return [sorted(map(int, ids.split(","))) for (ids,) in self._run(sql, values)]
+
+    def revisions(
+        self,
+        memories: Sequence[str] | None,
+        since: int,
+        agent: str | None,
+        session: str | None,
+        page: range,
+    ) -> Page:
+        """Return a page of the revisions that changed these memories, or any, newest first."""
+        rows = (
+            "FROM revisions WHERE ts >= ? AND agent = coalesce(?, agent) "
+            "AND session IS coalesce(?, session) "
+            f"AND EXISTS (SELECT 1 {_made_by('rev', memories)})"
+        )
+        return self._page("rev", rows, [since, agent, session, *(memories or ())], page, "DESC")
+
+    def made_by(self, rev: int, memories: Sequence[str] | None, most: int) -> Page:
+        """Return the first versions that a revision made in these memories, or in any."""
+        rows = _made_by("?", memories)
+        return self._page("id", rows, [rev, *(memories or ())], range(most), "ASC")
+
+    def added_by_day(self, since: int) -> Counter[int]:
+        """Count the records that were first written on each day, numbered from a moment."""
+        rows = self._run(
+            f"SELECT (ts - ?) / {DAY_MS}, count(*) FROM revisions "
+            "CROSS JOIN versions INDEXED BY versions_by_birth ON born = rev "
+            "WHERE ts >= ? AND previous IS NULL GROUP BY 1",
+            [since, since],
+        )
+        return Counter(dict(rows))
+
+    def recalled_by_day(self, since: int) -> Counter[int]:
+        """Count the records that `recall` gave on each day, numbered from a moment."""
+
+        def time_at(seq: int) -> int:
+            return int(self._value("SELECT ts FROM ledger WHERE seq >= ? LIMIT 1", [seq]))
+
+        # The ledger has no index, but is in order of time.
+        last = self._value("SELECT max(seq) FROM ledger") or -1
+        first = bisect_left(range(last + 1), since, key=time_at)
+        rows = self._run(
+            f"SELECT (ts - ?) / {DAY_MS}, count(*) FROM ledger "
+            "WHERE seq >= ? AND ts >= ? AND action = 'recalled' AND key IS NOT NULL GROUP BY 1",
+            [since, first, since],
+        )
+        return Counter(dict(rows))
+
+    def _page(self, column: str, rows: str, values: Values, page: range, order: str) -> Page:
+        sql = f"SELECT {column} {rows} ORDER BY {column} {order} LIMIT ? OFFSET ?"
+        numbers = [number for (number,) in self._run(sql, [*values, len(page), page.start])]
+        return Page(numbers, self._value(f"SELECT count(*) {rows}", values))
+
+
+def _on_shelves(
+    memories: Sequence[str], kind: Kind | None, archived: bool | None
+) -> tuple[str, Values]:
+    """Return the FROM and WHERE of the head's versions on some shelves, and their values."""
+    kinds = [kind] if kind else get_args(Kind)
+    shelves = [False, True] if archived is None else [archived]
+    rows = (
+        f"FROM versions INDEXED BY versions_by_shelf WHERE memory IN ({placeholders(memories)}) "
+        f"AND kind IN ({placeholders(kinds)}) AND archived IN ({placeholders(shelves)}) "
+        f"AND died = {NEVER}"
+    )
+    return rows, [*memories, *kinds, *shelves]
+
+
+def _made_by(rev: str, memories: Sequence[str] | None) -> str:
+    rows = f"FROM versions INDEXED BY versions_by_birth WHERE born = {rev}"
+    return rows if memories is None else f"{rows} AND memory IN ({placeholders(memories)})"
