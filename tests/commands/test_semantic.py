@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import signal
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -111,3 +113,69 @@ def test_a_folder_needs_no_download_and_a_bad_model_changes_nothing(memd, hub, h
         assert failed.returncode == 1 and cause in failed.stderr
         assert memd.config.read_text() == settings
     assert memctl_json("semantic", "status")["problem"] is None
+
+
+def test_a_download_that_was_damaged_while_off_is_fetched_again(memd, home):
+    memctl("semantic", "enable", "--yes")
+    memctl("semantic", "disable")
+    next(home.glob(".cache/memd/**/tokenizer.json")).write_text("{")
+    again = memctl("semantic", "enable", "--yes")
+    assert "can't use the model" in again.stderr and "is on" in again.stdout
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "\ufeff# mine\r\n[search]\r\nlimit = 5\r\n",
+        "[semantic] # mine\n",
+        "[semantic]\n# model = 'other'\n\n# About search\n[search]\nlimit = 5\n",
+    ],
+)
+def test_the_configuration_keeps_its_link_comments_and_line_endings(memd, home, settings):
+    (real := home / "dotfile").write_bytes(settings.encode())
+    memd.config.symlink_to(real)
+    memctl("semantic", "enable", "--yes")
+    assert real.read_bytes().count(b"\r\n") in (0, real.read_bytes().count(b"\n"))
+    memctl("semantic", "disable")
+    assert real.read_bytes().decode().rstrip() == settings.rstrip()
+
+
+@pytest.mark.parametrize("name", ["a$HOME", "caf\udce9"])
+def test_a_folder_that_the_configuration_cannot_name_needs_a_link(memd, home, name):
+    folder = toy_model(home / "toy").rename(home / name)
+    failed = memctl("semantic", "enable", "--model", ".", cwd=folder, check=False, errors="replace")
+    assert "symbolic link" in failed.stderr and not memd.config.exists()
+    (home / "link").symlink_to(folder)
+    assert "is on" in memctl("semantic", "enable", "--model", home / "link").stdout
+
+
+def test_a_daemon_with_another_configuration_is_not_said_to_have_changed(memd, home):
+    other = home / "new/config.toml"
+    for command in ["enable", "--yes"], ["disable"]:
+        failed = memctl("semantic", *command, "--config", other, check=False)
+        assert failed.returncode == 1 and "another configuration" in failed.stderr
+        assert not other.exists()
+        memctl("semantic", "enable", "--yes")
+
+
+def test_a_daemon_that_lacks_the_extra_says_to_restart_it(idle_memd, home):
+    (home / "onnxruntime.py").write_text("raise ImportError('not here')")
+    idle_memd.start(env={"PYTHONPATH": str(home)})
+    failed = memctl("semantic", "enable", "--yes", check=False)
+    assert "`semantic` extra" in failed.stderr and "memctl stop" in failed.stderr
+    assert not idle_memd.config.exists()
+
+
+def test_ctrl_c_while_a_model_loads_puts_the_setting_back(memd, home):
+    pooling = toy_model(home / "toy") / "1_Pooling/config.json"
+    pooling.parent.mkdir()
+    os.mkfifo(pooling)
+    # The daemon's loading waits for as long as this pipe is open.
+    with Terminal("memctl", "semantic", "enable", "--model", home / "toy") as terminal:
+        with open(pooling, "w"):
+            pooling.unlink()
+            terminal.process.send_signal(signal.SIGINT)
+            assert "Traceback" not in terminal.finish()
+        assert terminal.process.returncode == 130
+    assert not memd.config.exists()
+    assert memd.owner.semantic_status().model is None

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from memctl.settings.files import read_settings, refusals_about, save_settings
 from memctl.terminal import count, escape, style
 from memd_client import Client
 from memd_client.locations import expand
+from memd_client.text import printable
 from memd_client.wire.results import SemanticReport
 
 _EXTRA = ("huggingface_hub", "onnxruntime", "tokenizers")
@@ -39,7 +41,7 @@ def enable(context: Context) -> None:
     client.reload()
     before = client.semantic_status()
     if context.args.model or before.problem or not before.model:
-        _switch_to(context, _folder_of(context, before), before)
+        _switch_to(context, context.args.model or _name_of(before.model), before)
     report = _wait_for_vectors(client)
     context.show(report, [_summary(report), "Sessions that start from now on will use it."])
 
@@ -48,6 +50,7 @@ def enable(context: Context) -> None:
 def disable(context: Context) -> None:
     """Search by keywords alone again. The vectors are deleted, and the model's files are kept."""
     client = _connect(context)
+    client.reload()
     model = client.semantic_status().model
     _configure(context, None)
     report = client.semantic_status()
@@ -68,47 +71,65 @@ def _connect(context: Context) -> Client:
     return context.client
 
 
-def _folder_of(context: Context, current: SemanticReport) -> str:
-    """Return the folder of the model to use, having downloaded it if the owner agrees."""
-    name = context.args.model
-    if not name:
-        name = current.model and (models.name_of(current.model) or current.model)
-    name = name or models.DEFAULT.name
+def _name_of(folder: str | None) -> str:
+    """Return what to give `--model` for the model in a folder, or for the default."""
+    return (models.name_of(folder) or folder) if folder else models.DEFAULT.name
+
+
+def _switch_to(context: Context, name: str, before: SemanticReport) -> None:
+    """Use a folder, or a model from the hub, which is downloaded if it is missing or damaged."""
     if os.path.exists(expand(name)) or name.startswith(("/", ".", "~")):
-        return expand(name)
-    download = models.find(name)
-    folder = str(download.folder)
-    if not download.is_complete or (current.problem and current.model == folder):
-        terminal.say(
-            f"This downloads {download.name} ({download.about}) from Hugging Face:\n"
-            f"  {', '.join(download.files)}\n  at commit {download.commit}\n  into {folder}\n"
-            "Nothing from your memory is sent."
-        )
-        context.confirm("Download it?")
-        models.fetch(download)
-    return folder
-
-
-def _switch_to(context: Context, folder: str, before: SemanticReport) -> None:
-    """Configure a model. If the daemon can't load it, put the old setting back."""
-    old_text = _configure(context, folder)
-    if problem := context.client.semantic_status().problem:
-        _save(context, old_text)
+        problem = _configure(context, expand(name))
+    else:
+        download = models.find(name)
+        if download.is_complete:
+            if not (problem := _configure(context, str(download.folder))):
+                return
+            terminal.say(problem)
+        _download(context, download)
+        problem = _configure(context, str(download.folder))
+    if problem:
         kept = "the setting is as it was" if before.model else "search by meaning stays off"
+        raise Failure(f"{problem}\nSo {kept}. Mend that, or give --model another.")
+
+
+def _download(context: Context, download: models.Download) -> None:
+    terminal.say(
+        f"This downloads {download.name} ({download.about}) from Hugging Face:\n"
+        f"  {', '.join(download.files)}\n  at commit {download.commit}\n  into {download.folder}\n"
+        "Nothing from your memory is sent."
+    )
+    context.confirm("Download it?")
+    models.fetch(download)
+
+
+def _configure(context: Context, folder: str | None) -> str | None:
+    """Set the model's folder, or none. If the daemon can't load it, undo that and return why.
+
+    The old setting is also put back on any failure, and on Ctrl-C.
+    """
+    if folder and (expand(folder) != folder or printable(folder) != folder):
         raise Failure(
-            f"can't use the model in {folder}: {problem}\nSo {kept}. Give --model another, such "
-            f"as {models.DEFAULT.name}."
+            f"the configuration can't name {folder}, which has a $VARIABLE in it or is not "
+            "UTF-8; give --model a symbolic link to that folder"
         )
-
-
-def _configure(context: Context, folder: str | None) -> str:
-    """Set the model's folder, or none. Return the configuration's text as it was."""
     path = Path(context.where.config)
-    text = read_settings(path)
+    old_text = read_settings(path)
     with refusals_about(path):
-        changed = with_setting(text, "semantic", "model", folder)
-    _save(context, changed)
-    return text
+        new_text = with_setting(old_text, "semantic", "model", folder)
+    with ExitStack() as undo:
+        undo.callback(_save, context, old_text)
+        _save(context, new_text)
+        report = context.client.semantic_status()
+        if report.model != folder:
+            raise Failure(
+                f"the daemon was started with another configuration than {path}, so nothing "
+                "changed; give --config that one, or run `memctl stop` first"
+            )
+        if report.problem:
+            return f"can't use the model in {folder}: {report.problem}"
+        undo.pop_all()
+    return None
 
 
 def _save(context: Context, text: str) -> None:

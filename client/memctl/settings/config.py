@@ -6,9 +6,12 @@ import tomlkit
 def with_setting(text: str, table: str, key: str, value: str | None) -> str:
     """Return a configuration with one key set, or taken out if `value` is None.
 
-    Raises ValueError if the text is not TOML.
+    Its byte order mark and line endings are kept. Raises ValueError if the text is not TOML.
     """
-    document = tomlkit.parse(text.removeprefix("\ufeff"))
+    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    is_crlf = text.count("\r\n") == text.count("\n") > 0
+    text = text.removeprefix(mark)
+    document = tomlkit.parse(text.replace("\r\n", "\n") if is_crlf else text)
     settings = document.get(table, {})
     if not isinstance(settings, dict):
         raise ValueError(f"`{table}` is not a table")
@@ -16,6 +19,8 @@ def with_setting(text: str, table: str, key: str, value: str | None) -> str:
         document.setdefault(table, tomlkit.table())[key] = value
     elif key in settings:
         del settings[key]
-        if not settings:
+        # A table holds the comments that follow it, even those about the next one.
+        if not settings and "#" not in tomlkit.dumps({table: settings}):
             del document[table]
-    return tomlkit.dumps(document)
+    text = tomlkit.dumps(document)
+    return mark + (text.replace("\n", "\r\n") if is_crlf else text)
