@@ -52,8 +52,7 @@ def find(name: str) -> Download:
         info = HfApi().model_info(name, revision=revision or None, files_metadata=True)
         sizes = {file.rfilename: file.size for file in info.siblings or ()}
         network = model_files.network_among(sizes)
-    # A network of over 2 GB keeps its weights in a file beside it.
-    wanted = [network, f"{network}_data", model_files.TOKENIZER, model_files.POOLING]
+    wanted = [network, model_files.weights_of(network), model_files.TOKENIZER, model_files.POOLING]
     files = [file for file in wanted if file in sizes]
     size = sum(sizes[file] or 0 for file in files)
     about = f"{size / 1e6:,.0f} MB" if sizes[network] else "size unknown"

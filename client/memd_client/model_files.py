@@ -14,6 +14,11 @@ _PREFERRED_NETWORKS = (
 )
 
 
+def weights_of(network: str) -> str:
+    """Return the file beside a network in which a large one keeps its weights."""
+    return f"{network}_data"
+
+
 def network_among(paths: Collection[str]) -> str:
     """Choose the ONNX file to run, from a model's paths. Raise ValueError if they make no model."""
     networks = sorted(path for path in paths if path.endswith(".onnx"))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from memd.records import Note, Record
 
-# Raise this with any change to how a record is cut.
-VERSION = 1
+# Raise this with any change to how a record is cut, or which of its chunks are embedded.
+VERSION = 2
 CHUNK_CHARS = 500
 
 # A chunk ends at the best kind of break that there is in its second half.

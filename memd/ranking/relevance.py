@@ -35,6 +35,8 @@ _THRESHOLD = 1.11
 _WEIGHT_BESIDE_COSINE = 0.4
 _THRESHOLD_WITH_COSINE = 0.86
 _UNRELATED_COSINE = 0.2
+# What a record that the model can't read is given, so that its words alone decide.
+_UNKNOWN_COSINE = _UNRELATED_COSINE + 0.01
 _LENGTH_POWER = 0.15
 # A request is at the start or the end of a long prompt, and what was pasted is between.
 _CHARS_AT_EACH_END = 2000
@@ -103,7 +105,7 @@ def score(
     strengths, cosines = scores, None
     may_pass = scores + CUE_BONUS >= _THRESHOLD
     if nearness is not None:
-        cosines = nearness.cosines(corpus.ids)
+        cosines = nearness.cosines(corpus.ids, missing=_UNKNOWN_COSINE)
         strengths = cosines + _WEIGHT_BESIDE_COSINE * scores
         may_pass |= strengths + _WEIGHT_BESIDE_COSINE * CUE_BONUS >= _THRESHOLD_WITH_COSINE
     docs = np.flatnonzero(may_pass & visible.mask)

@@ -29,6 +29,11 @@ def can_read(text: str, known: frozenset[str]) -> bool:
     return bool(letters) and unknown <= _MOST_UNKNOWN * len(letters)
 
 
+def can_read_any_of(text: str, known: frozenset[str]) -> bool:
+    """Return whether a text has a letter in a known script."""
+    return any(character.isalpha() and _script_of(character) in known for character in text)
+
+
 def _script_of(letter: str) -> str:
     """Return the first word of a letter's Unicode name, such as LATIN or CYRILLIC."""
     if letter.isascii():

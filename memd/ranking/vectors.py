@@ -47,17 +47,17 @@ class Nearness:
         self._versions, self._bounds, self._starts = versions, bounds, starts
         self._cosines = cosines
 
-    def cosines(self, versions: Ints) -> Floats:
-        """Return each of these versions' best cosine, or 0 for one that isn't in the matrix."""
+    def cosines(self, versions: Ints, missing: float = 0) -> Floats:
+        """Return each version's best cosine, or `missing` for one that isn't in the matrix."""
         if not len(self._versions):
-            return np.zeros(len(versions), np.float32)
+            return np.full(len(versions), missing, np.float32)
         best: Floats = self._cosines
         if len(best) > len(self._versions):
             best = np.maximum.reduceat(best, self._bounds[:-1])
         if np.array_equal(versions, self._versions):
             return best
         at = np.searchsorted(self._versions, versions).clip(max=len(best) - 1)
-        return np.where(self._versions[at] == versions, best[at], np.float32(0))
+        return np.where(self._versions[at] == versions, best[at], np.float32(missing))
 
     def nearest(self, version: int) -> Nearest:
         """Return a version's nearest chunk."""

@@ -40,7 +40,9 @@ def fingerprint_of(folder: Path) -> str:
     """Return a hash of the files that decide a model's vectors."""
     digest = hashlib.sha256()
     with _reporting():
-        for path in (_network_in(folder), *_optional(folder, model_files.POOLING)):
+        network = _network_in(folder)
+        weights = _optional(network.parent, model_files.weights_of(network.name))
+        for path in (network, *weights, *_optional(folder, model_files.POOLING)):
             digest.update(_hash_of(path))
         digest.update(_hash_of(folder / model_files.TOKENIZER))
     return digest.hexdigest()[:16]
@@ -86,6 +88,10 @@ class Encoder:
     def can_read(self, text: str) -> bool:
         """Return whether the model knows enough of a text's letters to give it a meaning."""
         return scripts.can_read(text, self._scripts)
+
+    def can_read_any_of(self, text: str) -> bool:
+        """Return whether the model knows any of a text's letters."""
+        return scripts.can_read_any_of(text, self._scripts)
 
     def embed(self, text: str) -> bytes:
         """Return a text's vector, as int8."""
@@ -134,6 +140,8 @@ def _reporting() -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise ModelError(f"the `semantic` extra is not installed ({error})") from None
+        raise ModelError(
+            f"the daemon lacks the `semantic` extra ({error}); install it, and run `memctl stop`"
+        ) from None
     except Exception as error:
         raise ModelError(" ".join(str(error).split())) from None

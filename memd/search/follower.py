@@ -25,13 +25,13 @@ from collections.abc import (
     Mapping,
     Sequence,
 )
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import trio
 
-from memd.store.index_file import IndexUnusable, Lifetime, Position
+from memd.store.index_file import IndexUnusable, Lifetime, Position, reporting
 from memd.store.journal import Journal
 from memd.store.tables import Tables
 from memd.store.versions import Version
@@ -174,7 +174,8 @@ class Follower(Generic[AnyIndex]):
             return await attempt()
         except IndexUnusable as error:
             log.warning("rebuilding a search index: %s", error)
-            await self.reset()
+            with reporting():
+                await self.reset()
             return await attempt()
 
     @asynccontextmanager
@@ -219,7 +220,8 @@ class Follower(Generic[AnyIndex]):
             log.warning("can't update a search index: %s", error)
             async with self._exclusively():
                 self._position, self.problem = None, str(error)
-                self._index.delete()
+                with suppress(OSError):
+                    self._index.delete()
 
     def _has_reached(self, version_id: int) -> bool:
         return self._position is not None and self._position >= version_id

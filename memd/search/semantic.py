@@ -152,7 +152,10 @@ class Semantic:
         self._problem = None
         if self._folder is None:
             await self._unload()
-            VectorsFile(self._path).delete()
+            try:
+                VectorsFile(self._path).delete()
+            except OSError as error:
+                log.warning("can't delete the vectors: %s", error)
             return
         folder = Path(self._folder)
         try:

@@ -63,7 +63,7 @@ class VectorIndex:
         """Embed those of some versions' chunks that have no vector yet."""
         rows, vectors = set(), {}
         for version in versions:
-            for start, text in chunks.chunks_of(version.record) if version.record else ():
+            for start, text in self._readable(version.record) if version.record else ():
                 trio.from_thread.check_cancelled()
                 digest = _digest_of(text)
                 rows.add(ChunkRow(version.id, start, digest))
@@ -127,11 +127,15 @@ class VectorIndex:
             [
                 Embedded(number, start, self._embed_pending(text))
                 for number, record in enumerate(pending)
-                for start, text in chunks.chunks_of(record)
+                for start, text in self._readable(record)
             ]
         )
         floor = self._encoder.floor
         return Meaning(self._loaded().compare(queries, floor), unpublished.compare(queries, floor))
+
+    def _readable(self, record: Record) -> list[chunks.Chunk]:
+        """List the chunks worth embedding. One of only unknown letters is near to any odd word."""
+        return [c for c in chunks.chunks_of(record) if self._encoder.can_read_any_of(c.text)]
 
     def _loaded(self) -> Matrix:
         if self._matrix is None:

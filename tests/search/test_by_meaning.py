@@ -3,9 +3,10 @@
 import sqlite3
 from contextlib import closing
 
+import onnx
 import pytest
 from encoders import embedded, real_model, toy_model, use
-from harness import eventually, memctl, run
+from harness import edit, eventually, memctl, run
 
 from memd_client.wire.shapes import NewEntry
 
@@ -118,6 +119,51 @@ def test_a_model_that_finds_all_texts_alike_is_rescaled(memd, home):
     archive(memd, "seal", "invoice")
     use(memd, toy_model(home / "toy", bias=2))
     assert snippets(memd.session().search("walrus")) == ["seal"]
+
+
+def test_a_record_that_the_model_cannot_read_goes_by_its_words(memd, pytestconfig):
+    backup, *_ = archive(
+        memd, "周五上线前先备份数据库", "猫在沙发上睡觉", "🎉", "12345", "The logo is teal."
+    )
+    use(memd, real_model(pytestconfig))
+    session = memd.session()
+    assert session.search("zzqxj").total == 0
+    pasted = "The test suite failed with a timeout while the linker was running. " * 20
+    recalled = session.recall(f"{pasted} 周五上线前先备份数据库 {pasted}").records
+    assert [record.id for record in recalled] == [backup.id]
+
+
+def test_a_text_with_no_tokens_does_not_stop_the_model(memd, home):
+    file = toy_model(home / "toy") / "tokenizer.json"
+    dropping = '"type": "Replace", "pattern": {"String": "?"}, "content": ""'
+    edit(file, '"type": "Lowercase"', dropping)
+    archive(memd, "seal", "???")
+    use(memd, file.parent)
+    assert snippets(memd.session().search("walrus")) == ["seal"]
+
+
+def test_new_weights_beside_the_same_network_are_another_model(memd, home):
+    archive(memd, "seal", "invoice")
+    for synonyms in [["walrus", "seal"], ["invoice"]], [["walrus"], ["seal", "invoice"]]:
+        network = toy_model(home / "toy", synonyms) / "model.onnx"
+        (home / "toy/model.onnx_data").unlink(missing_ok=True)
+        outside = {"save_as_external_data": True, "size_threshold": 0}
+        onnx.save(onnx.load(network), network, location="model.onnx_data", **outside)
+        use(memd, network.parent)
+    assert memd.session().search("invoice").total == 2
+
+
+def test_vectors_that_can_be_neither_stored_nor_deleted_leave_keywords_working(memd, toy):
+    archive(memd, "walrus", "seal")
+    session = memd.session()
+    assert session.search("walrus").total == 2
+    memd.stop()
+    (file := memd.root / ".memd/vectors.db").unlink()
+    file.mkdir()
+    memd.start()
+    assert session.search("walrus").total == 1
+    assert "can't be stored" in eventually(lambda: memd.owner.semantic_status().problem)
+    assert "is off" in memctl("semantic", "disable").stdout
 
 
 def test_a_session_opened_without_a_model_stays_without(memd, home):
