@@ -48,8 +48,9 @@ _GATHER_SECONDS = 0.25
 class Index(Protocol):
     """What a follower needs of an index. These calls block, and may raise IndexUnusable."""
 
-    # How many versions to give `prepare` at once.
+    # How many versions to give `prepare` at once, and how much text ends a batch sooner.
     batch_size: int
+    batch_chars: int
 
     def open(self, journal_identity: str) -> Position:
         """Open the index, and return its position. Another journal's is emptied."""
@@ -233,6 +234,7 @@ class Follower(Generic[AnyIndex]):
                 async with self._exclusively():
                     if self._position is None:
                         self._position = await self._journal.read(self._open)
+                continue
             async with self._feeding:
                 if self._position is None or self._position >= version_id:
                     continue
@@ -264,12 +266,18 @@ class Follower(Generic[AnyIndex]):
         return True
 
     def _batch_after(self, position: int, wanted: _Wanted, tables: Tables) -> _Batch | None:
-        versions = tables.versions.after(position, self._index.batch_size)
+        versions, to_index, chars = [], [], 0
+        for version in tables.versions.after(position, self._index.batch_size):
+            versions.append(version)
+            if version.record and wanted.include(version.born, version.died):
+                to_index.append(version)
+                if (chars := chars + len(version.record.text)) >= self._index.batch_chars:
+                    break
         if not versions:
             return None
         last = versions[-1].id
         return _Batch(
-            [v for v in versions if v.record and wanted.include(v.born, v.died)],
+            to_index,
             {v.previous: v.born for v in versions if v.previous},
             Position(last, tables.versions.fingerprint(last)),
         )

@@ -57,6 +57,7 @@ class KeywordIndex:
     """An `Index` of the terms in each version. It serves one caller at a time."""
 
     batch_size = 500
+    batch_chars = 2**22
 
     def __init__(self, path: Path) -> None:
         self._file = PostingsFile(path)

@@ -38,6 +38,8 @@ class VectorIndex:
     """An `Index` of the vectors that one model gives each version."""
 
     batch_size = 32
+    # A purge waits for the batch that is being embedded, so this is about a second's work.
+    batch_chars = 100 * chunks.CHUNK_CHARS
 
     def __init__(self, path: Path, encoder: Encoder) -> None:
         self._file = VectorsFile(path)

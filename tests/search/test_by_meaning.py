@@ -187,6 +187,17 @@ def test_a_session_that_met_a_large_backlog_stays_without(memd, pytestconfig):
     assert snippets(memd.session().search("walrus")) == ["a seal"]
 
 
+def test_long_notes_hold_up_neither_status_nor_purge(memd, pytestconfig):
+    for n in range(8):
+        text = " ".join(f"Tray {n}.{m} goes in the north oven." for m in range(1600))
+        memd.write(f"long-{n}", text, budget=len(text), archived=True)
+    memd.configure(semantic={"model": str(real_model(pytestconfig))})
+    assert memd.owner.semantic_status().embedded == 0
+    assert eventually(lambda: memd.owner.semantic_status().embedded, seconds=120) < 8
+    memd.owner.purge(topic="long-0")
+    assert memd.owner.semantic_status().waiting
+
+
 @pytest.mark.parametrize("fate", ["missing", "garbage", "torn"])
 def test_lost_vectors_are_made_again_before_a_settled_session_is_answered(memd, toy, fate):
     archive(memd, *(f"seal {'ice ' * (n % 3)}{n}" for n in range(300)))
