@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Where `make harnesses` installs the real harnesses. It alone needs Node.
 HARNESSES_DIR ?= .harnesses
 
-.PHONY: demo test lint schema soak bench harnesses node-24
+.PHONY: demo test lint schema screenshots soak bench harnesses node-24
 
 demo: .venv/.base
 	@$(BIN)/python docs/demo.py
@@ -31,6 +31,9 @@ lint: .venv/.lint
 
 schema: .venv/.base
 	$(BIN)/python -m memd.schema schema
+
+screenshots: .venv/.test
+	PATH="$(abspath $(BIN)):$$PATH" PYTHONPATH=tests $(BIN)/python tests/panel/screenshots.py $(FOLDER)
 
 node-24:
 	@node -e 'process.exit(parseInt(process.versions.node) < 24 ? 1 : 0)' 2>/dev/null || \

@@ -81,6 +81,13 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new))
 
 
+def editor(home, script):
+    """Return the environment for an editor that runs a shell script on the file "$1"."""
+    (path := home / "editor").write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o700)
+    return {"EDITOR": str(path)}
+
+
 class Daemon:
     def __init__(self, home, root=None, *, forks=False):
         """With `forks`, an ordinary start is a fork, which is much quicker."""

@@ -51,7 +51,7 @@ def news(change: LoggedChange) -> str:
 def gist(record: StoredRecord) -> str:
     """Return a note's summary or the start of its body, or the start of an entry with its tags."""
     if record.kind == "note":
-        return _shortened(record.summary or record.text)
+        return _shortened(record.summary or record.text.partition("\n\n")[0])
     return _shortened(tagged(record.tags, record.text))
 
 

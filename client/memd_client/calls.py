@@ -56,7 +56,7 @@ class MemoryCalls:
     history = _Call(requests.History)
     revert = _Call(requests.Revert)
     purge = _Call(requests.Purge)
-    findings = _Call(requests.UpkeepList)
+    findings = _Call(requests.FindingList)
 
 
 class SessionCalls(MemoryCalls):
@@ -98,7 +98,7 @@ class ClientCalls(MemoryCalls):
     records = _Call(requests.RecordList)
     log = _Call(requests.Log)
     days = _Call(requests.LogDays)
-    keep = _Call(requests.UpkeepKeep)
+    keep = _Call(requests.Keep)
     undo = _Call(requests.Undo)
     workspaces = _Call(requests.WorkspaceList)
     link_workspace = _Call(requests.WorkspaceLink)

@@ -1,4 +1,4 @@
-"""The `upkeep.*` methods."""
+"""Upkeep: `findings` and `keep`."""
 
 from functools import partial
 
@@ -11,7 +11,7 @@ from memd_client.wire import requests, results
 
 
 async def list_findings(
-    service: Service, peer: Peer, request: requests.UpkeepList
+    service: Service, peer: Peer, request: requests.FindingList
 ) -> results.Findings:
     """List what may need tidying at the head."""
     caller = await service.caller_of_read(peer, replace(request, view="live"))
@@ -21,7 +21,7 @@ async def list_findings(
     return results.Findings(await service.journal.read(job))
 
 
-async def keep(service: Service, peer: Peer, request: requests.UpkeepKeep) -> results.Done:
+async def keep(service: Service, peer: Peer, request: requests.Keep) -> results.Done:
     """Record that a finding is not to be raised again."""
     job = partial(upkeep.records_of, service.context, service.owner(), request.id)
     refs = await service.journal.read(job)

@@ -25,7 +25,16 @@ from memd.markdown import bullets, detail, fields, index, layout, places
 from memd.ranking import chunks, grams, relevance, scan, scripts, shell, snippets, subjects, tokens
 from memd.records import Change, Edit, Entry, Note
 from memd.rpc import framing
-from memd.rules import describing, matching, merging, prompt, recall_block, screening, validation
+from memd.rules import (
+    describing,
+    matching,
+    merging,
+    prompt,
+    recall_block,
+    screening,
+    upkeep,
+    validation,
+)
 from memd_client import MemdError, git_files, globs, remotes
 from memd_client.text import decode
 from memd_client.wire.shapes import Message
@@ -200,6 +209,7 @@ READERS = {
     "scan snippet": Reader(_scan_snippet, _PROSE),
     "chunks": Reader(lambda text: chunks.chunks_of(note(text)), _PROSE),
     "scripts": Reader(lambda text: scripts.can_read(text, frozenset(["LATIN"])), _PROSE),
+    "files named": Reader(upkeep.files_named, ["see `a/b.py`, ./c/d.e.sql:12 and x.y."]),
     "grams": Reader(lambda text: grams.grams_of(note(text)), _PROSE),
     "match": Reader(lambda text: list(matching.containing(f"{text[::8]}z", [entry(text)])), _PROSE),
     "loose match": Reader(

@@ -23,7 +23,7 @@ def test_every_methods_real_reply_is_valid(memd):
 
     def call(name, **params):
         declared = {param["name"]: param["schema"] for param in methods[name]["params"]}
-        if "session" in declared:
+        if "session" in declared and name != "record.list":
             params.setdefault("session", session)
         for key, value in params.items():
             check(value, declared[key])
@@ -84,6 +84,10 @@ def test_every_methods_real_reply_is_valid(memd):
     assert call("recall", command="ls")["records"]
     call("review.decide", id=held, approve=True)
     call("history", topic="plan")
+    assert call("record.list")["records"] and call("log.list")["revisions"]
+    call("log.days", since=0, days=2)
+    call("keep", id=call("findings")["findings"][0]["id"])
+    call("revert", topic="plan", rev=1)
     call("undo", rev=2)
     call("purge", entryId=entry["id"])
     [workspace] = call("workspace.list")["workspaces"]

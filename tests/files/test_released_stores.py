@@ -135,6 +135,7 @@ def write_a_store(memd, store):
     wire.call("session.close", session=stall)
     bakery, stall = sorted(each.memory_id for each in memd.owner.workspaces().workspaces)
     memd.owner.merge_workspaces(stall, bakery)
+    memd.owner.keep(memd.owner.findings().findings[0].id)
     session = memd.session("waiting", workspace=WORKSPACE, attach=False)
     session.prompt()
     session.write("rye", "Cool on a rack.", append=True, op_id="first", make_room=True)

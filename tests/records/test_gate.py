@@ -93,6 +93,10 @@ def test_the_agent_socket_has_none_of_the_owners_powers(memd):
         "shutdown",
         "status",
         "sync",
+        "log",
+        "record",
+        "revert",
+        "keep",
         "semantic",
     }
     assert {call.method.split(".")[0] for call in OWNER_METHODS} == powers

@@ -134,7 +134,8 @@ def _budget(call: Call) -> str:
         )
         lines.append(
             f"{memory.scope}: {index.entries} of {memory.note_capacity} notes, "
-            f"index {index.lines}/{index.line_cap} lines and {index.bytes}/{index.byte_cap} bytes, {tracks}"
+            f"index {index.lines}/{index.line_cap} lines and {index.bytes}/{index.byte_cap} bytes, "
+            f"{tracks}"
         )
         lines += [f"  {n.topic} {n.body_chars}/{n.write_budget}" for n in memory.per_topic]
         lines += [

@@ -542,16 +542,16 @@ class LogDays(Request[results.Days]):
     days: Annotated[int, Meta(ge=1, le=366)]
 
 
-class UpkeepList(Read[results.Findings]):
+class FindingList(Read[results.Findings]):
     """List what may need tidying at the head, of what the caller sees."""
 
-    method = "upkeep.list"
+    method = "findings"
 
 
-class UpkeepKeep(Request[results.Done]):
+class Keep(Request[results.Done]):
     """Keep things as they are, so that a finding isn't raised again until its records change."""
 
-    method = "upkeep.keep"
+    method = "keep"
     id: Name
 
 

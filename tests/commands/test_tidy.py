@@ -1,0 +1,141 @@
+"""`memctl tidy` finds what is doubled or stale, and does only what it is told."""
+
+import re
+import shlex
+
+import pytest
+from harness import Terminal, edit, editor, memctl, memctl_json, refused, run
+from mcp_bridge import Bridge
+
+from memd.rules.upkeep import files_named
+
+PLACE = "agent", "workspace"
+PORTS = "the staging server listens on port 8080", "the staging server now listens on port 9090"
+
+
+def found(*arguments):
+    findings = memctl_json("tidy", *arguments)["findings"]
+    return [(each["kind"], *(record["text"] for record in each["records"])) for each in findings]
+
+
+def tidy(*answers, env=None):
+    with Terminal("memctl", "tidy", env=env) as terminal:
+        for answer in answers:
+            terminal.expect(": " if answer.endswith("\n") else "? ")
+            terminal.type(answer)
+        return terminal.finish()
+
+
+def test_pairs_are_of_records_that_one_session_sees(memd, home):
+    for text in *PORTS, "likes tea":
+        memd.add(text, *PLACE)
+    memd.add("likes  tea")
+    for _ in range(3):
+        memd.add("old news", *PLACE, archived=True)
+    memd.add("push", *PLACE, tags=["Never"], archived=True)
+    memd.add("push", *PLACE, tags=["Always"], archived=True)
+    with memd.session(workspace=home) as other:
+        other.add_entry(*PLACE, PORTS[0])
+    before = memd.markdown()
+    assert sorted(found("--all")) == [
+        ("duplicate", "likes  tea", "likes tea"),
+        ("duplicate", "old news", "old news"),
+        ("duplicate", "old news", "old news"),
+        ("similar", *reversed(PORTS)),
+    ]
+    assert "most words are the same" in memctl("tidy").stdout
+    assert memd.markdown() == before
+
+
+def test_files_and_globs_are_checked_against_the_checkout(memd, home):
+    (home / "shop/web/db").mkdir(parents=True)
+    (home / "shop/web/db/schema.sql").touch()
+    memd.add("see db/schema.sql, or `schema.sql`", *PLACE, paths=["*.sql", "web/"])
+    memd.add("run scripts/seed.py first", *PLACE)
+    memd.add("protos are generated", *PLACE, paths=["**/*.proto"], archived=True)
+    memd.add("my dotfiles are in conf/fish.sh")
+    assert [text for _, text in found()] == ["run scripts/seed.py first", "protos are generated"]
+    assert "has no scripts/seed.py" in memctl("tidy").stdout
+    tidy("s", "e", "*.sql\n", env=editor(home, "true"))
+    assert found() == [("missing", "run scripts/seed.py first")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["React/Next.js", "and/or", "`os.path`", "https://a.org/b/c.html", "a.org/c.md", "~/a/b.md"],
+)
+def test_what_only_looks_like_a_file_of_the_checkout(text):
+    assert files_named(f"use {text}, or (./src/a.py:12).") == ["src/a.py"]
+
+
+def test_unused_and_stranded(memd, home):
+    for topic in "dusty", "read", "pinned", "fresh":
+        memd.write(topic, topic, pinned=topic == "pinned")
+    memd.stop()
+    for file in memd.root / "MEMORY.md", *(memd.root / "memories").glob("[drp]*.md"):
+        times = r"20\d\d(-\d\d-\d\dT)"
+        sections = re.split(r"(?=\n## )", file.read_text())
+        aged = (s if "fresh" in s else re.sub(times, r"2020\1", s) for s in sections)
+        file.write_text("".join(aged))
+    memd.start()
+    memctl("read", "read")
+    with memd.session(workspace=home / "gone") as session:
+        session.add_entry(*PLACE, "left behind")
+    assert found() == [("unused", "dusty"), ("stranded",)]
+    assert "memctl workspace link gone-" in memctl("tidy").stdout
+    tidy("a", "k")
+    assert (found(), memd.topics(archived=True)) == ([], ["dusty"])
+
+
+def test_one_undo_reverts_a_run_and_what_was_kept_stays_kept(memd, home):
+    memd.add("likes tea", cues=["drinks"])
+    memd.add("likes tea", *PLACE, commands=["brew"])
+    for text in *PORTS, "see docs/gone.md", "run scripts/seed.py first":
+        memd.add(text, *PLACE)
+    before = memd.texts()
+    shown = tidy("m", "m", "k", "e", env=editor(home, """sed -i.old '2d; s,scripts/,,' "$1\""""))
+    assert memd.texts() == ["likes tea", "run seed.py first", "see docs/gone.md", PORTS[1]]
+    [tea] = memd.owner.query("tea").entries
+    assert (tea.scope, tea.cues, tea.commands) == ("user-global", ["drinks"], ["brew"])
+    memd.restart()
+    assert found() == []
+    memctl(*shlex.split(re.search(r"memctl (undo --session \w+)", shown)[1]))
+    assert memd.texts() == before and len(found()) == 3
+    edit(next(memd.root.glob("workspaces/*/entries/agent.md")), "see docs", "read docs")
+    assert len(found()) == 4
+
+
+def test_a_merge_that_is_refused_leaves_both_records(memd, home):
+    for text in PORTS:
+        memd.add(text, *PLACE)
+    too_long = editor(home, 'seq 2000 > "$1"') | {"TMPDIR": str(home)}
+    assert "your text is kept in" in tidy("m", "q", env=too_long)
+    assert memd.texts() == sorted(PORTS)
+
+
+def test_a_merged_note_stays_in_the_archive(memd):
+    memd.write("first", "same words")
+    memd.write("second", "same words")
+    tidy("m")
+    assert (memd.topics(), memd.topics(archived=True), found()) == (["first"], ["second"], [])
+
+
+def test_purge_forgets_that_a_record_was_kept(memd):
+    entry = memd.add("see docs/gone.md", *PLACE)
+    [finding] = memctl_json("tidy")["findings"]
+    memd.owner.keep(finding["id"])
+    memd.owner.purge(entry_id=entry.id)
+    assert not memd.files_holding(finding["id"])
+    with refused("INVALID_INPUT"):
+        memd.owner.keep(finding["id"])
+
+
+def test_an_agent_is_shown_the_first_findings_of_what_it_may_see(memd):
+    with memd.session(agent_key="private") as other:
+        other.add_entry(*PLACE, "see docs/secret.md")
+    for name in "abcd":
+        memd.add(f"{name * 5} is in src/{name}{name}.c{'pp' * (name in 'ab')} {name * 3}", *PLACE)
+    with Bridge() as bridge:
+        for told in bridge.call("mem_budget"), run("mem_budget").stdout:
+            assert "4 things to tidy" in told and told.count("has no src/") == 3
+            assert "secret" not in told
