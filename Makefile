@@ -13,7 +13,7 @@ test: .venv/.test
 	$(BIN)/python -m pytest -q -n auto
 
 soak: .venv/.test
-	SOAK=1 $(BIN)/python -m pytest -q -n auto tests/durability tests/cost tests/sync
+	SOAK=1 $(BIN)/python -m pytest -q -n auto tests/durability tests/cost tests/sync tests/installing
 	$(BIN)/python tests/bench/aging.py
 
 bench: .venv/.test .venv/.bench
@@ -54,7 +54,9 @@ $(HARNESSES_DIR)/.installed: tests/real_harnesses/package.json | node-24
 	@touch $@
 
 .venv/.base: pyproject.toml
-	$(PYTHON) -m venv .venv
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "memd needs Python 3.11 or newer; name one, as in: make PYTHON=python3.12" >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/python -m pip install --quiet --editable .
 	@touch $@
 

@@ -26,6 +26,14 @@ def main() -> None:
     parser.add_argument("--root", metavar="DIR", help="the folder of Markdown to own")
     parser.add_argument("--config", metavar="FILE", help="the configuration, which need not exist")
     parser.add_argument("--runtime-dir", metavar="DIR", help="where to put the sockets")
+    parser.add_argument(
+        "--check", action="store_true", help="check the settings, print the version, and exit"
+    )
+    parser.add_argument(
+        "--no-retry",
+        action="store_true",
+        help="exit with 0 after an error that it has explained, so that launchd leaves it stopped",
+    )
     parser.add_argument("--version", action="version", version=f"memd {__version__}")
     args = parser.parse_args()
     logging.basicConfig(format="%(asctime)s memd: %(message)s", level=logging.INFO)
@@ -34,20 +42,24 @@ def main() -> None:
     # These come after `_prepare_process`, because numpy reads the environment as it is imported.
     import trio
 
-    from memd.daemon import serve_until_signalled
+    from memd.daemon import check, serve_until_signalled
     from memd.store.lock import AlreadyRunning
 
     status = 0
     try:
         where = locate(args.root, args.config)
-        trio.run(serve_until_signalled, where, where.runtime(args.runtime_dir))
+        if args.check:
+            check(where, where.runtime(args.runtime_dir))
+            print(__version__)
+        else:
+            trio.run(serve_until_signalled, where, where.runtime(args.runtime_dir))
     except* (MemdError, OSError) as group:
         error: BaseException = group
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         print(f"memd: {error}", file=sys.stderr)
         status = EXIT_ALREADY_RUNNING if isinstance(error, AlreadyRunning) else 1
-    sys.exit(status)
+    sys.exit(0 if args.no_retry and not args.check else status)
 
 
 def _prepare_process() -> None:

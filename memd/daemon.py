@@ -16,6 +16,7 @@ from memd.methods.table import endpoint
 from memd.mirror.folder import Folder
 from memd.mirror.watch import Watch
 from memd.rpc.listeners import Listeners
+from memd.rpc.sockets import check_length
 from memd.service import timers
 from memd.service.rescue import rescue
 from memd.service.service import Service
@@ -23,7 +24,7 @@ from memd.store.journal import Journal, open_journal
 from memd.store.lock import Lock, lock_root
 from memd.transactions.context import Clock
 from memd_client.errors import MemdError, StoreCorrupt
-from memd_client.locations import Locations, read_config
+from memd_client.locations import Locations, read_config, socket_path
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +36,12 @@ _RESTART_SECONDS = 2
 def wall_clock() -> int:
     """Return the time in epoch milliseconds."""
     return time.time_ns() // 1_000_000
+
+
+def check(where: Locations, runtime: str) -> None:
+    """Raise if the configuration is bad, or no socket could be put in the runtime folder."""
+    parse_config(read_config(where.config), where.config)
+    check_length(socket_path(runtime, owner=False))
 
 
 async def serve(

@@ -3,7 +3,6 @@
 import json
 import os
 import pty
-import re
 import resource
 import select
 import signal
@@ -14,6 +13,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 import tomlkit
 from forked import ForkedDaemon
@@ -26,6 +26,7 @@ REPOSITORY = Path(__file__).resolve().parents[1]
 SOAK = bool(os.environ.get("SOAK"))
 # Put together here, so that no scanner takes this file for a leak.
 FAKE_TOKEN = "gh" + "p_" + "Zq7" * 12
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's own calls")
 
 
 def eventually(check, seconds=20):
@@ -67,7 +68,7 @@ def memctl_json(*arguments, **options):
 
 
 def resident_mb(pid):
-    return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+    return psutil.Process(pid).memory_info().rss / 2**20
 
 
 def append(path, text):
@@ -81,11 +82,17 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new))
 
 
+def program(home, name, script):
+    """Put a shell script in a folder of programs, and return its path."""
+    (path := home / "bin" / name).parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o700)
+    return path
+
+
 def editor(home, script):
     """Return the environment for an editor that runs a shell script on the file "$1"."""
-    (path := home / "editor").write_text(f"#!/bin/sh\n{script}\n")
-    path.chmod(0o700)
-    return {"EDITOR": str(path)}
+    return {"EDITOR": str(program(home, "editor", script))}
 
 
 class Daemon:
@@ -196,6 +203,8 @@ class Daemon:
     @contextmanager
     def full_disk(self):
         """The kernel refuses to let the daemon write to any file, as a full disk would."""
+        if sys.platform != "linux":
+            pytest.skip("only Linux can limit another process")
         limits = resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE)
         resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (0, limits[1]))
         try:

@@ -15,9 +15,9 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import memd_client
-from memctl import records, terminal
+from memctl import records, terminal, upgrading
 from memctl.errors import Failure
-from memd_client import Client, Session
+from memd_client import Client, MemdError, Session
 from memd_client.client import DEFAULT_TIMEOUT
 from memd_client.locations import Locations, locate
 from memd_client.wire.results import Published, Receipt
@@ -53,11 +53,20 @@ class Context:
         return self.connect(owner=self.owner, timeout=self.timeout)
 
     def connect(self, **options: Any) -> Client:
-        """Connect a new client, which is closed when the command ends."""
-        self._clients.append(
-            memd_client.connect(self.args.root, config=self.args.config, **options)
-        )
-        return self._clients[-1]
+        """Connect a new client, which is closed when the command ends.
+
+        The first also replaces a daemon that an upgrade has left behind, and then reconnects.
+        """
+        client = memd_client.connect(self.args.root, config=self.args.config, **options)
+        self._clients.append(client)
+        if len(self._clients) == 1 and upgrading.should_replace(old := client.daemon_version):
+            try:
+                if new := upgrading.replace_daemon(self.where):
+                    terminal.say(f"memd {new} has taken over from {old}.")
+                    client.hello()
+            except (MemdError, OSError) as error:
+                terminal.say(f"memd {old} can't be replaced by this version: {error}")
+        return client
 
     def close(self) -> None:
         """Close every client that this run connected."""

@@ -1,30 +1,28 @@
-"""The same calls for trio.
+"""The same calls for asyncio and trio.
 
 Each call runs the blocking client on a worker thread. A client has a thread for each call that it
-can run at once, and further calls wait in trio. They need no timer there: the calls ahead of them
-have earlier deadlines.
+can run at once, and further calls wait in a queue. They need no timer there: the calls ahead of
+them have earlier deadlines.
 
 Cancelling a call stops the wait and not the request, so a write that has been sent may still be
 staged. A cancelled `connect` or `session` closes whatever its thread goes on to open.
 """
 
-import math
 import os
-from collections.abc import AsyncIterator, Callable
-from concurrent.futures import Future
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import TypeVar
 
-import trio
-
 from memd_client import client
 from memd_client.calls import ClientCalls, SessionCalls
 from memd_client.channel import CALLS_AT_ONCE
+from memd_client.connection import Connection
 from memd_client.errors import MemdError
 from memd_client.locations import StrPath
+from memd_client.threads import Threads, checkpoint, wait, wait_while_cancelled
 from memd_client.wire.requests import Request, SessionOpen, Write
-from memd_client.wire.shapes import Nudge
+from memd_client.wire.shapes import Nudge, ReviewItem
 
 __all__ = ["Client", "Session", "connect"]
 
@@ -34,24 +32,10 @@ R = TypeVar("R")
 _UNDO_SECONDS = 0.25
 
 
-async def _run(call: Callable[[], R], threads: trio.CapacityLimiter | None = None) -> R:
-    # Never trio's own limiter: a wait for the daemon must not use up the program's threads.
-    limiter = threads or trio.CapacityLimiter(math.inf)
-    return await trio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=limiter)
-
-
-async def _open(
-    make: Callable[[], R], undo: Callable[[R], None], threads: trio.CapacityLimiter | None = None
-) -> R:
+async def _open(make: Callable[[], R], undo: Callable[[R], None], threads: Threads) -> R:
     """Return what `make` opens on a thread. If the wait is cancelled, pass it to `undo` instead."""
-    opened: Future[R] = Future()
-
-    def work() -> None:
-        if opened.set_running_or_notify_cancel():
-            try:
-                opened.set_result(make())
-            except BaseException as error:
-                opened.set_exception(error)
+    await checkpoint()
+    opened = threads.start(make)
 
     def clean_up() -> None:
         if opened.exception() is None:
@@ -59,24 +43,22 @@ async def _open(
                 undo(opened.result())
 
     try:
-        await _run(work, threads)
+        await wait(opened)
     except BaseException:
         if not opened.cancel():
-            with trio.CancelScope(shield=True) as scope:
-                scope.deadline = trio.current_time() + _UNDO_SECONDS
-                await _run(clean_up)
+            await wait_while_cancelled(Threads().start(clean_up), _UNDO_SECONDS)
         raise
     return opened.result()
 
 
 class _Threads:
-    """The limits on one client's worker threads, which match its channel's limits on calls."""
+    """One client's worker threads, which match its channel's limits on calls."""
 
     def __init__(self) -> None:
-        self.writes = trio.CapacityLimiter(CALLS_AT_ONCE)
-        self.other_calls = trio.CapacityLimiter(CALLS_AT_ONCE)
+        self.writes = Threads(CALLS_AT_ONCE)
+        self.other_calls = Threads(CALLS_AT_ONCE)
 
-    def for_request(self, request: Request[R]) -> trio.CapacityLimiter:
+    def for_request(self, request: Request[R]) -> Threads:
         return self.writes if isinstance(request, Write) else self.other_calls
 
 
@@ -91,7 +73,7 @@ class Session(SessionCalls):
     async def call(self, request: Request[R]) -> R:
         """Send any request, in this session."""
         call = partial(self._blocking._call, request, self._blocking._channel.deadline())
-        return await _run(call, self._threads.for_request(request))
+        return await self._threads.for_request(request).run(call)
 
     def take_nudge(self) -> Nudge | None:
         """Return the newest nudge that came with an earlier reply, and forget it."""
@@ -109,7 +91,7 @@ class Client(ClientCalls):
     async def call(self, request: Request[R]) -> R:
         """Send any request."""
         call = partial(self._channel.call, request, self._channel.deadline())
-        return await _run(call, self._threads.for_request(request))
+        return await self._threads.for_request(request).run(call)
 
     @asynccontextmanager
     async def session(
@@ -131,9 +113,23 @@ class Client(ClientCalls):
         try:
             yield Session(blocking, self._threads)
         finally:
-            with trio.CancelScope(shield=True):
-                leave = partial(blocking._leave, self._channel.deadline())
-                await _run(leave, self._threads.other_calls)
+            left = self._threads.other_calls.start(
+                partial(blocking._leave, self._channel.deadline())
+            )
+            await wait_while_cancelled(left)
+            left.result()
+
+    async def watch(self) -> AsyncGenerator[ReviewItem, None]:
+        """Yield what is in the inbox, and then each new item as it comes. For the owner."""
+        thread = Threads()
+        connection = await _open(self._blocking._connect_to_watch, Connection.close, thread)
+        items = self._blocking._watch(connection)
+        try:
+            while True:
+                yield await thread.run(partial(next, items))
+        finally:
+            connection.interrupt()
+            thread.start(connection.close)
 
     def resume(self, session_id: str) -> Session:
         """Return a handle on a session that is already open."""
@@ -153,5 +149,5 @@ async def connect(
     make = partial(
         client.connect, root, config=config, owner=owner, autostart=autostart, timeout=timeout
     )
-    with await _open(make, client.Client.close) as blocking:
+    with await _open(make, client.Client.close, Threads()) as blocking:
         yield Client(blocking)

@@ -61,7 +61,7 @@ class Channel:
         self._timeout = timeout
         self._closed = False
         self._has_connected = False
-        self._daemon_version = __version__
+        self.daemon_version = __version__
         self._start_afresh()
         forks.in_child(self, Channel._start_afresh)
 
@@ -97,11 +97,11 @@ class Channel:
         except Dropped:
             raise _unanswered(request, "went away") from None
         except MethodNotFound as error:
-            if self._daemon_version == __version__:
+            if self.daemon_version == __version__:
                 raise
             raise MethodNotFound(f"{error}; {self._mismatch()}") from None
         except InvalidInput as error:
-            if self._daemon_version == __version__ or "unknown field" not in error.message:
+            if self.daemon_version == __version__ or "unknown field" not in error.message:
                 raise
             raise InvalidInput(f"{error}; {self._mismatch()}") from None
 
@@ -125,7 +125,7 @@ class Channel:
         if answer is None:
             place = os.environ.get("MEMD_SOCKET") or self._where.root
             raise DaemonUnavailable(f"memd is not running for {place}; start it with `memd`")
-        self._daemon_version = answer.greeting.version
+        self.daemon_version = answer.greeting.version
         if answer.greeting.protocol != PROTOCOL:
             answer.connection.close()
             raise DaemonUnavailable(self._mismatch())
@@ -200,7 +200,7 @@ class Channel:
 
     def _mismatch(self) -> str:
         return (
-            f"the running daemon is version {self._daemon_version} and this client is "
+            f"the running daemon is version {self.daemon_version} and this client is "
             f"{__version__}; install one version, then restart the daemon"
         )
 

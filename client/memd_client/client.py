@@ -1,8 +1,8 @@
 """The blocking client."""
 
 import os
-from collections.abc import Generator
-from contextlib import closing, suppress
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Self, TypeVar
 
 import msgspec
@@ -10,7 +10,7 @@ import msgspec
 from memd_client import workspace as workspaces
 from memd_client.calls import ClientCalls, SessionCalls
 from memd_client.channel import Channel
-from memd_client.connection import Dropped, TimedOut
+from memd_client.connection import Connection, Dropped, TimedOut
 from memd_client.errors import DaemonUnavailable, SessionNotFound
 from memd_client.locations import StrPath, locate
 from memd_client.wire import requests
@@ -110,18 +110,28 @@ class Client(ClientCalls):
 
     def watch(self) -> Generator[ReviewItem, None, None]:
         """Yield what is in the inbox, and then each new item as it comes. For the owner."""
+        with closing(self._connect_to_watch()) as connection:
+            yield from self._watch(connection)
+
+    def _connect_to_watch(self) -> Connection:
+        with _watching():
+            return self._channel.connect(self._channel.deadline())
+
+    def _watch(self, connection: Connection) -> Iterator[ReviewItem]:
         deadline = self._channel.deadline()
-        try:
-            with closing(self._channel.connect(deadline)) as connection:
-                connection.call(requests.ReviewWatch(), deadline)
-                waiting = connection.call(requests.ReviewList(), deadline).items
-                yield from waiting
-                while True:
-                    item = msgspec.json.decode(connection.next_notification(), type=ReviewItem)
-                    if item not in waiting:
-                        yield item
-        except (Dropped, TimedOut):
-            raise DaemonUnavailable("memd went away; start watching again") from None
+        with _watching():
+            connection.call(requests.ReviewWatch(), deadline)
+            waiting = connection.call(requests.ReviewList(), deadline).items
+            yield from waiting
+            while True:
+                item = msgspec.json.decode(connection.next_notification(), type=ReviewItem)
+                if item not in waiting:
+                    yield item
+
+    @property
+    def daemon_version(self) -> str:
+        """The release of the daemon that this client last connected to."""
+        return self._channel.daemon_version
 
     def close(self) -> None:
         """Drop the connections, which publishes the sessions that were attached to them."""
@@ -132,6 +142,14 @@ class Client(ClientCalls):
 
     def __exit__(self, *exc_info: object) -> None:
         self.close()
+
+
+@contextmanager
+def _watching() -> Iterator[None]:
+    try:
+        yield
+    except (Dropped, TimedOut):
+        raise DaemonUnavailable("memd went away; start watching again") from None
 
 
 def connect(

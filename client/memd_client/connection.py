@@ -10,6 +10,7 @@ import socket
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, get_args
 
@@ -135,6 +136,11 @@ class Connection:
         if self.notifications:
             return self.notifications.popleft()[1]
         return self._receive(math.inf).params
+
+    def interrupt(self) -> None:
+        """Make a wait on another thread raise Dropped."""
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         """Close the socket."""

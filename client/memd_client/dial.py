@@ -59,6 +59,7 @@ def dial(
         return answer
     if root_must_exist:
         _require_root(where)
+    _refuse_another_hosts_root(where)
     if not autostart or os.environ.get("MEMD_NO_AUTOSTART") == "1":
         return None
     try:
@@ -78,6 +79,39 @@ def _require_root(where: Locations) -> None:
         raise DaemonUnavailable(
             f"the root {where.root} has gone missing; put it back, or connect to its new place"
         )
+
+
+def _refuse_another_hosts_root(where: Locations) -> None:
+    """Raise if the root's daemon is on another host, which shares its lock but not its sockets."""
+
+    def other_host() -> str | None:
+        _, host = where.lock_holder()
+        return host if host not in ("", os.uname().nodename) and where.is_locked() else None
+
+    if other_host():
+        # A daemon here may have taken the lock, and be about to write its own host's name.
+        time.sleep(0.2)
+        if host := other_host():
+            raise DaemonUnavailable(
+                f"memd has {where.root} open on the host {host!r}, and a root serves one host at "
+                "a time; run `memctl stop` there, or give each host a root of its own, and sync"
+            )
+
+
+def daemon_command() -> list[str]:
+    """Return the command that starts a daemon: this installation's, or else the one on the PATH."""
+    import shutil
+    from importlib.metadata import distributions
+
+    if any(distributions(name="agent-memd")):
+        # -P keeps a folder called memd in the working directory from being imported.
+        return [sys.executable, "-P", "-m", "memd"]
+    if program := shutil.which("memd"):
+        return [os.path.abspath(program)]
+    raise DaemonUnavailable(
+        "memd is not running, and there is no `memd` on the PATH to start; "
+        "install it with `pipx install .` in a clone of memd"
+    )
 
 
 def _find(
@@ -149,6 +183,7 @@ def _start(where: Locations, owner: bool, deadline: float) -> Answer:
             if answer := _find(where, owner, deadline, others):
                 return answer
             _require_root(where)
+            _refuse_another_hosts_root(where)
             if child is not None:
                 child = None if child.has_given_way() else child
             elif is_locked and (runtime := _free_runtime(where, others)):
@@ -186,9 +221,7 @@ class _Child:
         import threading
 
         self._log = where.state("daemon.log")
-        # -P keeps a folder called memd in the working directory from being imported.
-        command = [sys.executable, "-P", "-m", "memd", "--root", where.root]
-        command += ["--config", where.config]
+        command = [*daemon_command(), "--root", where.root, "--config", where.config]
         with open(self._log, "ab", opener=_private) as log:
             self._log_start = log.tell()
             self._process = subprocess.Popen(

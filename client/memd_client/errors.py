@@ -39,6 +39,11 @@ def from_code(code: str, message: str, details: dict[str, Any]) -> MemdError:
     return error
 
 
+def classes() -> list[type[MemdError]]:
+    """List the class of each code."""
+    return [error for error in _BY_CODE.values() if error.__module__ == __name__]
+
+
 def _camel(name: str) -> str:
     first, *rest = name.split("_")
     return first + "".join(word.title() for word in rest)

@@ -7,8 +7,7 @@ running, and so needs none of them.
 import os
 from typing import Any, NamedTuple
 
-from memd_client.errors import InvalidInput, ParseError
-from memd_client.text import decode
+from memd_client.errors import InvalidInput
 
 # The shortest sun_path among Unix systems is 104 bytes, with its terminator.
 MAX_SOCKET_PATH = 103
@@ -35,6 +34,29 @@ class Locations(NamedTuple):
             raise  # The caller's own alarm.
         except OSError:
             return None
+
+    def lock_holder(self) -> tuple[str, str]:
+        """Return the pid and the host of the daemon that last locked this root, if known."""
+        try:
+            with open(self.state("lock"), errors="replace") as file:
+                return file.readline().strip(), file.readline().strip()
+        except TimeoutError:
+            raise  # The caller's own alarm.
+        except OSError:
+            return "", ""
+
+    def is_locked(self) -> bool:
+        """Return whether a daemon has this root now, on any host."""
+        import fcntl
+
+        try:
+            with open(self.state("lock"), "rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except TimeoutError:
+            raise  # The caller's own alarm.
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
 
     def runtime(self, given: StrPath | None = None) -> str:
         """Return the runtime folder that a daemon started in this environment would use."""
@@ -83,12 +105,17 @@ def read_config(path: str) -> dict[str, Any]:
     """Read the configuration file's table, which is empty when there is no such file."""
     if not os.path.exists(path):
         return {}
+    import json
     import tomllib
 
     try:
         with open(path, "rb") as file:
-            return tomllib.loads(decode(file.read()))
-    except (OSError, ParseError, tomllib.TOMLDecodeError) as error:
+            data = file.read()
+        # This honours a byte order mark, as `text.decode` does, and needs no other package.
+        return tomllib.loads(data.decode(json.detect_encoding(data)))
+    except UnicodeDecodeError:
+        raise InvalidInput(f"can't read {path}: it is not valid text; save it as UTF-8") from None
+    except (OSError, tomllib.TOMLDecodeError) as error:
         raise InvalidInput(f"can't read {path}: {error}; mend or remove that file") from None
 
 

@@ -2,8 +2,6 @@
 
 import os
 
-import webencodings
-
 from memd_client.errors import ParseError
 
 
@@ -12,6 +10,9 @@ def decode(data: bytes) -> str:
 
     Raises ParseError, with the line in its details, at the first byte that isn't valid text.
     """
+    # Only the daemon and memctl call this, so the library alone needn't have the package.
+    import webencodings
+
     try:
         text, _ = webencodings.decode(data, "utf-8", errors="strict")
     except UnicodeDecodeError as error:

@@ -1,5 +1,6 @@
 """Which workspace a folder belongs to. Reads git's files, because running git costs too much."""
 
+import fcntl
 import os
 from typing import NamedTuple, TypeVar
 
@@ -40,10 +41,10 @@ def find(folder: StrPath) -> Workspace:
     below it have nothing to do with each other.
     """
     try:
-        start = os.path.realpath(folder)
+        start = _as_stored(os.path.realpath(folder))
     except FileNotFoundError:
         raise InvalidInput("the working directory has been deleted; change to another") from None
-    home = os.path.realpath(os.path.expanduser("~"))
+    home = _as_stored(os.path.realpath(os.path.expanduser("~")))
     top = start if _git_dir(start) else _top_above(start, home)
     if top is None:
         return Workspace(printable(start))
@@ -54,6 +55,20 @@ def find(folder: StrPath) -> Workspace:
             Superproject(each.path, each.remote, each.checkout, each.written_remote)
         )
     return found._replace(superprojects=tuple(superprojects))
+
+
+def _as_stored(path: str) -> str:
+    """Return a path as macOS's disk spells it, whatever case and Unicode form it was typed in."""
+    if (get_path := getattr(fcntl, "F_GETPATH", None)) is None:
+        return path
+    try:
+        fd = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError:
+        return path
+    try:
+        return os.fsdecode(fcntl.fcntl(fd, get_path, bytes(1024)).partition(b"\0")[0])
+    finally:
+        os.close(fd)
 
 
 def _repository(top: str) -> Workspace:

@@ -66,6 +66,13 @@ def header_of(text: str | None, memory: str, config: Config) -> str:
     return _CAPS.sub(caps, header.replace("\r\n", "\n").removesuffix("\n") + "\n")
 
 
+def id_in(text: str) -> str | None:
+    """Return the `mm-id` in an index's header, if it has one."""
+    lines = fields.split_lines(_SECTION.split(text, maxsplit=1)[0])
+    stated = filter(None, map(fields.MM_LINE.match, lines))
+    return next((line[2].strip() for line in stated if line[1] == "id"), None)
+
+
 def render_index(header: str, notes: Iterable[Note]) -> str:
     """Render a whole index: the header, and then the notes' sections in order of topic."""
     return header + "\n".join(map(render_section, sorted(notes, key=lambda note: note.topic)))

@@ -1,6 +1,7 @@
 """How things stand: `hello`, `budget`, `status` and `semantic.status`."""
 
 import os
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -8,7 +9,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from memd.markdown.fields import CONFLICT_MARKERS, conflict_marker
-from memd.records import DAY_MS, GLOBAL
+from memd.markdown.index import id_in
+from memd.records import DAY_MS, GLOBAL, Note
 from memd.rpc.peer import Peer
 from memd.rules.workspaces import rivals
 from memd.service.rescue import rescued_files
@@ -124,6 +126,7 @@ def _report(
         unreadable_files=unreadable,
         unwritten=list(unwritten),
         notices=notices,
+        mm_problems=list(_mm_problems(context, tables)),
     )
 
 
@@ -139,6 +142,20 @@ def _unresolved_notes(tables: Tables) -> list[str]:
         for note in tables.versions.notes_containing(CONFLICT_MARKERS[0])
         if conflict_marker(note.text)
     ]
+
+
+def _mm_problems(context: Context, tables: Tables) -> Iterator[str]:
+    """Yield what would keep another mm tool from sharing the root."""
+    stated, own = id_in(tables.files.index_text(GLOBAL) or ""), context.config.memory_id
+    if stated not in (None, own):
+        yield (
+            f"MEMORY.md has the mm-id `{stated}`, and memd's URIs and notes say `{own}`; "
+            f'set `memoryId = "{stated}"` in the configuration'
+        )
+    for note in tables.versions.shelf(GLOBAL, "note", False, tables.versions.head()):
+        title = f"# {note.ref.key}"
+        if isinstance(note, Note) and note.heading.partition("\n")[0].strip() not in ("", title):
+            yield f"other mm tools can't load {note.file}, since its title is not `{title}`"
 
 
 def _notices(context: Context, tables: Tables, journal: Path) -> list[str]:

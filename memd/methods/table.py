@@ -1,7 +1,7 @@
 """The method table: which socket offers what, and what handles it."""
 
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import msgspec
@@ -23,6 +23,7 @@ from memd.methods import (
     transfer,
     upkeep,
 )
+from memd.rpc import openrpc
 from memd.rpc.peer import Peer
 from memd.rpc.server import Endpoint, Method
 from memd.service.service import Service
@@ -30,9 +31,21 @@ from memd_client.wire import requests
 
 Handler = Callable[[Service, Peer, Any], Awaitable[object]]
 
+
+@cache
+def description() -> dict[str, Any]:
+    """Return the OpenRPC document of these tables."""
+    return openrpc.document(AGENT_METHODS, OWNER_METHODS)
+
+
+async def _discover(service: Service, peer: Peer, request: requests.Discover) -> dict[str, Any]:
+    return description()
+
+
 # Both sockets offer these.
 AGENT_METHODS: dict[type[requests.Request[Any]], Handler] = {
     requests.Hello: status.hello,
+    requests.Discover: _discover,
     requests.SessionOpen: sessions.open_session,
     requests.SessionAttach: sessions.attach,
     requests.SessionCommit: sessions.commit,

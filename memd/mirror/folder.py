@@ -3,24 +3,32 @@
 A file is replaced by writing a temporary file beside it, syncing that, and renaming it into place,
 so no reader ever sees half of one. Just before the rename, the old file is read once more, and the
 rename is called off if it has changed.
+
+A file that another program is writing is left alone. A lease says whether one is. On a disk with no
+leases, a changed file is read only once it has rested for a moment, and `late_saves.py` catches
+what a slower program writes after that.
 """
 
 import errno
 import hashlib
 import os
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
+from memd import system
 from memd.markdown import layout
+from memd.mirror.late_saves import LateSaves
+from memd.mirror.spelling import Spelling
 from memd.store.files import FileRef
-from memd.system import is_being_written
 from memd_client.errors import DiskError
 from memd_client.locations import folder_id
 
 TEMPORARY_SUFFIX = ".memd-tmp"
 _MAX_FILE_BYTES = 64 * 2**20
+_REST_SECONDS = 0.25
 # These say that the process is short of something, and nothing about the file.
 _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
@@ -50,6 +58,9 @@ class Folder:
         self.root = os.path.realpath(root)
         self.id = folder_id(root)
         self._was_lost = False
+        self.has_leases = system.grants_leases(f"{self.root}/.memd/.gitignore")
+        self.late_saves = LateSaves()
+        self._spelling = Spelling(self.root)
 
     def is_in_place(self) -> bool:
         """Return whether the root has always been found to be the folder that it first was."""
@@ -81,7 +92,8 @@ class Folder:
     def signature(self, file: FileRef) -> str | None:
         """Return a text from `stat` that changes whenever the file does, or None if it is gone."""
         try:
-            return _signature(os.stat(self.locate(file)))
+            path = self.locate(file)
+            return None if self._spelling.is_anothers(path) else _signature(os.stat(path))
         except OSError:
             return None
 
@@ -108,15 +120,22 @@ class Folder:
         rivals = [layout.INDEX, *(others if os.path.islink(self.locate(file)) else ())]
         return any(self._real(file._replace(path=p)) == real for p in rivals)
 
-    def read(self, file: FileRef) -> tuple[bytes | None, str | None]:
-        """Return a file's bytes and signature, which are None if there is no such file."""
+    def read(self, file: FileRef, known: bytes | None) -> tuple[bytes | None, str | None]:
+        """Return a file's bytes and signature, which are None if there is no such file.
+
+        `known` is the digest that it last had.
+        """
         try:
+            if self._spelling.is_anothers(self.locate(file)):
+                return None, None
             with _opened(self.resolve(file)) as opened:
                 if opened is None:
                     self._check_really_absent(file)
                     return None, None
-                signature = _signature(os.fstat(opened.fileno()))
-                return _content(opened), signature
+                status, data = os.fstat(opened.fileno()), self._content(opened)
+                if not self.has_leases and digest_of(data) != known:
+                    _check_it_rests(opened, status)
+                return data, _signature(status)
         except OSError as error:
             if error.errno in _SHORTAGES:
                 raise CannotLook(f"can't read {file} ({error.strerror})") from None
@@ -132,12 +151,17 @@ class Folder:
         real = self.resolve(file)
         folder, name = os.path.split(real)
         temporary = f"{folder}/.{name}{TEMPORARY_SUFFIX}"
+        if self._spelling.is_anothers(self.locate(file)):
+            if text is None:
+                return None
+            raise DiskError("another file has its name but for the case; rename that one")
         try:
             if text is not None:
                 self._make_folder(folder)
                 _write_synced(temporary, text.encode(), like=real)
             with _opened(real) as old:
-                old_bytes = None if old is None else _content(old)
+                status = old and os.fstat(old.fileno())
+                old_bytes = None if old is None else self._content(old)
                 if digest_of(old_bytes) != expected:
                     raise FileChanged
                 if text is not None:
@@ -146,9 +170,13 @@ class Folder:
                     os.unlink(real)
                     if os.path.islink(self.locate(file)):
                         os.unlink(self.locate(file))
+                if old is None or text is None:
+                    self._spelling.forget(folder)
                 signature = self.signature(file)
-                if old is not None:
+                if old and self.has_leases:
                     _rescue_late_edit(old, old_bytes or b"", real)
+                elif old and status:
+                    self.late_saves.watch(old.fileno(), status, self.locate(file))
                 return signature
         finally:
             with suppress(OSError):
@@ -159,6 +187,11 @@ class Folder:
         for folder in {os.path.dirname(self._real(file)) for file in files}:
             with suppress(FileNotFoundError):
                 _sync_folder(folder)
+
+    def _content(self, file: BinaryIO) -> bytes:
+        if self.has_leases and system.is_being_written(file.fileno(), patience=0.03):
+            raise FileBusy("another program has it open for writing")
+        return file.read()
 
     def _check_root(self) -> None:
         if not self.is_in_place():
@@ -225,15 +258,16 @@ def _opened(path: str) -> Iterator[BinaryIO | None]:
         os.close(fd)
 
 
-def _content(file: BinaryIO) -> bytes:
-    if is_being_written(file.fileno(), patience=0.03):
-        raise FileBusy("another program has it open for writing")
-    return file.read()
+def _check_it_rests(file: BinaryIO, status: os.stat_result) -> None:
+    """Wait until a file's last change is a moment old, and raise FileBusy if it changes again."""
+    time.sleep(max(0, _REST_SECONDS - abs(time.time() - status.st_mtime)))
+    if _signature(os.fstat(file.fileno())) != _signature(status):
+        raise FileBusy("another program is writing it")
 
 
 def _rescue_late_edit(old: BinaryIO, old_bytes: bytes, path: str) -> None:
     """Carry over what a program wrote to the old file in the instant that it was replaced."""
-    is_being_written(old.fileno(), patience=1)
+    system.is_being_written(old.fileno(), patience=1)
     old.seek(0)
     if (late := old.read()) != old_bytes:
         appended = late.startswith(old_bytes) and os.path.exists(path)
@@ -251,11 +285,13 @@ def _write_synced(path: str, data: bytes, like: str) -> None:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())
+    system.flush_drive(os.path.dirname(path))
 
 
 def _sync_folder(path: str) -> None:
     fd = os.open(path, os.O_RDONLY)
     try:
         os.fsync(fd)
+        system.flush_drive(path)
     finally:
         os.close(fd)

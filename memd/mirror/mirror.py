@@ -121,6 +121,8 @@ class Mirror:
         self._work_waits.set()
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._work_forever)
+            if not self._folder.has_leases:
+                nursery.start_soon(self._collect_late_saves)
             while True:
                 await self._watch.wait()
                 self._poll()
@@ -215,6 +217,16 @@ class Mirror:
                 await trio.sleep(_RETRY_SECONDS)
                 self._work_waits.set()
 
+    async def _collect_late_saves(self) -> None:
+        late_saves = self._folder.late_saves
+        try:
+            while True:
+                await trio.sleep(_RETRY_SECONDS)
+                if late_saves:
+                    await trio.to_thread.run_sync(late_saves.collect)
+        finally:
+            late_saves.collect(for_the_last_time=True)
+
     async def _do_waiting_work(self) -> bool:
         """Take in, scan and write all that waits. Return False if some is worth trying again."""
         files = self._journal.tables.files
@@ -257,6 +269,10 @@ class Mirror:
         self._to_scan.discard(memory)
         self._watch.add(memory)
         try:
+            # A workspace's folder may have come before the one above it was watched.
+            if memory == GLOBAL and (missed := self._watch.unwatched() - self._to_scan):
+                self._to_scan |= missed
+                self._work_waits.set()
             archive = await self._journal.read(partial(self._differing_in_archive, memory))
             await self._take_in(memory, [*self._differing(memory), *archive])
         except MemdError:

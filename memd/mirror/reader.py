@@ -14,7 +14,7 @@ from memd_client.errors import MemdError, ParseError
 from memd_client.text import decode
 
 _CONFLICT_COPY = (
-    "it is a sync tool's conflict copy, so memd doesn't serve it; "
+    "it is a conflict copy, from a sync tool or an interrupted save, so memd doesn't serve it; "
     "copy what you want from it into the original, and delete it"
 )
 
@@ -84,7 +84,7 @@ class Reader:
         known = self._known[path] = self.tables.files.get(file)
         self._old_texts[path] = text = known.text
         try:
-            data, signature = self.folder.read(file)
+            data, signature = self.folder.read(file, known.digest)
             digest = digest_of(data)
             if data is not None and _is_conflict_copy(path, data):
                 self.leave_alone(path, ParseError(_CONFLICT_COPY), keep_text=False)

@@ -38,7 +38,7 @@ class Watch:
         self._watcher: Watcher | None = None
         self.is_reliable = True
         try:
-            self._watcher = system.open_watcher(TEMPORARY_SUFFIX)
+            self._watcher = system.open_watcher(folder.root, TEMPORARY_SUFFIX)
         except OSError as error:
             self._give_up(error)
 
@@ -56,6 +56,11 @@ class Watch:
                 pass
             except OSError as error:
                 self._give_up(error)
+
+    def unwatched(self) -> set[str]:
+        """Return the workspace memories that have a folder which could be watched, and isn't."""
+        watched = {place.memory for place in self._watched.values()}
+        return set(self._folder.workspaces()) - watched if self.is_reliable else set()
 
     async def wait(self) -> None:
         """Wait until there is something to poll, which is never if there is no watcher."""

@@ -84,14 +84,18 @@ def carry_out(folder: Folder, intent: Intent) -> Outcome:
     """Replace the files: first those with text, then the index, and then the removals.
 
     In that order, a reader of the index never finds a note listed without its file, and a record
-    that moves is in its new file before it leaves the old one.
+    that moves is in its new file before it leaves the old one. The exception is a file whose name
+    a new one takes in another case, since on some disks the two can't both exist.
     """
     outcome = Outcome([], [], {})
     index = [w for w in intent.writes if w.file.path == layout.INDEX]
     contents = [w for w in intent.writes if w.wanted and w not in index]
     removals = [w for w in intent.writes if not w.wanted and w not in index]
+    new_names = {w.file.path.lower() for w in contents}
+    in_the_way = [w for w in removals if w.file.path.lower() in new_names]
+    removals = [w for w in removals if w not in in_the_way]
 
-    missed = _replace_all(folder, contents, outcome)
+    missed = _replace_all(folder, in_the_way, outcome) + _replace_all(folder, contents, outcome)
     if not any(w.digest is None and layout.may_hold_a_body(w.file.path) for w in missed):
         missed += _replace_all(folder, index, outcome)
     if not missed and not intent.index_is_blocked:

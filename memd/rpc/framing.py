@@ -129,7 +129,7 @@ def split_batch(line: bytes) -> list[Raw] | None:
 def parse_call(data: bytes | Raw) -> Call:
     """Decode one call. Raises `MalformedJson`, or `InvalidRequest` for JSON that isn't a call."""
     try:
-        return _decode_call(data)
+        call = _decode_call(data)
     except msgspec.ValidationError as error:
         try:
             msgspec.json.decode(data, type=Raw)
@@ -140,6 +140,9 @@ def parse_call(data: bytes | Raw) -> Call:
         ) from None
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise _malformed(error) from None
+    if memoryview(call.params)[0] not in b"{[":
+        raise InvalidRequest("`params` must be an object; pass them by name, or leave it out")
+    return call
 
 
 def id_of(data: bytes | Raw) -> Id:

@@ -37,9 +37,14 @@ class Listener:
         self.socket.close()
 
 
-def _bind(path: str) -> socket.socket:
+def check_length(path: str) -> None:
+    """Raise if a path is too long for a socket."""
     if len(os.fsencode(path)) > MAX_SOCKET_PATH:
         raise InvalidInput(f"{path} is too long for a socket; choose a shorter --runtime-dir")
+
+
+def _bind(path: str) -> socket.socket:
+    check_length(path)
     sock = socket.socket(socket.AF_UNIX)
     try:
         _make_private(os.path.dirname(path))

@@ -32,6 +32,7 @@ from typing import Any, Generic, TypeVar
 
 import trio
 
+from memd import system
 from memd.store import database
 from memd.store.guard import Guard
 from memd.store.tables import Tables
@@ -87,6 +88,7 @@ class Journal:
         self._writer = Tables(database.connect(path), writer=True)
         database.grow_log(self._writer.db, path)
         self._guard = Guard(path)
+        self._folder = str(path.parent)
         self._guarded = True
         self._synced: bool | None = None
         self._idle_readers = [Tables(database.connect(path)) for _ in range(_READERS)]
@@ -231,6 +233,8 @@ class Journal:
             for ticket in tickets:
                 ticket.value, ticket.error = self._run(ticket.job, shares_transaction=shared)
             db.commit()
+            if self._synced:
+                self._flush_drive()
         except (sqlite3.Error, StoreCorrupt) as error:
             with suppress(sqlite3.Error):
                 db.rollback()
@@ -241,6 +245,16 @@ class Journal:
             with self._deferred_lock:
                 self._deferred = deferred | self._deferred
         self._guard.accept_own_writes()
+
+    def _flush_drive(self) -> None:
+        """See a commit onto the disk, since Apple's own SQLite only orders its writes.
+
+        It is too late to refuse the commit, so a failure is only logged.
+        """
+        try:
+            system.flush_drive(self._folder)
+        except OSError as error:
+            log.warning("can't flush the drive: %s", error)
 
     def _check_files(self) -> None:
         """Raise if a commit would go to a file that the next start won't read."""

@@ -48,8 +48,8 @@ class Lock:
 def lock_root(where: Locations) -> Iterator[Lock]:
     """Lock a root for the length of the block, or raise `AlreadyRunning`.
 
-    The kernel drops the lock when its process dies, so it is never stale. The pid in the file is
-    only there for people to read.
+    The kernel drops the lock when its process dies, so it is never stale. The file has the pid and
+    the host's name, for messages.
     """
     path = Path(where.state("lock"))
     try:
@@ -63,12 +63,13 @@ def lock_root(where: Locations) -> Iterator[Lock]:
         try:
             fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            holder = os.read(fd, 32).decode(errors="replace").strip()
+            pid, host = where.lock_holder()
+            holder = pid if host in ("", os.uname().nodename) else f"{pid} on {host}"
             raise AlreadyRunning(
                 f"memd is already running for {where.root} (pid {holder}); "
                 "use that one, or end it with `memctl stop`"
             ) from None
-        os.pwrite(fd, f"{os.getpid():<10}\n".encode(), 0)
+        os.ftruncate(fd, os.pwrite(fd, os.fsencode(f"{os.getpid()}\n{os.uname().nodename}\n"), 0))
         yield Lock(path, fd)
     finally:
         os.close(fd)

@@ -9,9 +9,13 @@ import sys
 
 if sys.platform == "linux":
     from memd.system import linux as _platform
+elif sys.platform == "darwin":
+    from memd.system import macos as _platform
 else:
     from memd.system import portable as _platform
 
+flush_drive = _platform.flush_drive
+grants_leases = _platform.grants_leases
 host_process = _platform.host_process
 inherited_sockets = _platform.inherited_sockets
 is_being_written = _platform.is_being_written

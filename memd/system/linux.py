@@ -3,6 +3,7 @@
 import ctypes
 import fcntl
 import os
+import re
 import signal
 import socket
 import struct
@@ -12,12 +13,18 @@ from typing import NamedTuple
 
 from inotify_simple import Event, INotify, flags
 
+from memd.system.portable import SHELLS
 from memd.system.watcher import EventsLost, FolderEvent, Watcher
 
 _LEASE_PAUSE_SECONDS = 0.002
 _FIRST_INHERITED_FD = 3
 _M_ARENA_MAX = -8
-_SHELLS = (b"sh", b"ash", b"bash", b"dash", b"fish", b"ksh", b"zsh")
+_MOUNTS = "/proc/self/mountinfo"
+# Others can change the files on these behind this kernel's back. WSL reaches Windows' drives by 9p,
+# drvfs or virtiofs.
+_SHARED_FILE_SYSTEM = re.compile(
+    r"nfs4?|cifs|smb3|9p|drvfs|virtiofs|vboxsf|ceph|afs|lustre|gpfs|beegfs|fuse(\..*)?"
+)
 # MODIFY is left out, because a file is half written until it is closed.
 _WATCHED_EVENTS = (
     flags.CLOSE_WRITE
@@ -73,12 +80,38 @@ class _Inotify:
         return False
 
 
-def open_watcher(own_suffix: str) -> Watcher:
-    """Return a file watcher, or raise OSError if none is to be had.
+def open_watcher(root: str, own_suffix: str) -> Watcher:
+    """Return a watcher for the folders under a root, or raise OSError if none would be reliable.
 
     It ignores files whose names end in `own_suffix`, and the renames that put them in place.
     """
+    if kind := _shared_file_system(root):
+        raise OSError(f"on {kind}, changes from elsewhere raise no events")
     return _Inotify(own_suffix)
+
+
+def grants_leases(idle_file: str) -> bool:
+    """Return whether `is_being_written` can be trusted on the disk of a file that nobody writes.
+
+    NFS and SMB refuse a lease whenever they hold no delegation, which looks just like a writer.
+    """
+    try:
+        with open(idle_file, "rb") as file:
+            _take_and_return_lease(file.fileno())
+    except OSError:
+        return False
+    return not _shared_file_system(idle_file)
+
+
+def _shared_file_system(path: str) -> str | None:
+    """Return the type of a path's file system, if it is one that other machines can write to."""
+    with suppress(OSError), open(_MOUNTS, errors="replace") as mounts:
+        device = os.stat(path).st_dev
+        for line in mounts:
+            if line.split()[2] == f"{os.major(device)}:{os.minor(device)}":
+                kind = line.partition(" - ")[2].split()[0]
+                return kind if _SHARED_FILE_SYSTEM.fullmatch(kind) else None
+    return None
 
 
 def is_being_written(fd: int, patience: float) -> bool:
@@ -90,10 +123,7 @@ def is_being_written(fd: int, patience: float) -> bool:
     deadline = time.monotonic() + patience
     while True:
         try:
-            # Whoever opens the file during the lease sends a signal. SIGURG is ignored by default.
-            fcntl.fcntl(fd, fcntl.F_SETSIG, signal.SIGURG)
-            fcntl.fcntl(fd, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-            fcntl.fcntl(fd, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+            _take_and_return_lease(fd)
         except BlockingIOError:
             if time.monotonic() > deadline:
                 return True
@@ -102,6 +132,17 @@ def is_being_written(fd: int, patience: float) -> bool:
             return False
         else:
             return False
+
+
+def _take_and_return_lease(fd: int) -> None:
+    # Whoever opens the file during the lease sends a signal. SIGURG is ignored by default.
+    fcntl.fcntl(fd, fcntl.F_SETSIG, signal.SIGURG)
+    fcntl.fcntl(fd, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    fcntl.fcntl(fd, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+
+
+def flush_drive(path: str) -> None:
+    """Make a path's drive store all that has been synced to it. Linux's `fsync` already has."""
 
 
 def is_same_user(sock: socket.socket) -> bool:
@@ -118,7 +159,7 @@ def host_process(sock: socket.socket) -> str | None:
     try:
         pid, _, _ = _peer_credentials(sock)
         process = _process(_process(pid).parent)
-        while process.program in _SHELLS:
+        while os.fsdecode(process.program) in SHELLS:
             process = _process(process.parent)
     except OSError:
         return None

@@ -4,10 +4,22 @@ import socket
 
 from memd.system.watcher import Watcher
 
+# A harness may start a hook through one of these, so none counts as its host.
+SHELLS = ("sh", "ash", "bash", "dash", "fish", "ksh", "zsh")
 
-def open_watcher(own_suffix: str) -> Watcher:
+
+def open_watcher(root: str, own_suffix: str) -> Watcher:
     """Raise OSError, which makes the caller scan the folders instead."""
     raise OSError("this system has no file watcher")
+
+
+def grants_leases(idle_file: str) -> bool:
+    """Return False, since only Linux has leases."""
+    return False
+
+
+def flush_drive(path: str) -> None:
+    """Do nothing, and trust `fsync`."""
 
 
 def is_being_written(fd: int, patience: float) -> bool:

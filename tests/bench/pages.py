@@ -38,11 +38,17 @@ def measure(size):
     words = Words(size)
     with scratch_daemon() as memd:
         shop = fill(memd, size, words)
-        paths = {"Overview": "", "Memory": "memory", "Search": f"memory?q={words.text().split()[0]}"}
+        paths = {
+            "Overview": "",
+            "Memory": "memory",
+            "Search": f"memory?q={words.text().split()[0]}",
+        }
         paths |= {"A note": f"record/{shop}/note-1", "Activity": "activity", "Inbox": "inbox"}
         paths |= {"Tidy": "tidy", "What agents see": "agents"}
         with Panel("--no-open", env=os.environ | {"MEMD_ROOT": str(memd.root)}) as panel:
-            return side_by_side(3, 5, **{name: partial(load, panel, p) for name, p in paths.items()})
+            return side_by_side(
+                3, 5, **{name: partial(load, panel, p) for name, p in paths.items()}
+            )
 
 
 def main():

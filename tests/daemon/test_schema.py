@@ -33,6 +33,7 @@ def test_every_methods_real_reply_is_valid(memd):
 
     place = {"track": "user", "scope": "workspace"}
     session = call("session.open", agent="a", workspace="/shop")["session"]
+    assert call("rpc.discover") == document
     call("sync.begin")
     round_ = {"base": None, "tip": None, "files": [], "allowDeletions": False}
     call("sync.merge", **round_, changed={}, machine="laptop")
@@ -100,3 +101,15 @@ def test_every_methods_real_reply_is_valid(memd):
     call("session.abort", session=wire.open())
     call("shutdown")
     assert called == methods.keys()
+
+
+def test_the_errors_are_declared_as_they_are_sent(memd):
+    declared = memd.wire().call("rpc.discover")["components"]["errors"]
+    refusal = memd.wire().reply("session.commit", session="none")["error"]
+    assert refusal["code"] == declared["REFUSED"]["code"]
+    assert refusal["data"]["code"] in declared["REFUSED"]["data"]
+    for params in "bar", 5, None:
+        reply = memd.wire().exchange(
+            {"jsonrpc": "2.0", "id": 1, "method": "hello", "params": params}
+        )
+        assert reply["error"]["code"] == declared["INVALID_REQUEST"]["code"] == -32600

@@ -1,12 +1,17 @@
 """The unit files, socket activation and readiness."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
+import sys
 
 import pytest
-from harness import REPOSITORY, Wire, eventually, memctl, memctl_json, run
+from harness import REPOSITORY, Wire, eventually, linux_only, memctl, memctl_json, program, run
+
+from memctl.supervisors.systemd import Systemd
+from memd_client import __version__
 
 needs_systemd = pytest.mark.skipif(
     not shutil.which("systemd-analyze"), reason="needs systemd's tools"
@@ -16,10 +21,7 @@ needs_systemd = pytest.mark.skipif(
 @pytest.fixture
 def systemctl(home, monkeypatch):
     """A stand-in that logs its arguments, so that no test reaches a real manager."""
-    (home / "bin").mkdir()
-    script = home / "bin/systemctl"
-    script.write_text(f'#!/bin/sh\necho "$*" >> {home}/calls\nexit ${{FAKE_STATUS:-0}}\n')
-    script.chmod(0o755)
+    program(home, "systemctl", f'echo "$*" >> {home}/calls; exit ${{FAKE_STATUS:-0}}')
     monkeypatch.setenv("PATH", str(home / "bin"), prepend=os.pathsep)
     return home / "calls"
 
@@ -60,12 +62,34 @@ def test_install_stops_the_running_daemon_and_remove_undoes_it(memd, systemctl, 
     assert not list((home / ".config/systemd/user").iterdir())
 
 
+@needs_systemd
+def test_a_program_path_with_a_quote_starts_and_reloads(memd, systemctl, home):
+    # An environment whose folder has another name.
+    (venv := home / "it's $mine").symlink_to(sys.prefix)
+    run(venv / "bin/python", "-m", "memctl.main", "service", "install")
+    verify(folder := home / ".config/systemd/user")
+    command = Systemd().daemon_command()
+    assert f"{venv}/bin/memd" in command and run(*command, "--check").stdout == f"{__version__}\n"
+    assert re.search("ExecReload=.*memctl.* reload", (folder / "memd.service").read_text())
+
+
+@pytest.mark.parametrize("fault", ["config.toml", "too long"])
+def test_install_checks_before_it_stops_anything(memd, systemctl, home, fault):
+    if fault == "config.toml":
+        memd.config.write_text("indexLines = 'many'")
+    runtime = home / ("x" * 100 if fault == "too long" else "run")
+    done = memctl("service", "install", env={"MEMD_RUNTIME_DIR": str(runtime)}, check=False)
+    assert fault in done.stderr and "nothing was changed" in done.stderr
+    assert memd.process.poll() is None and not systemctl.exists()
+
+
 def test_without_systemd_install_says_so(memd, systemctl, home):
     done = memctl("service", "install", env={"FAKE_STATUS": "1"}, check=False)
     assert "autostart" in done.stderr and not (home / ".config/systemd").exists()
     assert memd.process.poll() is None
 
 
+@linux_only
 def test_readiness_is_notified(idle_memd, home):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(str(home / "notify"))

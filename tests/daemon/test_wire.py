@@ -6,7 +6,7 @@ import socket
 from contextlib import ExitStack, closing, suppress
 
 import pytest
-from harness import Wire, eventually, refused, request
+from harness import Wire, eventually, linux_only, refused, request
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -67,6 +67,7 @@ def test_pipelined_calls_start_in_order(memd):
     assert replies[300]["result"]["note"]["body"].split() == list(map(str, range(300)))
 
 
+@linux_only
 def test_each_limit_is_refused_under_a_memory_cap(memd):
     resource.prlimit(memd.process.pid, resource.RLIMIT_DATA, (500 * 2**20,) * 2)
     wire = memd.wire()

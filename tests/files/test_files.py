@@ -6,7 +6,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from harness import append, edit, eventually, memctl, refused, run
+from harness import append, edit, eventually, linux_only, memctl, refused, run
 
 from memd.mirror.folder import Folder, digest_of
 from memd.store.files import FileRef
@@ -365,6 +365,7 @@ def test_an_index_with_no_mm_lines_outlives_its_last_note(memd):
     assert (memd.root / "MEMORY.md").read_text().startswith("# Mine\n")
 
 
+@linux_only
 def test_without_inotify_hand_edits_are_found_by_scanning(idle_memd):
     script = (
         "import inotify_simple, os; inotify_simple.INotify = lambda **_: os.stat('/no/inotify'); "

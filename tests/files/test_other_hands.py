@@ -4,7 +4,7 @@ import resource
 import shutil
 
 import pytest
-from harness import append, edit, eventually, memctl, refused
+from harness import append, edit, eventually, linux_only, memctl, refused
 
 USER = ("user", "user-global")
 MARKERS = "<<<<<<< HEAD\n{}\n=======\n{}\n>>>>>>> theirs\n"
@@ -64,6 +64,7 @@ def test_a_checkout_that_moves_an_entry_keeps_it_and_rewrites_nothing(memd, arch
     assert memd.markdown() == older
 
 
+@linux_only
 def test_an_edit_made_while_descriptors_ran_out_is_read_later(memd):
     memd.write("plan", "one")
     wire, pid = memd.wire(owner=True), memd.process.pid

@@ -1,12 +1,11 @@
 """Any number of calls share a few connections, and a cancelled open leaves nothing open."""
 
-import os
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
 
+import psutil
 import pytest
 import trio
 from harness import eventually, refused
@@ -16,11 +15,7 @@ from memd_client import aio, errors
 
 def sockets():
     """Count this process's open sockets."""
-    count = 0
-    for fd in Path("/proc/self/fd").iterdir():
-        with suppress(FileNotFoundError):
-            count += os.readlink(fd).startswith("socket:")
-    return count
+    return len(psutil.Process().net_connections("unix"))
 
 
 @contextmanager

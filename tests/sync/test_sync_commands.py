@@ -1,7 +1,6 @@
 """`memctl sync`, and the hooks that run it so that nobody has to."""
 
 import json
-import os
 import shutil
 import time
 
@@ -84,8 +83,8 @@ def test_git_is_never_left_waiting_with_nobody_there(a, home, monkeypatch, scrip
     monkeypatch.setenv("GIT_SSH_VARIANT", "simple")
     with pytest.raises(Exception, match="git clone"):
         rounds.repository_of(a.where, "localhost:memory.git", 1).fetch()
-    stat = f"/proc/{(home / 'pid').read_text().strip()}/cmdline"
-    eventually(lambda: not os.path.exists(stat) or not run("cat", stat, check=False).stdout)
+    pid = (home / "pid").read_text().strip()
+    eventually(lambda: run("ps", "-o", "stat=", "-p", pid, check=False).stdout.strip()[:1] in "Z")
 
 
 def test_a_bad_address_is_named_and_changes_nothing(a, home):

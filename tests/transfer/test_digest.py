@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import zstandard
-from harness import FAKE_TOKEN, Terminal, memctl, memctl_json, run
+from harness import FAKE_TOKEN, Terminal, linux_only, memctl, memctl_json, run
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -339,6 +339,7 @@ def test_a_text_block_may_have_other_keys_unless_it_is_a_thought():
     ]
 
 
+@linux_only
 def test_a_large_log_is_streamed(memd, home):
     chatter = {"role": "assistant", "content": "Looking at the ovens.\n" * 200}
     with open(home / "big.jsonl", "w") as file:

@@ -1,6 +1,5 @@
 """Looking at the daemon, and telling it what to do."""
 
-import fcntl
 import os
 import time
 from collections.abc import Iterator
@@ -93,20 +92,11 @@ def stop_daemon(where: Locations) -> bool:
         return False
     with closing(answer.connection) as connection:
         connection.call(Shutdown(), deadline)
-    while _is_locked(where):
+    while where.is_locked():
         if time.monotonic() > deadline:
             raise Failure(f"memd is still stopping after {_STOP_SECONDS} s; see `memctl doctor`")
         time.sleep(0.01)
     return True
-
-
-def _is_locked(where: Locations) -> bool:
-    try:
-        with open(where.state("lock"), "rb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
 
 
 def _status(report: StatusReport) -> Iterator[str]:

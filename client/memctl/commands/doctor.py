@@ -5,7 +5,8 @@ import shlex
 import stat
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Literal, NamedTuple
+from itertools import takewhile
+from typing import Any, Literal, NamedTuple
 
 from memctl import workspaces
 from memctl.command import Context, command, flag
@@ -17,7 +18,7 @@ from memctl.harnesses.known import HARNESSES
 from memctl.sync import state as sync_state
 from memctl.terminal import count, one_line, style
 from memd_client import MemdError, __version__, workspace
-from memd_client.errors import IndexBudgetExceeded, InvalidInput
+from memd_client.errors import IndexBudgetExceeded, InvalidInput, MethodNotFound
 from memd_client.locations import read_config
 from memd_client.wire.shapes import Anomalies
 
@@ -37,7 +38,7 @@ def doctor(context: Context) -> None:
     """Run every check, with --fix mend what can be mended, and fail if a problem is left."""
     findings = []
     try:
-        for check in (_setup, _daemon, _memory, _stranded, _sync, _harnesses):
+        for check in _checks(context):
             for finding in check(context):
                 if finding.fix and context.args.fix:
                     finding.fix()
@@ -54,6 +55,39 @@ def doctor(context: Context) -> None:
         fixable = sum(problem.fix is not None for problem in problems)
         advice = f"; `memctl doctor --fix` mends {fixable}" if fixable else ""
         raise Failure(count(len(problems), "problem") + advice)
+
+
+def _checks(context: Context) -> Iterator[Callable[[Context], Iterator[Finding]]]:
+    """Yield the checks that can be made from here. In a container, that may be only an agent's."""
+    if os.environ.get("MEMD_SOCKET") and not _is_the_owners_socket(context):
+        yield from (_as_an_agent, _harnesses)
+    else:
+        yield from (_setup, _daemon, _memory, _stranded, _sync, _harnesses)
+
+
+def _is_the_owners_socket(context: Context) -> bool:
+    try:
+        context.client.workspaces()
+    except MethodNotFound:
+        return False
+    return True
+
+
+def _as_an_agent(context: Context) -> Iterator[Finding]:
+    version = context.client.daemon_version
+    yield Finding("ok", f"the agent socket {os.environ['MEMD_SOCKET']} answers, as memd {version}")
+    with context.new_session() as session:
+        report = session.budget()
+        yield Finding(
+            "ok", f"a session opens, with a prompt of {len(session.prompt().text)} characters"
+        )
+    if report.inbox:
+        yield Finding("note", f"{report.inbox} waiting in the inbox, for the owner")
+    for memory in report.memories:
+        yield from (Finding("problem", f"{memory.memory_id}: {text}") for text in anomalies(memory))
+    yield Finding(
+        "note", "the rest needs the owner's socket; run `memctl doctor` beside the daemon"
+    )
 
 
 def _setup(context: Context) -> Iterator[Finding]:
@@ -83,6 +117,7 @@ def _memory(context: Context) -> Iterator[Finding]:
         yield Finding("note", f"{status.inbox} waiting in the inbox; run `memctl review`")
     for problem in status.problems:
         yield Finding("note" if problem in status.notices else "problem", problem)
+    yield from (Finding("note", text) for text in status.mm_problems)
     for memory in context.client.budget().memories:
         for path in memory.anomalies.orphan_files:
             uri = f"mm://{memory.memory_id}/{os.path.basename(path).removesuffix('.md')}"
@@ -126,6 +161,8 @@ def _stranded(context: Context) -> Iterator[Finding]:
 
 def _harnesses(context: Context) -> Iterator[Finding]:
     for name, harness in HARNESSES.items():
+        if remark := harness.remark(context.where.root):
+            yield Finding("note", f"{name}: {remark}")
         try:
             for text, worth_noting in checks.round_trip(harness):
                 yield Finding("note" if worth_noting else "ok", f"{name}: {text}")
@@ -134,9 +171,15 @@ def _harnesses(context: Context) -> Iterator[Finding]:
 
 
 def _adopt(context: Context, uri: str) -> None:
-    """Put an orphan note in the index, or in the archive if the index is full."""
+    """Put an orphan note in the index, or in the archive if the index is full.
+
+    A note's summary and tags are only in the index, so they come from its history, if it has one.
+    """
+    versions = takewhile(lambda v: v.text is not None, context.client.history(topic=uri).versions)
+    listed = next((version for version in versions if version.summary or version.tags), None)
     with context.client.session("memctl") as session:
+        fields: dict[str, Any] = {"summary": listed.summary, "tags": listed.tags} if listed else {}
         try:
-            session.archive(uri, archived=False)
+            session.edit(uri, archived=False, **fields)
         except IndexBudgetExceeded:
-            session.archive(uri)
+            session.edit(uri, archived=True, **fields)

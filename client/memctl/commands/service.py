@@ -1,27 +1,46 @@
-"""`memctl service …`: memd as a systemd user service."""
+"""`memctl service …`: memd under systemd or launchd."""
 
+from memctl import supervisors
 from memctl.command import Context, command, flag
 from memctl.commands.daemon import stop_daemon
-from memctl.supervisors import systemd
+from memctl.errors import Failure
+from memctl.installation import checked_version, command_line
 from memctl.terminal import escape
 
 
-@command("--root ~/memory", flag("--dry-run", "show the unit files, and change nothing"))
+@command("--root ~/memory", flag("--dry-run", "show the service's files, and change nothing"))
 def install(context: Context) -> None:
     """Install and start the service, in the place of any daemon that is running."""
-    units = systemd.render_units(context.where)
+    supervisor, where = supervisors.current(), context.where
+    files = supervisor.render(where)
+    checked_version(command_line("memd", where, "--runtime-dir", where.runtime()))
     if context.args.dry_run:
-        context.show(units, (escape(f"# {name}\n{text}") for name, text in units.items()))
+        texts = {path.name: text for path, text in files.items()}
+        context.show(texts, (escape(f"# {name}\n{text}") for name, text in texts.items()))
         return
-    systemd.stop()
-    stop_daemon(context.where)
-    paths = [str(path) for path in systemd.install(units)]
+    if not supervisor.is_running():
+        raise Failure(
+            f"{supervisor.name} is not running for this user, so nothing was changed; "
+            "memd works without it, since clients autostart the daemon when they need it"
+        )
+    for path in files:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    supervisor.stop()
+    stop_daemon(where)
+    for path, text in files.items():
+        path.write_text(text, errors="surrogateescape")
+        # launchd ignores a file that others may write.
+        path.chmod(0o644)
+    supervisor.start()
+    paths = list(map(str, files))
     context.show({"installed": paths}, [escape(f"installed and started: {path}") for path in paths])
 
 
 @command("--json")
 def remove(context: Context) -> None:
     """Stop the service, and delete its files."""
-    paths = [str(path) for path in systemd.remove()]
+    supervisor = supervisors.current()
+    paths = list(map(str, supervisor.installed()))
+    supervisor.remove()
     lines = [escape(f"removed {path}") for path in paths] or ["the service is not installed"]
     context.show({"removed": paths}, lines)

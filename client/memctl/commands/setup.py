@@ -2,30 +2,13 @@
 
 import os
 import shutil
-from difflib import unified_diff
-from pathlib import Path
-from typing import NamedTuple
 
 from memctl import terminal
 from memctl.command import YES, Context, command, flag, option
 from memctl.errors import Failure
-from memctl.harnesses.base import Harness, Registration
+from memctl.harnesses import registering
+from memctl.harnesses.base import Harness
 from memctl.harnesses.known import HARNESSES
-from memctl.installation import command_line
-from memctl.settings.files import read_settings, refusals_about, save_settings
-
-
-class _Change(NamedTuple):
-    """A settings file's text, before and after."""
-
-    harness: Harness
-    path: Path
-    old: str
-    new: str
-
-    def diff(self) -> str:
-        old, new, name = self.old.splitlines(), self.new.splitlines(), str(self.path)
-        return "\n".join(unified_diff(old, new, name, name, n=1, lineterm=""))
 
 
 @command(
@@ -41,7 +24,8 @@ def setup(context: Context) -> None:
     """Show how a harness's settings must change to add or remove memd, ask, and change them."""
     args = context.args
     harnesses = _chosen(context)
-    changes = _plan(context, harnesses)
+    wish = registering.Wish(context.where, args.remove, args.no_allow)
+    changes = registering.plan(harnesses, wish)
     result = {
         "harness": args.harness,
         "harnesses": [harness.name for harness in harnesses],
@@ -55,13 +39,14 @@ def setup(context: Context) -> None:
             context.show(result, ["Nothing changed."])
             return
         context.confirm("Make these changes?")
-        # A running harness rewrites its files at any time, so start again from what they hold now.
-        for change in _plan(context, harnesses):
-            save_settings(change.path, change.new)
+        registering.carry_out(harnesses, wish)
     changed = {change.harness for change in changes}
     context.show(
         result, [_outcome(h, changed=h in changed, removing=args.remove) for h in harnesses]
     )
+    for harness in () if args.remove else harnesses:
+        if remark := harness.remark(context.where.root):
+            terminal.say(remark)
 
 
 def _chosen(context: Context) -> list[Harness]:
@@ -85,49 +70,3 @@ def _outcome(harness: Harness, *, changed: bool, removing: bool) -> str:
     if removing:
         return f"Removed from {harness.name}. Your memory is untouched."
     return f"{harness.name} has memd from its next start. {harness.after_setup}".rstrip()
-
-
-def _plan(context: Context, harnesses: list[Harness]) -> list[_Change]:
-    """Work out each file's new text. Several registrations may share one file."""
-    changes: dict[Path, _Change] = {}
-    for harness in harnesses:
-        registrations = harness.registrations()
-        # Taking them out in the opposite order restores every byte.
-        for registration in reversed(registrations) if context.args.remove else registrations:
-            path = Path(registration.path)
-            if path not in changes:
-                text = read_settings(path)
-                changes[path] = _Change(harness, path, text, text)
-            new = _edited(context, harness, registration, changes[path].new)
-            changes[path] = changes[path]._replace(new=new)
-    return [change for change in changes.values() if change.old != change.new]
-
-
-def _edited(context: Context, harness: Harness, registration: Registration, text: str) -> str:
-    """Return a text with one registration added or removed, checked by reading it back."""
-    path, editor = Path(registration.path), registration.editor
-    wanted = None if context.args.remove else _command(context, harness, registration)
-    with refusals_about(path):
-        if editor.read(text) is None and wanted is None:
-            return text
-        if wanted is not None and editor.is_current(text, wanted):
-            return text
-    if registration.allows and context.args.no_allow and wanted is not None:
-        return text
-    try:
-        new = editor.remove(text) if wanted is None else editor.add(text, wanted)
-        if editor.read(new) == wanted:
-            return new
-        reason = "its layout is unusual"
-    except ValueError as error:
-        reason = str(error)
-    raise Failure(f"can't edit {path} safely ({reason}), so nothing changed; edit it by hand")
-
-
-def _command(context: Context, harness: Harness, registration: Registration) -> list[str]:
-    match registration.subcommand:
-        case "hook":
-            return command_line("memctl", context.where, "hook", "--harness", harness.name)
-        case "mcp":
-            return command_line("memctl", context.where, "mcp", *harness.bridge_arguments)
-    return []

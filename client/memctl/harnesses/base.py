@@ -132,6 +132,10 @@ class Harness:
         """List what `memctl setup` adds to the harness's settings files."""
         raise NotImplementedError
 
+    def remark(self, root: str) -> str | None:
+        """Return anything that the owner of this root should know about the harness."""
+        return None
+
     def own_memory(self, project: str) -> str | None:
         """Return the folder in which it would keep notes of its own about a project."""
         return None

@@ -56,6 +56,18 @@ class Dsh(Harness):
             Registration(patches, YamlPluginFile("memory-memd-hook", script)),
         ]
 
+    def remark(self, root: str) -> str | None:
+        """Point to a memory that dsh's own mm plugin keeps outside the root."""
+        folder = self.file("memory")
+        if os.path.isfile(f"{folder}/MEMORY.md") and os.path.realpath(folder) != os.path.realpath(
+            root
+        ):
+            return (
+                f"{folder} holds an mm memory that memd doesn't serve; copy it in with "
+                "`memctl import` of that folder, or make it the `root` in the configuration"
+            )
+        return None
+
     def logs(self) -> Iterator[Log]:
         """Yield each session's newest log, since an upgrade leaves older generations beside it."""
         by_session: dict[str, dict[int, Log]] = {}

@@ -12,6 +12,8 @@ import os
 
 from memctl.harnesses.base import Json
 
+_UPGRADE_SECONDS = 3
+
 
 def call_hook(params: Json, folder: str, root: str | None, config: str | None) -> Json:
     """Make the call, and return its result. A new session is opened in a folder's workspace."""
@@ -52,6 +54,7 @@ def _call_by_library(params: Json, folder: str, root: str | None, config: str | 
     import msgspec
 
     import memd_client
+    from memctl import upgrading
     from memctl.sync import background
     from memd_client import workspace
     from memd_client.locations import locate
@@ -63,6 +66,12 @@ def _call_by_library(params: Json, folder: str, root: str | None, config: str | 
     where = locate(root, config)
     syncs = request.key and not os.environ.get("MEMD_SOCKET")
     with memd_client.connect(root, config=config) as client:
+        if upgrading.should_replace(client.daemon_version):
+            from memctl.installation import run_detached
+
+            # Any command does it. A harness may kill this process, so it must not be this one.
+            is_hurried = request.event in ("tool", "end")
+            run_detached(where, "status", seconds_to_wait=0 if is_hurried else _UPGRADE_SECONDS)
         if syncs and request.event in ("start", "resume", "reset", "prompt"):
             background.before_session(where)
         reply = client.call(request)

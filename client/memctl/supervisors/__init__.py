@@ -1,5 +1,12 @@
-"""Running memd under the system's service manager, with one module for each manager.
+"""Running memd under the system's service manager. `base.py` says what each kind offers."""
 
-A module renders that manager's files, installs them and removes them. `memctl service` calls it,
-and does the printing.
-"""
+import shutil
+
+from memctl.supervisors.base import Supervisor
+from memctl.supervisors.launchd import Launchd
+from memctl.supervisors.systemd import Systemd
+
+
+def current() -> Supervisor:
+    """Return this system's supervisor. With none, it is systemd, which says that it is missing."""
+    return Launchd() if shutil.which("launchctl") and not shutil.which("systemctl") else Systemd()

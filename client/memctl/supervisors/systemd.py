@@ -1,15 +1,14 @@
 """Running memd as a systemd user service, with systemd listening on its two sockets."""
 
 import re
-import shutil
-import subprocess
-from collections.abc import Iterator
+import shlex
 from pathlib import Path
 
 import platformdirs
 
 from memctl.errors import Failure
 from memctl.installation import command_line
+from memctl.supervisors.base import run, succeeds
 from memd_client.locations import Locations, socket_path
 
 _DAEMON_UNITS = ("memd.socket", "memd.service")
@@ -17,62 +16,81 @@ _ENABLED = (*_DAEMON_UNITS, "memd-sync.timer")
 _UNITS = (*_ENABLED, "memd-sync.service")
 
 
-def stop() -> None:
-    """Stop the service if it is installed. Raises Failure if this user has no systemd."""
-    _require_systemd()
-    if (_unit_folder() / "memd.service").exists():
-        _systemctl("stop", *_DAEMON_UNITS)
+class Systemd:
+    """A `Supervisor`, with a service and its sockets, and a timer for sync."""
 
+    name = "systemd"
 
-def install(units: dict[str, str]) -> list[Path]:
-    """Write the unit files, enable and start them, and return their paths."""
-    folder = _unit_folder()
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, text in units.items():
-        (folder / name).write_text(text, errors="surrogateescape")
-    _systemctl("daemon-reload")
-    _systemctl("enable", "--now", *_ENABLED)
-    return [folder / name for name in _UNITS]
+    def is_running(self) -> bool:
+        return succeeds("systemctl", "--user", "show-environment")
 
+    def render(self, where: Locations) -> dict[Path, str]:
+        runtime = where.runtime()
+        if not runtime.isprintable() or runtime.endswith((" ", "\\")):
+            raise Failure(
+                f"systemd can't listen in {runtime!r}; set $MEMD_RUNTIME_DIR to a plain path"
+            )
+        start = _exec_line([*command_line("memd", where), "--runtime-dir", runtime])
+        reload = _exec_line(command_line("memctl", where, "reload"))
+        sync = _exec_line(command_line("memctl", where, "sync", "--background"))
+        sockets = [socket_path(runtime, owner=owner).replace("%", "%%") for owner in (True, False)]
+        values = {
+            "memd.socket": {"ListenStream": sockets},
+            "memd.service": {"ExecStart": [start], "ExecReload": [reload]},
+            "memd-sync.service": {"ExecStart": [sync]},
+        }
+        return {_unit_folder() / name: _filled(name, values.get(name, {})) for name in _UNITS}
 
-def remove() -> list[Path]:
-    """Stop, disable and delete the unit files that are installed, and return their paths."""
-    paths = [path for name in _UNITS if (path := _unit_folder() / name).exists()]
-    if paths:
-        _require_systemd()
-        names = [path.name for path in paths]
-        _systemctl("disable", "--now", *names)
-        for path in paths:
-            path.unlink()
+    def installed(self) -> list[Path]:
+        return [path for name in _UNITS if (path := _unit_folder() / name).exists()]
+
+    def daemon_command(self) -> list[str]:
+        try:
+            text = (_unit_folder() / "memd.service").read_text(errors="surrogateescape")
+            return [
+                _unquoted(word) for word in shlex.split(re.findall("(?m)^ExecStart=(.*)", text)[0])
+            ]
+        except (OSError, IndexError, ValueError):
+            return []
+
+    def start(self) -> None:
         _systemctl("daemon-reload")
-    return paths
+        # An earlier service that failed too often would not be started again so soon.
+        succeeds("systemctl", "--user", "reset-failed", *_DAEMON_UNITS)
+        _systemctl("enable", "--now", *_ENABLED)
 
+    def restart(self) -> None:
+        _systemctl("restart", "memd.service")
 
-def render_units(where: Locations) -> dict[str, str]:
-    """Return the name and the text of each unit file, filled in for a root."""
-    runtime = where.runtime()
-    if not runtime.isprintable() or runtime.endswith((" ", "\\")):
-        raise Failure(f"systemd can't listen in {runtime!r}; set $MEMD_RUNTIME_DIR to a plain path")
-    start = _exec_line([*command_line("memd", where), "--runtime-dir", runtime])
-    sync = _exec_line(command_line("memctl", where, "sync", "--background"))
-    sockets = (socket_path(runtime, owner=owner).replace("%", "%%") for owner in (True, False))
-    return {
-        "memd.service": _filled("memd.service", "ExecStart", iter([start])),
-        "memd.socket": _filled("memd.socket", "ListenStream", sockets),
-        "memd-sync.service": _filled("memd-sync.service", "ExecStart", iter([sync])),
-        "memd-sync.timer": _unit("memd-sync.timer"),
-    }
+    def stop(self) -> None:
+        if names := [path.name for path in self.installed()]:
+            _systemctl("stop", *names)
+
+    def remove(self) -> None:
+        paths, is_running = self.installed(), self.is_running()
+        if paths and is_running:
+            _systemctl("disable", "--now", *(path.name for path in paths))
+        for path in paths:
+            for file in (*_unit_folder().glob(f"*.wants/{path.name}"), path):
+                file.unlink()
+        if paths and is_running:
+            _systemctl("daemon-reload")
 
 
 def _exec_line(command: list[str]) -> str:
-    program, *arguments = command
-    words = [program] + [argument.replace("$", "$$") for argument in arguments]
-    return " ".join(map(_quoted, words))
+    # systemd refuses these characters in a program's own path, however they are written.
+    if re.search(r"""['"\\*?\[$\x00-\x1f\x7f]""", command[0]):
+        command = ["/bin/sh", "-c", 'exec "$0" "$@"', *command]
+    return " ".join(map(_quoted, command))
 
 
-def _filled(name: str, key: str, values: Iterator[str]) -> str:
-    """Return a unit file with new values for a key."""
-    return re.sub(f"(?m)^{key}=.*", lambda _: f"{key}={next(values)}", _unit(name))
+def _filled(name: str, values: dict[str, list[str]]) -> str:
+    """Return a unit file in which each line of these keys has that key's next value."""
+
+    def line(old: re.Match[str]) -> str:
+        return f"{old[1]}={values[old[1]].pop(0)}" if old[1] in values else old[0]
+
+    return re.sub(r"(?m)^(\w+)=.*", line, _unit(name))
 
 
 def _unit(name: str) -> str:
@@ -85,27 +103,18 @@ def _unit(name: str) -> str:
 
 def _quoted(word: str) -> str:
     escaped = re.sub(r'[\\"\x00-\x1f\x7f]', lambda found: f"\\x{ord(found[0]):02x}", word)
-    escaped = escaped.replace("%", "%%")
+    escaped = escaped.replace("%", "%%").replace("$", "$$")
     return escaped if re.fullmatch(r"[\w/.-]+", word, re.ASCII) else f'"{escaped}"'
+
+
+def _unquoted(word: str) -> str:
+    unescaped = re.sub(r"\\x([0-9a-f]{2})", lambda found: chr(int(found[1], 16)), word)
+    return unescaped.replace("%%", "%").replace("$$", "$")
 
 
 def _unit_folder() -> Path:
     return platformdirs.user_config_path("systemd") / "user"
 
 
-def _require_systemd() -> None:
-    probe = ["systemctl", "--user", "show-environment"]
-    if not shutil.which("systemctl") or subprocess.run(probe, capture_output=True).returncode:
-        raise Failure(
-            "systemd is not running for this user, so nothing was changed; "
-            "memd works without it, since clients autostart the daemon when they need it"
-        )
-
-
 def _systemctl(*arguments: str) -> None:
-    done = subprocess.run(["systemctl", "--user", *arguments], capture_output=True, text=True)
-    if done.returncode:
-        raise Failure(
-            f"`systemctl --user {' '.join(arguments)}` failed: {done.stderr.strip()}; "
-            "see `journalctl --user -u memd`"
-        )
+    run("systemctl", "--user", *arguments, advice="see `journalctl --user -u memd`")

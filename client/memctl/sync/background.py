@@ -34,17 +34,6 @@ def _state_if_syncing(where: Locations) -> states.State | None:
 
 def _start(where: Locations, seconds_to_wait: float) -> None:
     # Every hook at a session's start or end imports this module, and few of them get here.
-    import subprocess
+    from memctl.installation import run_detached
 
-    from memctl.installation import command_line
-
-    process = subprocess.Popen(
-        command_line("memctl", where, "sync", "--background"),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        cwd="/",
-        start_new_session=True,
-    )
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(seconds_to_wait)
+    run_detached(where, "sync", "--background", seconds_to_wait=seconds_to_wait)

@@ -77,6 +77,12 @@ class Hello(Request[results.Greeting]):
     method = "hello"
 
 
+class Discover(Request[dict[str, Any]]):
+    """Give the OpenRPC document that describes every method."""
+
+    method = "rpc.discover"
+
+
 class SessionOpen(Request[results.Opened]):
     """Take a snapshot, or join the open session that has this `key`.
 

@@ -288,7 +288,8 @@ class RecordCounts(Wire):
 class StatusReport(Wire):
     """The daemon's sessions, inbox, record counts and problems.
 
-    `notices` repeats those `problems` that are only news, and need no mending.
+    `notices` repeats those `problems` that are only news, and need no mending. `mmProblems`
+    are no trouble to memd, but would be to another mm tool on this root.
     """
 
     version: str
@@ -303,6 +304,7 @@ class StatusReport(Wire):
     unreadable_files: list[FileProblem]
     unwritten: list[str]
     notices: list[str] = field(default_factory=list)
+    mm_problems: list[str] = field(default_factory=list)
 
 
 class SemanticReport(Wire):
