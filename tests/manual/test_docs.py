@@ -21,11 +21,20 @@ def blocks(name, language):
     return found
 
 
-def test_the_examples_run_as_shown(memd):
-    for session in blocks("README.md", "console"):
+def replay(name):
+    for session in blocks(name, "console"):
         for command, shown in re.findall(r"\$ (.*)\n([^$]*)", session):
             output = re.sub(r"\d{4}-\d\d-\d\d", "2026-12-26", run("sh", "-c", command).stdout)
             assert output.startswith(shown[:-4]) if shown.endswith("...\n") else output == shown
+
+
+def test_the_tutorial_runs_as_shown(memd):
+    replay("docs/tutorial.md")
+    assert len(memd.texts(archived=True)) == 2
+
+
+def test_the_examples_run_as_shown(memd):
+    replay("README.md")
     for code in blocks("README.md", "python") + blocks("docs/library.md", "python"):
         run(sys.executable, "-c", code)
     assert memd.texts() == ["Prefers tabs", "Tests need Postgres 16."]
@@ -34,7 +43,9 @@ def test_the_examples_run_as_shown(memd):
 def test_the_demo_runs_and_cleans_up(home, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(home / "run"))
     shown = run(sys.executable, REPOSITORY / "docs/demo.py").stdout
-    for expected in "snapshot: []", "E_WRITE_BUDGET_EXCEEDED", "## team-log", "36/200", "stopped":
+    steps = shown.split("\n== ")
+    assert ["integer cents" in steps[number] for number in (2, 5)] == [True, True]
+    for expected in "(memd is silent)", "3 of 3 lines", "memctl undo", "stopped":
         assert expected in shown
     assert [path.name for path in home.rglob("*")] in (["run", "shop"], ["shop", "run"])
 
@@ -72,3 +83,9 @@ def test_every_link_leads_somewhere():
     for path in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]:
         for target in re.findall(r"\]\(([^)#]+)", path.read_text()):
             assert (path.parent / target).exists(), (path.name, target)
+        for target, anchor in re.findall(r"\]\(([^)#]*)#([^)]+)", path.read_text()):
+            headings = re.findall(
+                r"(?m)^#+ (.*)", (path.parent / (target or path.name)).read_text()
+            )
+            anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in anchors, (path.name, target, anchor)
