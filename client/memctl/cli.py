@@ -35,6 +35,8 @@ def run_as_agent(name: str) -> NoReturn:
 
 
 def _explain_usage(words: list[str], *, asked: bool) -> NoReturn:
+    import signal
+
     group = [name for name in COMMANDS if name.split()[:1] == words[:1]]
     if words and not group:
         from difflib import get_close_matches
@@ -46,6 +48,7 @@ def _explain_usage(words: list[str], *, asked: bool) -> NoReturn:
     for heading, section in SECTIONS.items():
         if names := [name for name in section if name in group or not group]:
             lines += [f"\n{heading}", *(f"  {name:<19}{section[name][1]}" for name in names)]
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     print(
         "usage: memctl COMMAND [--json] [--root DIR] [--config FILE] ...",
         *lines,
