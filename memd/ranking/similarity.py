@@ -5,8 +5,9 @@ model gives them a cosine of `MIN_COSINE`. Neither can tell a duplicate from a c
 memd only points them out, and never merges them.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import combinations
+from itertools import chain
 
 import numpy as np
 
@@ -43,12 +44,39 @@ def nearest_versions(nearness: Nearness, corpus: Corpus, visible: VisibleDocs) -
     return versions
 
 
-def similar_pairs(records: Sequence[Record]) -> Iterator[tuple[Record, Record]]:
-    """Yield each pair of some records whose texts are similar by their terms."""
-    with_terms = [(record, _terms(record.text)) for record in records]
-    for (one, its_terms), (other, other_terms) in combinations(with_terms, 2):
-        if _dice(its_terms, other_terms) >= _MIN_DICE:
-            yield one, other
+def similar_pairs(
+    shared: Sequence[Record], groups: Iterable[Sequence[Record]]
+) -> Iterator[tuple[Record, Record]]:
+    """Yield the pairs whose terms are similar: of shared records, and of each group with them."""
+    everywhere = _Met()
+    yield from everywhere.meet(shared)
+    for group in groups:
+        yield from _Met().meet(group, everywhere)
+
+
+class _Met:
+    """Some records by their terms, so that only those which share a term are compared."""
+
+    def __init__(self) -> None:
+        self._records: list[tuple[Record, int]] = []
+        self._having: dict[str, list[int]] = {}
+
+    def meet(self, records: Sequence[Record], *others: "_Met") -> Iterator[tuple[Record, Record]]:
+        """Add records, and pair each with the similar ones that are already here or in others."""
+        for record in records:
+            terms = _terms(record.text)
+            for met in (*others, self):
+                yield from ((earlier, record) for earlier in met._like(terms))
+            for term in terms:
+                self._having.setdefault(term, []).append(len(self._records))
+            self._records.append((record, len(terms)))
+
+    def _like(self, terms: set[str]) -> Iterator[Record]:
+        postings = map(self._having.__getitem__, self._having.keys() & terms)
+        for number, shared in sorted(Counter(chain.from_iterable(postings)).items()):
+            record, size = self._records[number]
+            if 2 * shared >= _MIN_DICE * (size + len(terms)):
+                yield record
 
 
 def _likeness(terms: set[str], record: Record) -> float:

@@ -19,7 +19,7 @@ _EXTENSION = re.compile(
 def files_named(text: str) -> list[str]:
     """List the relative paths in a text. A name with no folder counts only in backticks."""
     files = []
-    for word in _WORD.findall(text):
+    for word in _WORD.findall(text) if "/" in text or "`" in text else ():
         path = word.rstrip(".:!?").strip("`").partition(":")[0]
         found = _RELATIVE_PATH.fullmatch(path)
         if not found or not _EXTENSION.fullmatch(found[3]):

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from memd.ranking.similarity import similar_pairs
-from memd.records import DAY_MS, GLOBAL, Record, Ref, iso_time, updated_at
+from memd.records import DAY_MS, GLOBAL, Entry, Record, Ref, iso_time, updated_at
 from memd.rules import upkeep as rules
 from memd.store.tables import Tables
 from memd.transactions import to_wire
@@ -90,9 +90,7 @@ def _pairs(view: View, active: dict[str, list[Record]]) -> Iterator[_Found]:
     pairs: list[tuple[Record, Record]] = []
     for group in view.tables.survey.entries_of_one_text(view.caller.memories):
         pairs += _with_their_originals(_visible(view, group))
-    for memory, records in active.items():
-        beside = [] if memory == GLOBAL else active.get(GLOBAL, [])
-        pairs += (pair for pair in similar_pairs([*beside, *records]) if pair[1].memory == memory)
+    pairs += similar_pairs(active.get(GLOBAL, []), (active[m] for m in active if m != GLOBAL))
     ordered = dict.fromkeys(rules.survivor_first(*p) for p in pairs if rules.may_be_merged(*p))
     seconds: set[Ref] = set()
     for first, second in sorted(ordered, key=lambda pair: not rules.are_duplicates(*pair)):
@@ -107,19 +105,21 @@ def _pairs(view: View, active: dict[str, list[Record]]) -> Iterator[_Found]:
 
 def _with_their_originals(copies: list[Record]) -> Iterator[tuple[Record, Record]]:
     """Pair each entry of one text with an earlier one that it could be merged into, if any."""
-    originals: list[Record] = []
+    originals: dict[tuple[str, str, frozenset[str]], Record] = {}
     for copy in sorted(copies, key=lambda r: (r.memory != GLOBAL, r.archived, updated_at(r))):
-        twins = (o for o in originals if rules.may_be_merged(o, copy))
-        if original := next((o for o in twins if rules.are_duplicates(o, copy)), None):
+        assert isinstance(copy, Entry)
+        alike = copy.agent_key, frozenset(copy.tags)
+        if original := originals.get((GLOBAL, *alike)) or originals.get((copy.memory, *alike)):
             yield original, copy
         else:
-            originals.append(copy)
+            originals[copy.memory, *alike] = copy
 
 
 def _unused(context: Context, tables: Tables, records: Iterable[Record]) -> Iterator[_Found]:
     long_ago = iso_time(context.now() - rules.UNUSED_DAYS * DAY_MS)
     for record in records:
-        if not record.pinned and (used := last_use(tables, record)) < long_ago:
+        is_old = not record.pinned and updated_at(record) < long_ago
+        if is_old and (used := last_use(tables, record)) < long_ago:
             reason = f"it is in the prompt, and was last written, read or recalled on {used[:10]}"
             yield _Found("unused", record.memory, reason, (record,))
 
