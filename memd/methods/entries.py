@@ -28,6 +28,7 @@ from memd_client.wire.shapes import NewEntry, Scope, Track
 
 _MAX_MATCHES = 20
 _DEFAULT_PAGE = 20
+_WHAT_IT_SAYS = ("text", "tags", "pinned", "cues", "paths", "commands")
 
 # entry.add
 
@@ -269,7 +270,18 @@ def _find(
 def _base(draft: Draft, found: Entry, base_rev: int | None) -> Entry:
     """Return an entry's base. One that is newer than the snapshot is taken as it was matched."""
     base = draft.base(found.ref, base_rev)
+    if base is None and base_rev is not None:
+        base = _before_its_move(draft, found, base_rev)
     return base if isinstance(base, Entry) else found
+
+
+def _before_its_move(draft: Draft, found: Entry, rev: int) -> Entry | None:
+    """Return an entry where it is now, with what it said at a revision in another memory."""
+    for ref in draft.view.tables.versions.entries_with_prefix(found.id):
+        if ref.key == found.id and isinstance(old := draft.view.lookup(ref, rev).record, Entry):
+            said = {name: getattr(old, name) for name in _WHAT_IT_SAYS}
+            return replace(found, **said)
+    return None
 
 
 # entry.seed
