@@ -1,5 +1,6 @@
 """Putting a refusal from the daemon in a shell's terms, with the next step."""
 
+import re
 import shlex
 from collections.abc import Iterator
 
@@ -32,3 +33,8 @@ def reworded(error: MemdError) -> str:
     if "sample" in error.details:
         return message.replace("an id from `sample`", "one of these ids:")
     return message
+
+
+def without_make_room(error: MemdError) -> str:
+    """Return an error's message for where `makeRoom` can't be given, so without that advice."""
+    return re.sub("repeat this call with makeRoom[^;]{0,80}; or ", "", str(error))

@@ -22,6 +22,8 @@ def verb(change: LoggedChange) -> str:
     before, after = change.before, change.after
     if before is None or after is None:
         return "added" if after else "deleted"
+    if before.text and not after.text:
+        return "emptied"
     if before.text != after.text:
         return "added to" if after.text.startswith(f"{before.text}\n") else "rewrote"
     if before.archived != after.archived:

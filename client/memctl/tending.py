@@ -6,8 +6,20 @@ and never overwritten.
 
 from typing import Any
 
-from memd_client import MemdError, Session
+from memd_client import Client, Session
+from memd_client.errors import Conflict
+from memd_client.wire.results import Versions
 from memd_client.wire.shapes import StoredRecord
+
+
+def naming(name: str) -> dict[str, Any]:
+    """Return the parameter that names a record to `history` or `revert`."""
+    return {"topic": name} if name.startswith("mm://") else {"entry_id": name}
+
+
+def history(client: Client, name: str) -> Versions:
+    """Return a record's versions, newest first."""
+    return client.history(**naming(name))
 
 
 def rewrite(session: Session, record: StoredRecord, text: str, **fields: Any) -> None:
@@ -25,6 +37,16 @@ def set_fields(session: Session, record: StoredRecord, **fields: Any) -> str:
     return session.edit_entry(record.name, base_rev=record.rev, **fields).entry.id
 
 
+def shelve(
+    session: Session, record: StoredRecord, *, archived: bool = True, make_room: bool = False
+) -> None:
+    """Archive or restore a record. Unlike an edit, this works on a note whose file is missing."""
+    if record.kind == "note":
+        session.archive(record.name, archived=archived, make_room=make_room)
+    else:
+        session.archive_entry(None, None, record.name, archived, make_room=make_room)
+
+
 def delete(session: Session, record: StoredRecord) -> None:
     """Delete a record. Its history stays."""
     if record.kind == "note":
@@ -33,22 +55,31 @@ def delete(session: Session, record: StoredRecord) -> None:
         session.remove_entry(None, None, record.name, record.rev)
 
 
-def merge(session: Session, pair: list[StoredRecord], text: str) -> None:
+def merge(client: Client, session: Session, pair: list[StoredRecord], text: str) -> None:
     """Give the first of two records this text and the fields of both, in the place of the second.
 
-    A second note stays in the archive, so that its URI still works.
+    A second note stays in the archive, so that its URI still works. A refusal changes nothing.
     """
+    if any(history(client, record.name).versions[0].rev != record.rev for record in pair):
+        raise Conflict("one of these records has changed meanwhile, so nothing was merged")
+    # A merge is two writes, and a session can't take back the first if the second is refused.
+    trial = client.session("a trial of a merge", workspace=None)
+    try:
+        _merge(trial, pair, text)
+    finally:
+        trial.abort()
+    _merge(session, pair, text)
+
+
+def _merge(session: Session, pair: list[StoredRecord], text: str) -> None:
     first, second = pair
     fields = {
         name: list(dict.fromkeys([*getattr(first, name), *getattr(second, name)]))
         for name in ("tags", "cues", "paths", "commands")
     }
-    # The second makes way for what the first gains, but isn't removed until that is safe.
-    set_fields(session, second, archived=True)
-    try:
-        rewrite(session, first, text, pinned=first.pinned or second.pinned, **fields)
-        if second.kind == "entry":
-            delete(session, second)
-    except MemdError:
-        set_fields(session, second, archived=second.archived)
-        raise
+    # The second goes first, to make room for what the first gains.
+    if second.kind == "note":
+        shelve(session, second)
+    else:
+        delete(session, second)
+    rewrite(session, first, text, pinned=first.pinned or second.pinned, **fields)

@@ -41,7 +41,7 @@ def labels(client: Client) -> dict[str, str]:
     """
     known = client.workspaces().workspaces
     names = {w.memory_id: os.path.basename(w.paths[-1]) if w.paths else "" for w in known}
-    counts = Counter(names.values())
+    counts = Counter([EVERYWHERE, *names.values()])
     chosen = {id_: name if name and counts[name] == 1 else id_ for id_, name in names.items()}
     by_name = sorted(chosen.items(), key=lambda pair: pair[1].casefold())
     return {client.hello().memory_id: EVERYWHERE, **dict(by_name)}

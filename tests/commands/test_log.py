@@ -131,3 +131,11 @@ def test_an_edited_approval_keeps_to_budgets_and_to_what_was_shown(memd):
     with refused("CONFLICT"):
         memd.owner.decide(item, True, "one\n2")
     assert memd.body("plan") == "one\nthree" and len(memd.owner.inbox().items) == 1
+
+
+def test_the_log_tells_apart_a_folder_called_everywhere_and_a_lost_file(memd, home):
+    elsewhere(memd, home / "Everywhere", "fire at dawn")
+    memd.write("diary", "monday")
+    (memd.root / "memories/diary.md").unlink()
+    told = memctl("log", "--all").stdout
+    assert "\n  everywhere-" in told and "emptied mm://local/diary" in told

@@ -105,11 +105,38 @@ def test_one_undo_reverts_a_run_and_what_was_kept_stays_kept(memd, home):
     assert len(found()) == 4
 
 
-def test_a_merge_that_is_refused_leaves_both_records(memd, home):
+@pytest.mark.parametrize("budget", [4000, 50])
+def test_a_merge_that_is_refused_changes_nothing(memd, home, budget):
     for text in PORTS:
         memd.add(text, *PLACE)
+    memd.configure(budgets={"agent": {"workspace": budget}})
     too_long = editor(home, 'seq 2000 > "$1"') | {"TMPDIR": str(home)}
     assert "your text is kept in" in tidy("m", "q", env=too_long)
+    assert (memd.texts(), memd.owner.hello().rev) == (sorted(PORTS), 2)
+
+
+def test_a_merge_at_a_full_budget_uses_the_seconds_room_and_offers_no_flag(memd, home):
+    memd.configure(budgets={"agent": {"workspace": 100}})
+    for text in *PORTS, "likes tea":
+        memd.add(text, *PLACE)
+    shown = tidy("m", "q", env=editor(home, 'seq 35 > "$1"') | {"TMPDIR": str(home)})
+    assert "of 100 characters; free" in shown
+    tidy("m", env=editor(home, "true"))
+    assert memd.texts() == ["likes tea", "\n".join(reversed(PORTS))]
+
+
+def test_a_merge_does_not_archive_what_was_written_meanwhile(memd, home):
+    memd.write("old", PORTS[0])
+    memd.write("new", PORTS[1])
+    meanwhile = editor(home, "memctl write old --append --content TLS") | {"TMPDIR": str(home)}
+    assert "has changed meanwhile" in tidy("m", "q", env=meanwhile)
+    assert (memd.topics(), memd.body("new")) == (["new", "old"], PORTS[1])
+
+
+def test_the_end_of_input_chooses_neither_of_a_pair(memd):
+    for text in PORTS:
+        memd.add(text, *PLACE)
+    tidy("a", "\x04", "q")
     assert memd.texts() == sorted(PORTS)
 
 

@@ -150,6 +150,98 @@ def test_a_refusal_or_a_conflict_keeps_what_was_typed(memd, panel, page):
     says(page, "mine", ".refusal")
 
 
+def test_leave_to_replace_one_note_is_no_leave_to_replace_another(memd, panel, page):
+    memd.write("older", "precious")
+    memd.write("plan", "first")
+    page.goto(panel.base + "new/note")
+    page.fill("[name=text]", "mine")
+    for topic, text in ("plan", "first"), ("older", "precious"):
+        page.fill("[name=topic]", topic)
+        press(page, "Save")
+        says(page, f"It says: {text}", ".refusal")
+    press(page, "Save")
+    says(page, "Added", "#messages")
+    assert (memd.body("plan"), memd.body("older")) == ("first", "mine")
+
+
+def test_a_conflict_shows_all_that_changed_and_then_room_can_be_made(memd, panel, page):
+    memd.add("x" * 1900)
+    entry = memd.add("tea")
+    page.goto(panel.base + f"edit/{entry.id}")
+    with memd.session() as session:
+        session.replace_entry(None, None, entry.id, "coffee", cues=["drinks"])
+    page.fill("[name=text]", "y" * 200)
+    press(page, "Save")
+    says(page, "+[cues: drinks]", ".refusal")
+    press(page, "Save")
+    press(page, "Make room")
+    says(page, "Saved", "#messages")
+    assert memd.texts() == ["y" * 200]
+
+
+def test_an_edit_does_not_overwrite_an_entry_that_was_moved_and_changed(memd, panel, page):
+    entry = memd.add("one\ntwo", *PLACE)
+    page.goto(panel.base + f"edit/{entry.id}")
+    with memd.session() as session:
+        session.edit_entry(entry.id, old="two", new="2", new_scope="user-global", cues=["sums"])
+    page.fill("[name=text]", "1\ntwo")
+    press(page, "Save")
+    says(page, "Saved", "#messages")
+    [saved] = memd.owner.query().entries
+    assert (saved.text, saved.scope, saved.cues) == ("1\n2", "user-global", ["sums"])
+
+
+def test_an_entry_that_is_deleted_while_it_is_edited_can_still_be_saved(memd, panel, page):
+    entry = memd.add("tea")
+    page.goto(panel.base + f"edit/{entry.id}")
+    page.fill("[name=text]", "green tea")
+    memctl("entry", "remove", entry.id)
+    press(page, "Save")
+    says(page, "deleted or moved", ".refusal")
+    memd.owner.undo(2)
+    press(page, "Save")
+    says(page, "green tea", "#text")
+
+
+def test_a_records_page_follows_it_past_a_refusal_until_it_is_purged(memd, panel, page):
+    memd.add("x" * 1999)
+    entry = memd.add("likes tea", archived=True)
+    page.goto(panel.base + f"record/{entry.id}")
+    press(page, "Restore")
+    says(page, "of 2000 characters", ".refusal")
+    with memd.session() as session:
+        session.remove_entry(None, None, "xxx")
+    press(page, "Pin")
+    says(page, "Unpin", "#actions")
+    memd.owner.purge(entry_id=entry.id)
+    says(page, "Can’t show this")
+
+
+def test_a_note_whose_file_is_missing_is_archived(memd, panel, page):
+    memd.write("plan", "text")
+    (memd.root / "memories/plan.md").unlink()
+    page.goto(panel.base + "record/local/plan")
+    press(page, "Archive")
+    says(page, "Archived", "#messages")
+    assert page.goto(panel.base + "memory?kind=odd&shelf=odd").ok
+    says(page, "archived", "#records")
+
+
+def test_a_tab_that_was_hidden_sees_one_inbox_item_replace_another(memd, panel, page):
+    memd.add("x" * 1999)
+    memd.configure(gate={"policy": "ask"})
+    first = memd.write("plan", "text").review_id
+    page.goto(panel.base + "inbox")
+    page.evaluate("""() => new Promise((asked) => Object.defineProperty(
+        document, "hidden", {configurable: true, get: () => (asked(), true)}))""")
+    memd.owner.decide(first, False)
+    memd.add("likes tea", make_room=True)
+    page.evaluate("delete document.hidden")
+    says(page, "likes tea")
+    press(page, "Approve")
+    says(page, "Archived 1 other record", "#messages")
+
+
 def test_activity_is_live_keeps_its_place_and_undoes(memd, panel, page):
     for number in range(15):
         memd.add(f"fact {number}")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from memctl import records, terminal
+from memctl.advice import without_make_room
 from memctl.command import MADE_ROOM, Context, command, flag, option
 from memctl.editing import edited
 from memctl.errors import Failure
@@ -49,7 +50,7 @@ def _ask_about(context: Context, item: ReviewItem) -> bool:
         except DaemonUnavailable:
             raise
         except MemdError as error:
-            terminal.say(f"memctl: {error}")
+            terminal.say(f"memctl: {without_make_room(error)}")
             # It may now be a conflict with another text, which the owner has not been shown.
             if item not in context.client.inbox().items:
                 return True

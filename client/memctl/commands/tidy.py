@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 
 from memctl import records, tending, terminal, upkeep, workspaces
-from memctl.advice import reworded
+from memctl.advice import without_make_room
 from memctl.command import WORKSPACES, Context, check_published, command
 from memctl.editing import edited
 from memctl.terminal import count, one_line, style
@@ -23,6 +23,10 @@ _KEYS = {
     "q": "[q]uit",
 }
 _SHOWN_CHARS = 600
+
+
+class _Neither(Exception):
+    """Raised when the owner chooses neither record of a pair."""
 
 
 @command("--all", *WORKSPACES)
@@ -57,10 +61,12 @@ def _go_through(context: Context, memory_id: str | None, labels: dict[str, str])
             try:
                 has_changed |= _act(context, session, finding, key)
                 passed.add(finding.id)
+            except _Neither:
+                pass
             except DaemonUnavailable:
                 raise
             except MemdError as error:
-                terminal.say(f"memctl: {reworded(error)}")
+                terminal.say(f"memctl: {without_make_room(error)}")
             print()
     finally:
         session.close()
@@ -83,14 +89,14 @@ def _act(context: Context, session: Session, finding: Finding, key: str) -> bool
         context.client.keep(finding.id)
     elif key == "a":
         active = [record for record in finding.records if not record.archived]
-        tending.set_fields(session, _which(active), archived=True)
+        tending.shelve(session, _which(active))
     elif key == "e":
         _edit(session, _which(finding.records), finding)
     elif key == "m" and finding.kind == "duplicate":
-        tending.merge(session, finding.records, upkeep.merged_text(finding))
+        tending.merge(context.client, session, finding.records, upkeep.merged_text(finding))
     elif key == "m":
         with edited(upkeep.merged_text(finding)) as text:
-            tending.merge(session, finding.records, text.strip("\n"))
+            tending.merge(context.client, session, finding.records, text.strip("\n"))
     published = session.commit()
     check_published(published)
     return bool(published.published)
@@ -99,7 +105,9 @@ def _act(context: Context, session: Session, finding: Finding, key: str) -> bool
 def _which(choices: list[StoredRecord]) -> StoredRecord:
     if len(choices) == 1:
         return choices[0]
-    return choices[int(terminal.ask_key("Which, [1] or [2]? ", "12")) - 1]
+    if (key := terminal.ask_key("[1], [2] or [n]either? ", "12n")) == "n":
+        raise _Neither
+    return choices[int(key) - 1]
 
 
 def _edit(session: Session, record: StoredRecord, finding: Finding) -> None:

@@ -7,7 +7,7 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.routing import PathConverter
 from werkzeug.wrappers import Response
 
-from memctl import changes, terminal, upkeep
+from memctl import advice, changes, terminal, upkeep
 from memctl.panel import daemon, display
 from memctl.panel.guard import Guard
 from memctl.panel.pages import activity, agents, inbox, memory, overview, record, tidy
@@ -66,9 +66,11 @@ def _refused(error: MemdError) -> tuple[str, int]:
     """Show an error, with all that was typed. The script puts its message in the form instead."""
     if isinstance(error, DaemonUnavailable):
         g.pop("greeting", None)
+    can_make_room = error.details.get("canMakeRoom") and request.blueprint == "record"
     page = render_template(
         "refused.html",
-        message=error.message.replace("makeRoom", "“Make room”"),
+        message=advice.without_make_room(error),
+        can_make_room=can_make_room,
         code=error.code,
         details=error.details,
         typed={name: request.form[name] for name in _TYPED_FIELDS if request.form.get(name)},

@@ -1,6 +1,6 @@
 """A request's link to the daemon, and how a page makes a change and says what it did."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 
 from flask import current_app, flash, g, redirect, request
@@ -74,10 +74,14 @@ def changing(message: str, memory_id: str | None = None) -> Iterator[Session]:
         yield session
         closed = session.close()
     check_published(closed)
-    if closed.made_room:
-        message += f" Archived {count(len(closed.made_room), 'other record')} to make room."
+    message += room_made(closed.made_room)
     made = connect().log(session_id=session.id, changes=1).revisions
     say(message if made else "Nothing has changed.", made[0].rev if made else None)
+
+
+def room_made(archived: Sized) -> str:
+    """Return the sentence to add to a message if records were archived to make room, or else ""."""
+    return f" Archived {count(len(archived), 'other record')} to make room." if archived else ""
 
 
 def say(message: str, undo: int | None = None) -> None:

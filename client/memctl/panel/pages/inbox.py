@@ -26,8 +26,8 @@ def approve(item_id: str) -> Response:
         if item.id == item_id and item.created_at not in request.form.getlist("held", type=int):
             message = "its target has changed, so nothing was applied; this is what it would do now"
             raise Conflict(message, diff=item.diff, held=item.created_at)
-    client.decide(item_id, True, daemon.typed_text() if "text" in request.form else None)
-    daemon.say("Approved.")
+    decided = client.decide(item_id, True, daemon.typed_text() if "text" in request.form else None)
+    daemon.say(f"Approved.{daemon.room_made(decided.made_room)}")
     return daemon.go_to()
 
 

@@ -1,11 +1,12 @@
 """Memory: every workspace's records, listed or searched."""
 
-from typing import Any
+from typing import Any, get_args
 
 from flask import Blueprint, render_template, request
 
 from memctl.panel import daemon
 from memctl.panel.display import Paging
+from memd_client.wire.shapes import Kind
 
 blueprint = Blueprint("memory", __name__)
 
@@ -22,8 +23,8 @@ def show() -> str:
     """List the records that pass the address's filters, or those that match its query."""
     client, paging = daemon.connect(), Paging.asked(40)
     memory_id, scope = daemon.chosen_memory()
-    kind = request.args.get("kind")
-    filters: dict[str, Any] = {"memory_id": memory_id, "scope": scope, "kind": kind or None}
+    kind = request.args.get("kind") if request.args.get("kind") in get_args(Kind) else None
+    filters: dict[str, Any] = {"memory_id": memory_id, "scope": scope, "kind": kind}
     query, tag = request.args.get("q", "").strip(), request.args.get("tag")
     if query or tag:
         found = client.search(query, tags=tag, limit=min(paging.end, _MOST_HITS), **filters)

@@ -6,20 +6,16 @@ from flask import Blueprint, abort, render_template, request, url_for
 from msgspec.structs import replace
 from werkzeug.wrappers import Response
 
-from memctl import tending
+from memctl import changes, tending
 from memctl.panel import daemon
 from memctl.panel.display import Paging
+from memd_client.errors import Conflict
 from memd_client.wire.results import Versions
 from memd_client.wire.shapes import StoredRecord
 
 blueprint = Blueprint("record", __name__)
 
-_SWITCHES = {
-    "pin": ("Pinned.", {"pinned": True}),
-    "unpin": ("Unpinned.", {"pinned": False}),
-    "archive": ("Archived.", {"archived": True}),
-    "restore": ("Restored.", {"archived": False}),
-}
+_DONE = {"pin": "Pinned.", "unpin": "Unpinned.", "archive": "Archived.", "restore": "Restored."}
 
 
 @blueprint.get("/record/<record:name>")
@@ -54,7 +50,9 @@ def add(kind: str) -> Response:
     scope = daemon.scope_of(form["workspace"])
     with daemon.changing("Added.", form["workspace"]) as session:
         if kind == "note":
-            topic, base = form["topic"].strip(), _base_rev()
+            topic = form["topic"].strip()
+            # A conflict's base is for the note that it showed, and the topic may have been retyped.
+            base = _base_rev() if form.get("taken") == f"{form['workspace']}/{topic}" else 0
             name = session.write(
                 topic, daemon.typed_text(), scope=scope, base_rev=base, **fields
             ).uri
@@ -68,17 +66,27 @@ def add(kind: str) -> Response:
 def save(name: str) -> Response:
     """Save the form, as a change to the version that it was filled from."""
     record = _as_shown(name)
-    with daemon.changing("Saved.") as session:
-        tending.rewrite(session, record, daemon.typed_text(), **_fields(record.kind))
+    try:
+        with daemon.changing("Saved.") as session:
+            tending.rewrite(session, record, daemon.typed_text(), **_fields(record.kind))
+    except Conflict as conflict:
+        # Saving again would replace their tags and cues too, so all of their change is shown.
+        versions = _history(name).versions
+        base = next((version for version in versions if version.rev <= record.rev), None)
+        conflict.details["theirs"] = changes.diff(base, versions[0])
+        raise
     return daemon.go_to(url_for(".show", name=name))
 
 
 @blueprint.post("/<any(pin, unpin, archive, restore):action>/<record:name>")
 def switch(action: str, name: str) -> Response:
     """Pin, unpin, archive or restore a record."""
-    message, fields = _SWITCHES[action]
-    with daemon.changing(message) as session:
-        tending.set_fields(session, _as_shown(name), make_room=_makes_room(), **fields)
+    record, make_room = _as_shown(name), _makes_room()
+    with daemon.changing(_DONE[action]) as session:
+        if action in ("pin", "unpin"):
+            tending.set_fields(session, record, pinned=action == "pin", make_room=make_room)
+        else:
+            tending.shelve(session, record, archived=action == "archive", make_room=make_room)
     return daemon.go_to()
 
 
@@ -110,7 +118,7 @@ def delete(name: str) -> Response:
 @blueprint.post("/revert/<int:rev>/<record:name>")
 def revert(rev: int, name: str) -> Response:
     """Go back to a version."""
-    result = daemon.connect().revert(rev=rev, base_rev=_base_rev(), **_naming(name))
+    result = daemon.connect().revert(rev=rev, base_rev=_base_rev(), **tending.naming(name))
     daemon.say_undone(f"Went back to revision {rev}.", result)
     return daemon.go_to(url_for(".show", name=name))
 
@@ -128,11 +136,7 @@ def _page(template: str, name: str, **others: object) -> str:
 
 
 def _history(name: str) -> Versions:
-    return daemon.connect().history(**_naming(name))
-
-
-def _naming(name: str) -> dict[str, Any]:
-    return {"topic": name} if name.startswith("mm://") else {"entry_id": name}
+    return tending.history(daemon.connect(), name)
 
 
 def _as_shown(name: str) -> StoredRecord:

@@ -33,5 +33,5 @@ def merge(finding_id: str) -> Response:
     if finding_id not in pairs:
         raise Conflict("one of these records has changed, so nothing was merged; reload the page")
     with daemon.changing("Merged.") as session:
-        tending.merge(session, pairs[finding_id], daemon.typed_text())
+        tending.merge(daemon.connect(), session, pairs[finding_id], daemon.typed_text())
     return daemon.go_to()

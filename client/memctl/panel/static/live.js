@@ -2,6 +2,7 @@
 // children of each `data-live` part are matched by id. One that is unchanged, or in use, is left be.
 
 const POLL_MS = 1500;
+const STOPPED = "`memctl ui` has stopped. Run it again, and open the new address.";
 const FOCUSABLE = "a, button, summary, input, select, textarea";
 
 const { dataset } = document.body;
@@ -57,10 +58,10 @@ function markPlace() {
 
 export async function refresh() {
   const response = await fetch(location.href);
-  if (!response.ok) return;
+  if (response.status >= 500) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  // This is the page that said the daemon was down.
-  if (!dataset.pulse) return location.reload();
+  // It is now another page: the daemon is back, or the record has been purged.
+  if ((!dataset.pulse || page.title !== document.title) && !hasDraft(document)) return location.reload();
   const restorePlace = markPlace();
   for (const part of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(part.id);
@@ -73,20 +74,25 @@ export async function refresh() {
 }
 
 // Returns what is wrong, or "" if nothing is.
-async function poll() {
+async function poll(wasAway) {
   const response = await fetch(dataset.pulseFrom);
   if (!response.ok) throw new Error(response.statusText);
   const pulse = await response.text();
   if (!pulse) return "memd isn’t running. This page will carry on when it is back.";
-  if (pulse !== dataset.pulse || !banner.hidden) await refresh();
+  if (pulse !== dataset.pulse || wasAway) await refresh();
   return "";
 }
 
+// The pulse only counts the inbox, so after a gap in the polling it proves nothing.
 export async function watch() {
+  let wasAway = false;
   for (;;) {
     await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-    if (document.hidden) continue;
-    banner.textContent = await poll().catch(() => "`memctl ui` has stopped. Run it again, and open the new address.");
-    banner.hidden = !banner.textContent;
+    const isHidden = document.hidden;
+    if (!isHidden) {
+      banner.textContent = await poll(wasAway).catch(() => STOPPED);
+      banner.hidden = !banner.textContent;
+    }
+    wasAway = isHidden || !banner.hidden;
   }
 }

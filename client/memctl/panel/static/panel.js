@@ -8,17 +8,23 @@ async function send(form, submitter) {
   const body = new URLSearchParams(new FormData(form, submitter));
   const headers = { "X-Requested-With": "fetch" };
   const response = await fetch(form.action, { method: "POST", body, headers }).catch(() => null);
-  form.querySelector(".refusal")?.remove();
-  if (!response?.ok) {
-    form.append(await refusalIn(response));
-    form.lastElementChild.scrollIntoView({ block: "nearest" });
-    return;
-  }
+  if (!response?.ok) return showRefusal(form, await refusalIn(response));
+  // A part that shows a refusal isn't updated, whichever of its forms that is in.
+  for (const refusal of (form.closest("[data-live] > *") ?? form).querySelectorAll(".refusal")) refusal.remove();
   form.reset();
   form.closest("details")?.removeAttribute("open");
   const next = new URL(response.headers.get("Location"), location);
   if (next.pathname + next.search === location.pathname + location.search) await refresh();
   else location.assign(next);
+}
+
+// A conflict's inputs say which version was shown. They outlast a refusal for another reason.
+function showRefusal(form, refusal) {
+  const earlier = form.querySelector(".refusal");
+  if (earlier && !refusal.querySelector("input")) refusal.append(...earlier.querySelectorAll("input"));
+  earlier?.remove();
+  form.append(refusal);
+  refusal.scrollIntoView({ block: "nearest" });
 }
 
 async function refusalIn(response) {
