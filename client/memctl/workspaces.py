@@ -12,6 +12,8 @@ from memd_client.wire.shapes import Workspace
 
 EVERYWHERE = "Everywhere"
 
+_ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
+
 
 def here(client: Client) -> str:
     """Return the id of the current folder's memory, which may have nothing in it yet."""
@@ -51,8 +53,7 @@ def existing(folders: Iterable[str]) -> list[str]:
     """List those of some stored folders that exist, with any escaped bytes put back."""
 
     def unescaped(path: str) -> str:
-        escapes = rb"\\x([89a-f][0-9a-f])"
-        return os.fsdecode(re.sub(escapes, lambda byte: bytes([int(byte[1], 16)]), path.encode()))
+        return os.fsdecode(_ESCAPED_BYTE.sub(lambda byte: bytes([int(byte[1], 16)]), path.encode()))
 
     forms = (form for path in folders for form in dict.fromkeys([path, unescaped(path)]))
     return list(filter(os.path.isdir, forms))

@@ -7,6 +7,7 @@ at the start of a text is tested that way. Any other is searched for all through
 
 import ast
 import importlib
+import inspect
 import pkgutil
 import random
 import re
@@ -75,7 +76,8 @@ def find(modules):
 def _patterns_in(value, depth):
     if isinstance(value, re.Pattern):
         yield value
-    elif isinstance(getattr(value, "__self__", None), re.Pattern):
+    # Flask's proxies raise if they are asked for an attribute outside a request.
+    elif inspect.isbuiltin(value) and isinstance(value.__self__, re.Pattern):
         yield value.__self__
     elif depth and isinstance(value, dict | list | tuple | set | frozenset):
         for item in [*value, *value.values()] if isinstance(value, dict) else value:
