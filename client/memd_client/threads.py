@@ -8,6 +8,7 @@ import asyncio
 import contextvars
 import math
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -72,6 +73,11 @@ async def checkpoint() -> None:
 
 async def wait(future: Future[Any]) -> None:
     """Wait until a future is done."""
+    await _event_for(future).wait()
+
+
+def _event_for(future: Future[Any]) -> Any:
+    """Return an event of the running library's, which is set once a future is done."""
     done: Any
     call_soon: Callable[[Callable[[], object]], object]
     if _is_asyncio():
@@ -87,14 +93,24 @@ async def wait(future: Future[Any]) -> None:
             call_soon(done.set)
 
     future.add_done_callback(wake)
-    await done.wait()
+    return done
 
 
 async def wait_while_cancelled(future: Future[Any], seconds: float = math.inf) -> None:
     """Wait a while for a future, in a task that may have been cancelled already."""
     if _is_asyncio():
-        with suppress(TimeoutError):
-            await asyncio.wait_for(wait(future), seconds)
+        # asyncio has no shield from a second cancellation, and anyio repeats one at every wait.
+        deadline, cancelled = time.monotonic() + seconds, None
+        done = _event_for(future)
+        while not future.done() and (left := deadline - time.monotonic()) > 0:
+            try:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(left):
+                        await done.wait()
+            except asyncio.CancelledError as error:
+                cancelled = error
+        if cancelled:
+            raise cancelled
     else:
         import trio
 

@@ -76,3 +76,27 @@ def test_watch_yields_old_and_new_items_and_ends_when_cancelled(memd, library):
     anyio.run(main, backend=library)
     assert memd.topics() == ["new", "old"]
     eventually(lambda: not worker_threads())
+
+
+def test_a_task_that_is_cancelled_again_and_again_still_publishes(memd):
+    async def main():
+        async with aio.connect() as client:
+            with anyio.CancelScope() as scope:
+                async with client.session("agent", attach=False) as memory:
+                    await memory.write("plan", "text")
+                    memd.process.send_signal(signal.SIGSTOP)
+                    asyncio.get_running_loop().call_later(0.1, wake)
+                    scope.cancel()
+                    await anyio.sleep_forever()
+            assert scope.cancelled_caught and woken
+
+    def wake():
+        woken.append(True)
+        memd.process.send_signal(signal.SIGCONT)
+
+    woken = []
+    try:
+        asyncio.run(main())
+    finally:
+        wake()
+    assert memd.body("plan") == "text"
