@@ -3,6 +3,8 @@
 This can't loop. The program that would start is first asked for its version, and must be newer. The
 daemon is told to stop over the very connection on which it said that it was old. And a command
 tries only once, so it accepts whichever daemon it finds afterwards.
+
+Commands take turns at it, so that only the first pays for that check, and restarts the supervisor.
 """
 
 import os
@@ -13,7 +15,7 @@ from contextlib import closing, suppress
 from memctl.errors import Failure
 from memd_client import __version__
 from memd_client.connection import Connection, Dropped, TimedOut
-from memd_client.dial import daemon_command, dial
+from memd_client.dial import daemon_command, dial, try_lock
 from memd_client.locations import Locations
 from memd_client.wire.requests import Hello, Shutdown
 
@@ -33,6 +35,16 @@ def replace_daemon(where: Locations) -> str | None:
 
     Raises Failure, and leaves the old one running, if the new one could not start.
     """
+    deadline = time.monotonic() + _SECONDS
+    with open(where.state("upgrade.lock"), "w") as lock:
+        while not try_lock(lock.fileno()):
+            if time.monotonic() > deadline:
+                raise Failure("another memctl is replacing it, and has not finished")
+            time.sleep(0.02)
+        return _replace(where, deadline)
+
+
+def _replace(where: Locations, deadline: float) -> str | None:
     # Every command imports this module, and few of them get here.
     from memctl import supervisors
     from memctl.installation import checked_version, locations_in
@@ -44,11 +56,12 @@ def replace_daemon(where: Locations) -> str | None:
     is_supervised = is_its_root and supervisor.is_running()
     if not is_supervised:
         command = [*daemon_command(), "--root", where.root, "--config", where.config]
-    version = checked_version(command)
-    deadline = time.monotonic() + _SECONDS
     if (old := dial(where, deadline, owner=True, autostart=False)) is None:
         return None
     with closing(old.connection):
+        if not should_replace(old.greeting.version):
+            return None
+        version = checked_version(command)
         if _numbers(old.greeting.version) >= _numbers(version):
             return None
         _stop(old.connection, deadline)

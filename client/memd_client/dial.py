@@ -178,7 +178,7 @@ def _start(where: Locations, owner: bool, deadline: float) -> Answer:
         forks.in_child(lock, io.FileIO.close)
         while True:
             # Lock first and look second, or a daemon that started between the two would be missed.
-            is_locked = _try_lock(lock.fileno())
+            is_locked = try_lock(lock.fileno())
             others: dict[str, Greeting] = {}
             if answer := _find(where, owner, deadline, others):
                 return answer
@@ -246,7 +246,8 @@ class _Child:
         raise DaemonUnavailable(f"memd could not start: {said or f'see {self._log}'}")
 
 
-def _try_lock(fd: int) -> bool:
+def try_lock(fd: int) -> bool:
+    """Lock an open file until it is closed, and return False if another process has."""
     try:
         fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

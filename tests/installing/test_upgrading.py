@@ -78,6 +78,19 @@ def test_a_supervised_daemon_is_restarted_only_if_its_own_program_is_newer(
     assert ("--user restart memd.service" in (home / "calls").read_text()) == unit_is_new
 
 
+def test_many_commands_check_and_restart_a_supervised_daemon_once(idle_memd, home, monkeypatch):
+    script = f'case "$*" in *restart*) echo restart >> {home}/calls; cd /; memctl list;; esac'
+    monkeypatch.setenv("PATH", str(program(home, "systemctl", script).parent), prepend=os.pathsep)
+    memctl("service", "install")
+    logged = program(home, "new-memd", f'echo check >> {home}/calls; exec memd "$@"')
+    edit(home / ".config/systemd/user/memd.service", f"={shutil.which('memd')} ", f"={logged} ")
+    idle_memd.start(["-c", OLD])
+    monkeypatch.delenv("MEMD_NO_AUTOSTART")
+    with ThreadPoolExecutor() as pool:
+        versions = set(pool.map(lambda _: memctl_json("status")["version"], range(4)))
+    assert versions == {__version__} and (home / "calls").read_text() == "check\nrestart\n"
+
+
 def test_uninstall_shows_and_then_takes_out_everything_but_the_memory(idle_memd, home, monkeypatch):
     manager = program(home, "systemctl", "exit ${FAKE_STATUS:-0}")
     monkeypatch.setenv("PATH", str(manager.parent), prepend=os.pathsep)
@@ -102,6 +115,21 @@ def test_uninstall_shows_and_then_takes_out_everything_but_the_memory(idle_memd,
     assert (home / ".codex/config.toml").read_text() == mine and not list(wants.iterdir())
     settings = (path for path in home.glob(".*/**/*") if path.is_file())
     assert not [path for path in settings if b"memctl" in path.read_bytes()]
+
+
+def test_uninstall_finds_the_root_that_a_harness_was_given(memd, home, monkeypatch):
+    memctl("setup", "codex", "--yes")
+    monkeypatch.delenv("MEMD_ROOT")
+    said = memctl("uninstall", "--yes").stdout
+    assert f"untouched, in {memd.root}\n" in said and said.count("untouched") == 1
+    assert memd.process.wait(10) == 0
+    assert "untouched" not in memctl("uninstall", "--yes").stdout
+
+
+def test_uninstall_in_a_container_leaves_the_daemon_outside(memd, home):
+    memctl("setup", "codex", "--yes")
+    memctl("uninstall", "--yes", env={"MEMD_SOCKET": memd.socket_path()})
+    assert memd.process.poll() is None and not (home / ".codex/hooks.json").exists()
 
 
 def test_help_starts_with_the_everyday_commands_and_lists_them_all():

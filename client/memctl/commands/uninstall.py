@@ -10,7 +10,9 @@ from memctl.commands.daemon import stop_daemon
 from memctl.errors import Failure
 from memctl.harnesses import registering
 from memctl.harnesses.known import HARNESSES
+from memctl.installation import locations_in
 from memctl.terminal import count, escape
+from memd_client.locations import Locations, folder_id
 
 
 @command("--dry-run", flag("--dry-run", "show what would go, and change nothing"), YES)
@@ -18,45 +20,62 @@ def uninstall(context: Context) -> None:
     """Show every registration and service file, ask, take them out, and stop the daemon."""
     where, supervisor = context.where, supervisors.current()
     wish = registering.Wish(where, remove=True)
-    changes, failures = [], []
+    changes, failures, commands = [], [], [supervisor.daemon_command()]
     for harness in HARNESSES.values():
         try:
             changes += registering.plan([harness], wish)
+            commands += registering.registered_commands(harness)
         except (Failure, OSError) as error:
             failures.append(f"{harness.name}: {error}")
+    places = _places(where, commands)
     files = list(map(str, supervisor.installed()))
     result = {
         "changes": [{"path": str(change.path), "diff": change.diff()} for change in changes],
         "service": files,
         "root": where.root,
+        "roots": [place.root for place in places],
     }
     if not context.args.json:
         for change in changes:
             print(*terminal.diff_lines(change.diff()), sep="\n")
         for file in files:
             print(escape(f"Remove {file}"))
-        print("Stop the daemon, if it is running.")
+        for place in places:
+            print(escape(f"Stop the daemon of {place.root}, if it is running."))
     if context.args.dry_run:
         context.show(result, ["Nothing changed."])
     else:
         context.confirm("Go ahead?")
         registering.carry_out(list(dict.fromkeys(change.harness for change in changes)), wish)
         supervisor.remove()
-        stop_daemon(where)
-        context.show(result, map(escape, _what_is_left(context)))
+        for place in places:
+            stop_daemon(place)
+        context.show(result, map(escape, _what_is_left(where, places)))
     if failures:
         left = count(len(failures), "harness", "harnesses")
         raise Failure("\n".join([f"memd may still be in {left}:", *failures]))
 
 
-def _what_is_left(context: Context) -> list[str]:
-    where = context.where
+def _places(where: Locations, commands: list[list[str]]) -> list[Locations]:
+    """List the roots in use: this command's, and those that the registered commands name.
+
+    Under $MEMD_SOCKET there are none, since the daemon and its root are someone else's.
+    """
+    if os.environ.get("MEMD_SOCKET"):
+        return []
+    roots = [where.root, *(locations_in(each)[0] for each in commands)]
+    by_folder = {folder_id(root): root for root in reversed(roots) if root and os.path.isdir(root)}
+    return [where._replace(root=root) for root in sorted(by_folder.values())]
+
+
+def _what_is_left(where: Locations, places: list[Locations]) -> list[str]:
     kept = {
         "The configuration": where.config,
         "Downloaded models": platformdirs.user_cache_dir("memd"),
     }
     return [
-        f"Done. Your memory is untouched, in {where.root}",
+        "Done.",
+        *(f"Your memory is untouched, in {place.root}" for place in places),
         *(f"{what}: {path}" for what, path in kept.items() if os.path.exists(path)),
         "Restart any running agents. `pipx uninstall agent-memd` removes the programs.",
     ]

@@ -55,6 +55,15 @@ def plan(harnesses: list[Harness], wish: Wish) -> list[Change]:
     return [change for change in changes.values() if change.old != change.new]
 
 
+def registered_commands(harness: Harness) -> list[list[str]]:
+    """List the command lines with which a harness now runs memd."""
+    commands = []
+    for registration in harness.registrations():
+        with refusals_about(path := Path(registration.path)):
+            commands.append(registration.editor.read(read_settings(path)))
+    return [command for command in commands if command]
+
+
 def _edited(wish: Wish, harness: Harness, registration: Registration, text: str) -> str:
     """Return a text with one registration added or removed, checked by reading it back."""
     path, editor = Path(registration.path), registration.editor
