@@ -4,7 +4,7 @@ import logging
 import signal
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -76,6 +76,8 @@ async def serve(
             def check_store() -> None:
                 if not (folder.is_in_place() and journal.is_sound() and lock.is_intact()):
                     stopped.set()
+                with suppress(OSError):
+                    lock.record_holder()
 
             try:
                 async with trio.open_nursery() as nursery:

@@ -28,6 +28,8 @@ def macos():
         pid, uid, _ = struct.unpack(
             "iII", real_getsockopt(sock, socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
         )
+        if (HOME / "peers-have-gone").exists():
+            raise OSError(errno.ENOTCONN, "Socket is not connected")
         uid += (HOME / "stranger").exists()
         return {1: struct.pack("II68x", 0, uid), 2: pid}[option]
 

@@ -41,10 +41,10 @@ def find(folder: StrPath) -> Workspace:
     below it have nothing to do with each other.
     """
     try:
-        start = _as_stored(os.path.realpath(folder))
+        start = as_stored(os.path.realpath(folder))
     except FileNotFoundError:
         raise InvalidInput("the working directory has been deleted; change to another") from None
-    home = _as_stored(os.path.realpath(os.path.expanduser("~")))
+    home = as_stored(os.path.realpath(os.path.expanduser("~")))
     top = start if _git_dir(start) else _top_above(start, home)
     if top is None:
         return Workspace(printable(start))
@@ -57,7 +57,7 @@ def find(folder: StrPath) -> Workspace:
     return found._replace(superprojects=tuple(superprojects))
 
 
-def _as_stored(path: str) -> str:
+def as_stored(path: str) -> str:
     """Return a path as macOS's disk spells it, whatever case and Unicode form it was typed in."""
     if (get_path := getattr(fcntl, "F_GETPATH", None)) is None:
         return path

@@ -103,6 +103,7 @@ async def purge(service: Service, peer: Peer, request: requests.Purge) -> result
     service.remote = None
     await service.engines.reset()
     await service.semantic.erase(purged.records)
+    await service.mirror.close_replaced_files()
     await journal.scrub()
     if still_there := [str(file) for file in purged.files if str(file) in unwritten]:
         raise DiskError(

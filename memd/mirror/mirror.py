@@ -152,6 +152,12 @@ class Mirror:
         """Write each `workspace.json` that a change to `Workspaces` has put behind."""
         await self.change((), _unwritten_places)
 
+    async def close_replaced_files(self) -> None:
+        """Stop waiting for late saves. Until then, NFS keeps each old file under a hidden name."""
+        await trio.to_thread.run_sync(
+            partial(self._folder.late_saves.collect, for_the_last_time=True)
+        )
+
     async def discover_workspaces(self) -> None:
         """Learn of workspace folders that came from a backup, or from another machine."""
         workspaces = self._context.workspaces

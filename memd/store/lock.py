@@ -20,6 +20,16 @@ class Lock:
     def __init__(self, path: Path, fd: int) -> None:
         self._path = path
         self._fd = fd
+        self._host: str | None = None
+
+    def record_holder(self) -> None:
+        """Write this process's id and its host's name into the file, unless they are there.
+
+        A laptop's name can change with its network, and clients would take it for another host.
+        """
+        if (host := os.uname().nodename) != self._host:
+            os.ftruncate(self._fd, os.pwrite(self._fd, os.fsencode(f"{os.getpid()}\n{host}\n"), 0))
+            self._host = host
 
     def is_intact(self) -> bool:
         """Return whether the locked file is still in place.
@@ -69,7 +79,8 @@ def lock_root(where: Locations) -> Iterator[Lock]:
                 f"memd is already running for {where.root} (pid {holder}); "
                 "use that one, or end it with `memctl stop`"
             ) from None
-        os.ftruncate(fd, os.pwrite(fd, os.fsencode(f"{os.getpid()}\n{os.uname().nodename}\n"), 0))
-        yield Lock(path, fd)
+        lock = Lock(path, fd)
+        lock.record_holder()
+        yield lock
     finally:
         os.close(fd)

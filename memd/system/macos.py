@@ -24,6 +24,7 @@ from memd.system.portable import (
     share_one_heap,
 )
 from memd.system.watcher import FolderEvent, Watcher
+from memd_client.workspace import as_stored
 
 __all__ = [
     "flush_drive",
@@ -59,7 +60,7 @@ class _Watchdog(events.FileSystemEventHandler):
         self._own_suffix = own_suffix
         self._observer = Observer()
         self._trees: list[str] = []
-        # Events name real paths. This maps each to the folder as it was given.
+        # Events name real paths, as the disk spells them. This maps each to the folder as given.
         self._folders: dict[str, str] = {}
         self._events: deque[FolderEvent] = deque()
         self._readable, self._writable = os.pipe()
@@ -68,7 +69,7 @@ class _Watchdog(events.FileSystemEventHandler):
         self._observer.start()
 
     def add(self, folder: str) -> None:
-        real = os.path.realpath(folder, strict=True)
+        real = as_stored(os.path.realpath(folder, strict=True))
         self._folders[real] = folder
         if not any(f"{real}/".startswith(f"{tree}/") for tree in self._trees):
             self._observer.schedule(self, real, recursive=True)
@@ -127,9 +128,12 @@ def flush_drive(path: str) -> None:
 
 def is_same_user(sock: socket.socket) -> bool:
     """Return whether the other end of a connection runs as this process's user."""
-    _version, uid = struct.unpack_from(
-        "II", sock.getsockopt(_SOL_LOCAL, _LOCAL_PEERCRED, _XUCRED_BYTES)
-    )
+    try:
+        credentials = sock.getsockopt(_SOL_LOCAL, _LOCAL_PEERCRED, _XUCRED_BYTES)
+    except OSError:
+        # Unlike Linux, Darwin may have no answer for a peer that has already gone.
+        return False
+    _version, uid = struct.unpack_from("II", credentials)
     return bool(uid == os.getuid())
 
 

@@ -5,10 +5,13 @@ import json
 import os
 import sys
 import time
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from harness import REPOSITORY, edit, eventually, linux_only, memctl, memctl_json, refused, run
 
+from memd.system import macos
 from memd_client import errors, workspace
 
 pytestmark = linux_only
@@ -60,10 +63,12 @@ def test_on_macos_another_user_is_refused_and_a_bridge_finds_its_harness(idle_me
         "print(memd_client.connect().call(SessionOpen('codex', follow=True)).hooked)"
     )
     assert run("sh", "-c", '"$0" -c "$1"; true', sys.executable, follow).stdout == "True\n"
-    (home / "stranger").touch()
-    with pytest.raises(errors.MemdError):
-        memd.connect(timeout=1)
-    (home / "stranger").unlink()
+    for sign in home / "stranger", home / "peers-have-gone":
+        sign.touch()
+        with pytest.raises(errors.MemdError):
+            memd.connect(timeout=1)
+        sign.unlink()
+        memd.connect(timeout=5)
 
 
 @pytest.mark.parametrize("system", ["macos", "nfs"])
@@ -79,6 +84,17 @@ def test_a_save_that_pauses_past_a_publish_is_kept_whole_and_named(idle_memd, sy
     [problem] = eventually(lambda: memd.owner.status().unreadable_files)
     assert (memd.root / problem.path).read_text() == text + "three\n"
     assert memd.body("plan") == "one\ntwo\nan agent's"
+
+
+def test_a_purge_lets_go_of_replaced_files_which_nfs_would_keep_under_another_name(idle_memd):
+    memd = start(idle_memd, "nfs")
+    for text in "one secret", "another secret":
+        memd.write("plan", text)
+    memctl("purge", "plan", "--yes")
+    held = [
+        os.readlink(fd) for fd in Path(f"/proc/{memd.process.pid}/fd").iterdir() if fd.is_file()
+    ]
+    assert not [path for path in held if ".md" in path]
 
 
 def test_without_leases_a_file_is_read_only_once_it_rests(idle_memd):
@@ -125,6 +141,18 @@ def test_on_macos_a_folder_is_known_by_its_stored_name(home, monkeypatch):
     assert workspace.find(".").path == str(home / "Café")
 
 
+def test_on_macos_a_folder_given_in_another_case_is_watched(home, monkeypatch):
+    for name in "memory", "Memory":
+        (home / name).mkdir()
+    stored = os.fsencode(home / "Memory")
+    monkeypatch.setattr(fcntl, "F_GETPATH", 50, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda fd, command, room: stored.ljust(len(room), b"\0"))
+    with closing(macos.open_watcher(given := str(home / "memory"), ".tmp")) as watcher:
+        watcher.add(given)
+        (home / "Memory/plan.md").touch()
+        assert eventually(watcher.read)[0][:2] == (given, "plan.md")
+
+
 def test_a_root_that_another_host_has_is_named_at_once(autostart):
     (autostart.root / ".memd").mkdir(parents=True)
     with open(autostart.root / ".memd/lock", "w") as lock:
@@ -134,6 +162,19 @@ def test_a_root_that_another_host_has_is_named_at_once(autostart):
         assert "4242 on lab-7" in run("memd", check=False).stderr
         assert not (autostart.root / ".memd/daemon.log").exists()
     memctl("list")
+
+
+def test_a_host_whose_name_changes_is_not_taken_for_another(idle_memd, home):
+    (name := home / "hostname").write_text("at-home")
+    renamed = (
+        "import os, pathlib; from memd.__main__ import main; real = os.uname();"
+        f"name = pathlib.Path({str(name)!r}).read_text;"
+        "os.uname = lambda: os.uname_result((real[0], name(), *real[2:])); main()"
+    )
+    idle_memd.start(["-c", renamed], wait=False)
+    eventually(lambda: idle_memd.where.lock_holder()[1] == "at-home")
+    name.write_text(os.uname().nodename)
+    eventually(lambda: idle_memd.where.lock_holder()[1] == os.uname().nodename)
 
 
 def test_it_starts_with_no_runtime_folder(autostart, home, monkeypatch):
