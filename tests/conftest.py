@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 import sysconfig
 import tempfile
 from pathlib import Path
@@ -18,6 +19,7 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+_IS_MACOS = sys.platform == "darwin"
 _INHERITED = (
     "MEMD_",
     "XDG_",
@@ -35,7 +37,8 @@ _INHERITED = (
 @pytest.fixture(autouse=True)
 def home(monkeypatch):
     """A scratch HOME, with a short path for the sake of sockets. Tests run in its `shop` folder."""
-    home = Path(tempfile.mkdtemp(prefix="memd-test-")).resolve()
+    # macOS's own temporary folder takes up half of a socket's path.
+    home = Path(tempfile.mkdtemp(prefix="memd-test-", dir="/tmp" if _IS_MACOS else None)).resolve()
     for name in os.environ:
         if name.startswith(_INHERITED) or name in ("NO_COLOR", "PYTHONDONTWRITEBYTECODE", "VISUAL"):
             monkeypatch.delenv(name)
@@ -43,6 +46,10 @@ def home(monkeypatch):
         (home / folder).mkdir(0o700)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(home / "run"))
+    if _IS_MACOS:
+        # The tests look where Linux keeps things.
+        for kind, folder in ("CONFIG", ".config"), ("DATA", ".local/share"), ("CACHE", ".cache"):
+            monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / folder))
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
     monkeypatch.setenv("LANG", "C.UTF-8")
     monkeypatch.setenv("TERM", "xterm")
@@ -58,7 +65,8 @@ def home(monkeypatch):
 @pytest.fixture
 def idle_memd(home, monkeypatch):
     """A root and its environment, with the daemon not started."""
-    daemon = Daemon(home, forks=not SOAK)
+    # Apple's frameworks, which the watcher loads, can't be used after a fork.
+    daemon = Daemon(home, forks=not (SOAK or _IS_MACOS))
     monkeypatch.setenv("MEMD_ROOT", str(daemon.root))
     monkeypatch.setenv("MEMD_CONFIG", str(daemon.config))
     yield daemon

@@ -27,6 +27,7 @@ SOAK = bool(os.environ.get("SOAK"))
 # Put together here, so that no scanner takes this file for a leak.
 FAKE_TOKEN = "gh" + "p_" + "Zq7" * 12
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's own calls")
+any_file_name = pytest.mark.skipif(sys.platform == "darwin", reason="APFS takes only UTF-8 names")
 
 
 def eventually(check, seconds=20):

@@ -92,9 +92,9 @@ def test_stored_text_cannot_drive_the_terminal(memd):
 def test_edit_merges_and_keeps_a_refused_text(memd, home):
     memd.write("plan", "one\ntwo", budget=20)
     meanwhile = "memctl write plan --append --content three >/dev/null; "
-    memctl("edit", "plan", env={"EDITOR": meanwhile + "sed -i s/one/ONE/"})
+    memctl("edit", "plan", env={"EDITOR": meanwhile + "sed -i.old s/one/ONE/"})
     assert memd.body("plan") == "ONE\ntwo\nthree"
-    env = {"EDITOR": f"sed -i s/two/{'x' * 30}/", "TMPDIR": str(home)}
+    env = {"EDITOR": f"sed -i.old s/two/{'x' * 30}/", "TMPDIR": str(home)}
     done = memctl("edit", "plan", env=env, check=False)
     [kept] = home.glob("memd-*.md")
     assert done.returncode == 1 and str(kept) in done.stderr and "x" * 30 in kept.read_text()

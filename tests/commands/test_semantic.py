@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from encoders import toy_model
-from harness import Terminal, memctl, memctl_json
+from harness import Terminal, any_file_name, memctl, memctl_json
 
 from memctl.models import DEFAULT
 
@@ -140,7 +140,7 @@ def test_the_configuration_keeps_its_link_comments_and_line_endings(memd, home, 
     assert real.read_bytes().decode().rstrip() == settings.rstrip()
 
 
-@pytest.mark.parametrize("name", ["a$HOME", "caf\udce9"])
+@pytest.mark.parametrize("name", ["a$HOME", pytest.param("caf\udce9", marks=any_file_name)])
 def test_a_folder_that_the_configuration_cannot_name_needs_a_link(memd, home, name):
     folder = toy_model(home / "toy").rename(home / name)
     failed = memctl("semantic", "enable", "--model", ".", cwd=folder, check=False, errors="replace")

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 
 import pytest
 import trio
-from harness import Daemon, edit, eventually, memctl, memctl_json, refused, request
+from harness import Daemon, any_file_name, edit, eventually, memctl, memctl_json, refused, request
 
 from memd import daemon
 from memd.methods import status
@@ -261,6 +261,7 @@ def test_each_hit_is_checked_against_the_callers_view(memd, home):
     assert memd.session().search("walrus").matches == []
 
 
+@any_file_name
 def test_a_root_whose_path_is_not_utf8_is_served(home):
     memd = Daemon(home, root=home / "caf\udce9")
     try:

@@ -328,6 +328,7 @@ def test_on_a_full_disk_writes_fail_and_reads_go_on(memd):
     assert memd.topics() == ["acknowledged", "old"]
 
 
+@linux_only
 def test_a_file_that_is_still_being_saved_is_neither_read_nor_replaced(memd):
     memd.write("plan", "one")
     path = memd.root / "memories/plan.md"
@@ -340,6 +341,7 @@ def test_a_file_that_is_still_being_saved_is_neither_read_nor_replaced(memd):
     eventually(lambda: path.read_text().endswith("one\nagent's\nmine\n"))
 
 
+@linux_only
 def test_an_append_in_the_instant_of_a_replace_is_kept(home, monkeypatch):
     (home / "MEMORY.md").write_text("old\n")
     rename = os.replace

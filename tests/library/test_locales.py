@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from harness import Daemon, Terminal, run
+from harness import Daemon, Terminal, any_file_name, run
 
 ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 TEXT = "Café près du 记忆"
@@ -64,6 +64,7 @@ def test_an_answer_that_is_not_valid_text_is_a_no(memd):
         assert "cancelled" in terminal.finish()
 
 
+@any_file_name
 @pytest.mark.parametrize("command", ["doctor", "status", "service install --dry-run"])
 @pytest.mark.parametrize("flags", [[], ["--json"]])
 def test_a_root_whose_path_is_not_utf_8_is_spelled_out(home, monkeypatch, command, flags):

@@ -254,7 +254,7 @@ def pick(said, keys, editor="false"):
 
 def test_pick_edits_a_candidate_and_chooses_its_track_and_scope(memd, home):
     said = "MEMO: I like rye\nMEMO: rye is slow\nMEMO: rye needs steam"
-    assert "published: 3" in pick(said, "etysyetty", "sed -i s/rye/spelt/")
+    assert "published: 3" in pick(said, "etysyetty", "sed -i.old s/rye/spelt/")
     entries = memctl_json("entry", "list")["entries"]
     assert {(e["text"], e["track"], e["scope"]) for e in entries} == {
         ("I like spelt", "user", "user-global"),
@@ -265,7 +265,7 @@ def test_pick_edits_a_candidate_and_chooses_its_track_and_scope(memd, home):
 
 
 def test_pick_keeps_the_edited_text_of_a_refused_save(memd):
-    shown = pick("MEMO: keep me", "eey", f"sed -i 's/$/ {FAKE_TOKEN}/'")
+    shown = pick("MEMO: keep me", "eey", f"sed -i.old 's/$/ {FAKE_TOKEN}/'")
     [path] = re.findall(r"your text is kept in (\S+)", shown)
     assert Path(path).read_text() == f"keep me {FAKE_TOKEN} {FAKE_TOKEN}\n"
     os.unlink(path)
