@@ -77,6 +77,9 @@ def _merge(session: Session, pair: list[StoredRecord], text: str) -> None:
         name: list(dict.fromkeys([*getattr(first, name), *getattr(second, name)]))
         for name in ("tags", "cues", "paths", "commands")
     }
+    if first.kind == "entry":
+        # `upkeep.merged_text` has put the others into the text.
+        fields["tags"] = [tag for tag in first.tags if tag in second.tags]
     # The second goes first, to make room for what the first gains.
     if second.kind == "note":
         shelve(session, second)

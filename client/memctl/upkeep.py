@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from memctl import changes, records, workspaces
 from memctl.terminal import count, one_line
 from memd_client import Client, Session, globs
+from memd_client.items import tagged
 from memd_client.text import printable
 from memd_client.wire.shapes import Finding
 
@@ -66,7 +67,13 @@ def merged_text(finding: Finding) -> str:
     first, second = finding.records
     if finding.kind == "duplicate":
         return first.text
-    return ("\n\n" if first.kind == "note" else "\n").join([first.text, second.text])
+    if first.kind == "note":
+        return f"{first.text}\n\n{second.text}"
+    # A tag such as "Never" changes what a text means, so one that only one has goes with its text.
+    shared = set(first.tags) & set(second.tags)
+    return "\n".join(
+        tagged([t for t in r.tags if t not in shared], r.text) for r in (first, second)
+    )
 
 
 def _stranded(finding: Finding) -> str:

@@ -140,6 +140,14 @@ def test_the_end_of_input_chooses_neither_of_a_pair(memd):
     assert memd.texts() == sorted(PORTS)
 
 
+def test_a_merge_keeps_each_tag_with_the_words_that_it_qualifies(memd, home):
+    memd.add("push to main", *PLACE, tags=["Never", "git"])
+    memd.add("push to staging", *PLACE, tags=["Always", "git"])
+    tidy("m", env=editor(home, "true"))
+    [merged] = memd.owner.query().entries
+    assert (merged.tags, merged.text) == (["git"], "[Always] push to staging\n[Never] push to main")
+
+
 def test_a_merged_note_stays_in_the_archive(memd):
     memd.write("first", "same words")
     memd.write("second", "same words")

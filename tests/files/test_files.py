@@ -10,6 +10,8 @@ from harness import append, edit, eventually, linux_only, memctl, refused, run
 
 from memd.mirror.folder import Folder, digest_of
 from memd.store.files import FileRef
+from memd.store.lock import lock_root
+from memd_client.locations import Locations
 
 OTHER_TOOLS_INDEX = """\
 # My memory
@@ -343,7 +345,9 @@ def test_a_file_that_is_still_being_saved_is_neither_read_nor_replaced(memd):
 
 @linux_only
 def test_an_append_in_the_instant_of_a_replace_is_kept(home, monkeypatch):
-    (home / "MEMORY.md").write_text("old\n")
+    # Locking the root makes the file on which leases are tried.
+    with lock_root(Locations(str(home), "")):
+        (home / "MEMORY.md").write_text("old\n")
     rename = os.replace
     monkeypatch.setattr(os, "replace", lambda new, old: (append(old, "mine\n"), rename(new, old)))
     Folder(str(home)).replace(FileRef("", "MEMORY.md"), "new\n", digest_of(b"old\n"))

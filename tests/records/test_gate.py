@@ -35,6 +35,8 @@ CALLS = {
     "recall": {"text": "a fact"},
     "search": {"query": "fact"},
     "budget": {},
+    "findings": {},
+    "rpc.discover": {},
     "digest": {"text": "REMEMBER: this"},
     "adapter.list": {},
     "import": {"payload": [{"memory": "new"}]},
