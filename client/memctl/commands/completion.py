@@ -13,7 +13,7 @@ _PATHS |= dict.fromkeys(["config", "file", "path", "paths"], shtab.FILE)
 
 
 @command(
-    "bash > ~/.memctl.bash",
+    "bash",
     option("shell", choices=["bash", "zsh", "fish"]),
 )
 def completion(context: Context) -> None:
