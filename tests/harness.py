@@ -3,7 +3,6 @@
 import json
 import os
 import pty
-import resource
 import select
 import signal
 import socket
@@ -206,12 +205,12 @@ class Daemon:
         """The kernel refuses to let the daemon write to any file, as a full disk would."""
         if sys.platform != "linux":
             pytest.skip("only Linux can limit another process")
-        limits = resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE)
-        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (0, limits[1]))
+        limits = psutil.Process(self.process.pid).rlimit(psutil.RLIMIT_FSIZE)
+        psutil.Process(self.process.pid).rlimit(psutil.RLIMIT_FSIZE, (0, limits[1]))
         try:
             yield
         finally:
-            resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, limits)
+            psutil.Process(self.process.pid).rlimit(psutil.RLIMIT_FSIZE, limits)
 
     def _answers(self):
         assert self.process.poll() is None, self.log()

@@ -1,8 +1,8 @@
 """What git, sync tools and file managers do to the root."""
 
-import resource
 import shutil
 
+import psutil
 import pytest
 from harness import append, edit, eventually, linux_only, memctl, refused
 
@@ -69,11 +69,11 @@ def test_an_edit_made_while_descriptors_ran_out_is_read_later(memd):
     memd.write("plan", "one")
     wire, pid = memd.wire(owner=True), memd.process.pid
     wire.call("status")
-    limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
-    resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    limits = psutil.Process(pid).rlimit(psutil.RLIMIT_NOFILE)
+    psutil.Process(pid).rlimit(psutil.RLIMIT_NOFILE, (3, limits[1]))
     edit(memd.root / "memories/plan.md", "one", "two")
     assert wire.call("status")["problems"]
-    resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+    psutil.Process(pid).rlimit(psutil.RLIMIT_NOFILE, limits)
     eventually(lambda: memd.body("plan") == "two")
     assert memd.owner.status().problems == []
 

@@ -11,11 +11,17 @@ from harness import Daemon, memctl, memctl_json, refused, run
 import memd_client
 
 
+def copy_root(memd, target):
+    # While the search index is being made, it has a file that would vanish under `cp`.
+    memd.owner.search("anything", "fts5")
+    run("cp", "-a", memd.root, target)
+
+
 @pytest.fixture
 def copy(memd, home, monkeypatch):
     """A copy of a root whose daemon is running, with one note."""
     memd.write("plan", "original")
-    run("cp", "-a", memd.root, home / "copy")
+    copy_root(memd, home / "copy")
     monkeypatch.delenv("MEMD_NO_AUTOSTART")
     copy = Daemon(home, home / "copy")
     yield copy
@@ -84,7 +90,7 @@ def test_an_older_daemon_is_known_by_its_path(idle_memd, home):
     )
     idle_memd.start(launcher=["-c", older])
     assert idle_memd.owner.hello().root_id is None
-    run("cp", "-a", idle_memd.root, home / "copy")
+    copy_root(idle_memd, home / "copy")
     with refused("DAEMON_UNAVAILABLE"):
         memd_client.connect(home / "copy").close()
 
