@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sys
 import sysconfig
 import tempfile
@@ -18,6 +19,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
+
+# A shell's background job ignores Ctrl-C, and the programs that the tests start would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _IS_MACOS = sys.platform == "darwin"
 _INHERITED = (
