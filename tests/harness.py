@@ -201,16 +201,21 @@ class Daemon:
         return self._log.read_text()
 
     @contextmanager
-    def full_disk(self):
-        """The kernel refuses to let the daemon write to any file, as a full disk would."""
+    def limited(self, resource, most):
+        """Lower one of the daemon's limits. Some builds of Python have no `resource.prlimit`."""
         if sys.platform != "linux":
             pytest.skip("only Linux can limit another process")
-        limits = psutil.Process(self.process.pid).rlimit(psutil.RLIMIT_FSIZE)
-        psutil.Process(self.process.pid).rlimit(psutil.RLIMIT_FSIZE, (0, limits[1]))
+        prlimit = "prlimit", "--pid", self.process.pid
+        before = run(*prlimit, f"--{resource}", "--output=SOFT", "--noheadings").stdout.strip()
+        run(*prlimit, f"--{resource}={most}:")
         try:
             yield
         finally:
-            psutil.Process(self.process.pid).rlimit(psutil.RLIMIT_FSIZE, limits)
+            run(*prlimit, f"--{resource}={before}:")
+
+    def full_disk(self):
+        """The kernel refuses to let the daemon write to any file, as a full disk would."""
+        return self.limited("fsize", 0)
 
     def _answers(self):
         assert self.process.poll() is None, self.log()

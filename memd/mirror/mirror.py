@@ -260,6 +260,9 @@ class Mirror:
 
     def _poll(self) -> None:
         files, memories = self._watch.poll()
+        for memory in memories:
+            # A new folder is watched at once, so that `settle` sees an edit made before its scan.
+            self._watch.add(memory)
         if files or memories:
             self._reported.update(files)
             self._to_scan |= memories

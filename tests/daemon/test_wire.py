@@ -5,9 +5,8 @@ import resource
 import socket
 from contextlib import ExitStack, closing, suppress
 
-import psutil
 import pytest
-from harness import Wire, eventually, linux_only, refused, request
+from harness import Wire, eventually, linux_only, refused, request, run
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -70,7 +69,7 @@ def test_pipelined_calls_start_in_order(memd):
 
 @linux_only
 def test_each_limit_is_refused_under_a_memory_cap(memd):
-    psutil.Process(memd.process.pid).rlimit(psutil.RLIMIT_DATA, (500 * 2**20,) * 2)
+    run("prlimit", "--pid", memd.process.pid, f"--data={500 * 2**20}")
     wire = memd.wire()
     for message in [
         b'"' + b"x" * (32 * 2**20) + b'"\n',

@@ -2,7 +2,6 @@
 
 import shutil
 
-import psutil
 import pytest
 from harness import append, edit, eventually, linux_only, memctl, refused
 
@@ -65,15 +64,21 @@ def test_a_checkout_that_moves_an_entry_keeps_it_and_rewrites_nothing(memd, arch
 
 
 @linux_only
+def test_a_deletion_in_a_folder_that_was_just_made_is_seen_at_once(memd):
+    owner = memd.owner
+    memd.write("diary", "monday")
+    (memd.root / "memories/diary.md").unlink()
+    assert owner.log().total == 2
+
+
+@linux_only
 def test_an_edit_made_while_descriptors_ran_out_is_read_later(memd):
     memd.write("plan", "one")
-    wire, pid = memd.wire(owner=True), memd.process.pid
+    wire = memd.wire(owner=True)
     wire.call("status")
-    limits = psutil.Process(pid).rlimit(psutil.RLIMIT_NOFILE)
-    psutil.Process(pid).rlimit(psutil.RLIMIT_NOFILE, (3, limits[1]))
-    edit(memd.root / "memories/plan.md", "one", "two")
-    assert wire.call("status")["problems"]
-    psutil.Process(pid).rlimit(psutil.RLIMIT_NOFILE, limits)
+    with memd.limited("nofile", 3):
+        edit(memd.root / "memories/plan.md", "one", "two")
+        assert wire.call("status")["problems"]
     eventually(lambda: memd.body("plan") == "two")
     assert memd.owner.status().problems == []
 
