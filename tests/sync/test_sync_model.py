@@ -29,6 +29,7 @@ class World:
         self.numbers = count()
         self.acknowledged = set()
         self.taken_out = set()
+        self.maybe_merging = set()
 
     def word(self):
         return f"w{next(self.numbers)}x"
@@ -80,6 +81,10 @@ class World:
         return action == "replace"
 
     def edit_by_hand(self, machine):
+        if machine in self.maybe_merging:
+            # The daemon finishes a killed round's merge, which may move a file under this edit.
+            self.maybe_merging.remove(machine)
+            machine.restart()
         notes, word = sorted(machine.root.glob("memories/*.md")), self.word()
         if notes and self.random.random() < 0.5:
             note = self.random.choice(notes)
@@ -106,6 +111,8 @@ class World:
             sync.kill()
         if self.random.random() < 0.5:
             machine.restart(9)
+        else:
+            self.maybe_merging.add(machine)
 
     def step(self):
         steps = [self.write, self.sync, self.edit_by_hand, self.die_in_a_round]
