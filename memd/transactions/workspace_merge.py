@@ -91,6 +91,12 @@ def settle(
     pools = [pool for pool in dict.fromkeys(grown) if pool.memory not in regrouping.aliases]
     admission = Admission(context, tables, revision.current, publishing=True)
     evictions, overfull = admission.shed(pools, edits)
+    if any(edit.after == tables.versions.record(edit.ref) for edit in evictions):
+        # A record that was restored elsewhere goes straight back to the archive. In one revision
+        # that would be no change, and sync would never tell the other machines.
+        arrived = revision.commit()
+        rev, files = rev or arrived.rev, [*files, *arrived.files]
+        revision = Revision(context, tables, revision.author)
     event = eviction.event(context.now(), revision.author)
     revision.put(evictions, tables.ledger.add_edits(event, evictions))
     committed = revision.commit()

@@ -134,6 +134,21 @@ def test_when_both_fill_a_budget_the_rest_is_archived(a, b):
     assert len(a.records()) == 81
 
 
+def test_a_restored_record_that_has_no_room_here_is_archived_again_everywhere(a, b):
+    entry = a.add("old".ljust(1200, "."), archived=True)
+    settle(a, b)
+    a.change("archive_entry", None, None, entry.id, False)
+    with b.session(owner=True) as session:
+        session.add_entry("user", "user-global", "new".ljust(300, "."), pinned=True)
+    a.sync()
+    waiting = b.session("waiting")
+    waiting.add_entry("user", "user-global", "w" * 600)
+    assert len(b.sync().archived) == 1
+    waiting.abort()
+    settle(a, b)
+    assert a.texts(archived=True) == [entry.text]
+
+
 def test_what_pins_keep_over_budget_is_reported(a, b):
     for machine in a, b:
         with machine.session(owner=True) as session:
