@@ -40,6 +40,8 @@ class Directive(NamedTuple):
 
 
 class _Match(NamedTuple):
+    """The family of lasting statements that a sentence belongs to."""
+
     family: Family
     # Whether its own words don't say what it is about, as in "never do that again".
     is_bare: bool

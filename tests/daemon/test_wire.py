@@ -6,7 +6,7 @@ import socket
 from contextlib import ExitStack, closing, suppress
 
 import pytest
-from harness import Wire, eventually, linux_only, refused, request, run
+from harness import Wire, eventually, linux_only, refused, request
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -69,35 +69,35 @@ def test_pipelined_calls_start_in_order(memd):
 
 @linux_only
 def test_each_limit_is_refused_under_a_memory_cap(memd):
-    run("prlimit", "--pid", memd.process.pid, f"--data={500 * 2**20}")
-    wire = memd.wire()
-    for message in [
-        b'"' + b"x" * (32 * 2**20) + b'"\n',
-        b"[" * 5_000_000 + b"\n",
-        b'{"jsonrpc":"2.0","id":1,"method":"hello","params":'
-        + b'{"a":' * 64
-        + b"1"
-        + b"}" * 65
-        + b"\n",
-        b"[" + b"1," * 15_000_000 + b"1]\n",
-        [request("hello")] * 1001,
-    ]:
-        assert codes(wire.exchange(message)) == (-32000, "LIMIT_EXCEEDED")
-    assert len(wire.exchange([request("hello")] * 1000)) == 1000
-    session, entry = memd.session(), NewEntry("user", "workspace", "x")
-    for call in [
-        lambda: session.search("x" * 4097),
-        lambda: session.query("x" * 4097),
-        lambda: session.add_entry("user", "workspace", "x" * 16385, archived=True),
-        lambda: session.write("a", "b", summary="x" * 501),
-        lambda: session.seed([entry] * 1001),
-        lambda: session.seed([entry] * 50_001, archived=True),
-        lambda: session.list(limit=1001),
-        lambda: memd.owner.audit(limit=1001),
-    ]:
-        with refused("LIMIT_EXCEEDED"):
-            call()
-    session.write("brackets", "[{" * 500)
+    with memd.limited("data", 500 * 2**20):
+        wire = memd.wire()
+        for message in [
+            b'"' + b"x" * (32 * 2**20) + b'"\n',
+            b"[" * 5_000_000 + b"\n",
+            b'{"jsonrpc":"2.0","id":1,"method":"hello","params":'
+            + b'{"a":' * 64
+            + b"1"
+            + b"}" * 65
+            + b"\n",
+            b"[" + b"1," * 15_000_000 + b"1]\n",
+            [request("hello")] * 1001,
+        ]:
+            assert codes(wire.exchange(message)) == (-32000, "LIMIT_EXCEEDED")
+        assert len(wire.exchange([request("hello")] * 1000)) == 1000
+        session, entry = memd.session(), NewEntry("user", "workspace", "x")
+        for call in [
+            lambda: session.search("x" * 4097),
+            lambda: session.query("x" * 4097),
+            lambda: session.add_entry("user", "workspace", "x" * 16385, archived=True),
+            lambda: session.write("a", "b", summary="x" * 501),
+            lambda: session.seed([entry] * 1001),
+            lambda: session.seed([entry] * 50_001, archived=True),
+            lambda: session.list(limit=1001),
+            lambda: memd.owner.audit(limit=1001),
+        ]:
+            with refused("LIMIT_EXCEEDED"):
+                call()
+        session.write("brackets", "[{" * 500)
 
 
 @pytest.mark.parametrize("what", ["sessions", "pending", "held"])

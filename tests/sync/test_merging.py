@@ -138,11 +138,9 @@ def test_a_restored_record_that_has_no_room_here_is_archived_again_everywhere(a,
     entry = a.add("old".ljust(1200, "."), archived=True)
     settle(a, b)
     a.change("archive_entry", None, None, entry.id, False)
-    with b.session(owner=True) as session:
-        session.add_entry("user", "user-global", "new".ljust(300, "."), pinned=True)
     a.sync()
     waiting = b.session("waiting")
-    waiting.add_entry("user", "user-global", "w" * 600)
+    waiting.add_entry("user", "user-global", "w" * 900)
     assert len(b.sync().archived) == 1
     waiting.abort()
     settle(a, b)
